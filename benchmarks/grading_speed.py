@@ -20,7 +20,7 @@ from workloads import Workload
 
 from harness.sandbox import landlock, readable, seccomp
 from harness.sandbox.inside.interpreter import COMMON_MODULES
-from harness.workers import available_cores
+from harness.support.workers import available_cores
 
 PEERS = Path(__file__).parent.resolve() / "peers"
 LABELS = {

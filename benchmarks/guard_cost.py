@@ -4,9 +4,9 @@ import time
 from contextlib import closing
 from statistics import median
 
-from harness.model import Call, Limits, Source
-from harness.sandbox.box import Program, Sandbox
+from harness.model.case import Call, Limits, Source
 from harness.sandbox.guards import Guards, full_guards
+from harness.sandbox.requests import Program, Sandbox
 
 JOBS, ROUNDS = 200, 9
 EMPTY = Program(Source("empty.py", "def solve(): pass"))

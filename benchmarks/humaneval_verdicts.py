@@ -25,13 +25,14 @@ from measuring import HARNESS, measure
 
 from harness.archive.store import Archive
 from harness.importers.humaneval.problems import Task, read_tasks
-from harness.json_lines import Entry, read_objects
-from harness.model import Limits, Role, Source, Status
+from harness.judging.runner import Runner
+from harness.model.case import Limits, Role, Source
+from harness.model.results import Status
 from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Findings
 from harness.reports.wording import call_text, row
-from harness.runner import Runner
-from harness.syntax import parse
+from harness.support.json_lines import Entry, read_objects
+from harness.support.syntax import parse
 
 PROBLEMS, PACK = "HumanEval.jsonl.gz", "humanevalpack-python.jsonl.gz"
 SAMPLES = "gpt-3.5-samples.jsonl.gz"

@@ -10,10 +10,10 @@ from pathlib import Path
 from measuring import HARNESS, measure
 
 from harness.archive.store import Archive
-from harness.grading.completions import source_of
 from harness.grading.model import Task
-from harness.grading.samples import code_of
-from harness.model import Case
+from harness.grading.samples.completions import source_of
+from harness.grading.samples.reader import code_of
+from harness.model.case import Case
 
 TREE_DIFF = "FA-75771"
 SECONDS = 2

@@ -8,14 +8,15 @@ from click import unstyle
 
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
-from harness.files import MAX_SOURCE_BYTES, as_typed, path_argument, read_file
-from harness.model import Case, Run, Source
-from harness.repair.audit import audit
+from harness.judging.runner import Runner
+from harness.model.case import Case, Source
+from harness.model.results import Run
+from harness.repair.audit.auditor import audit
 from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Audit, Judgement
 from harness.reports.audit import audit_report
 from harness.reports.verdict import judgement_report
-from harness.runner import Runner
+from harness.support.files import MAX_SOURCE_BYTES, as_typed, path_argument, read_file
 
 
 class Harness:

@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness.runner import Runner
+from harness.judging.runner import Runner
 
 from support import PROJECT
 

@@ -1,10 +1,11 @@
 """What must hold of the two parsers for any bytes at all."""
 
-from harness import record
 from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.writer import variant_text
 from harness.errors import InputError
-from harness.model import Call, Case, Check, Limits, Observation, Outcome, Source
+from harness.model import record
+from harness.model.case import Call, Case, Check, Limits, Source
+from harness.model.results import Observation, Outcome
 from harness.reports import wording
 from harness.sandbox.reply import Asked, answer_of, read_reply
 from harness.values.compare import Compare, Tolerance, equal

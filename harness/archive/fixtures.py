@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.archive.reader import Document, read_document
 from harness.archive.schema import validate
-from harness.model import Call, Check, Limits, Variant
+from harness.model.case import Call, Check, Limits, Variant
 from harness.values.codec import MAX_VALUE_BYTES, ValueLimitError
 from harness.values.compare import Compare, Tolerance
 from harness.values.show import show

@@ -11,8 +11,8 @@ from harness.archive.layout import HOOKS_FILE, is_passed_over
 from harness.archive.store import Archive
 from harness.archive.writer import case_text, variant_text
 from harness.errors import InputError, Problem
-from harness.files import as_typed
-from harness.model import Case
+from harness.model.case import Case
+from harness.support.files import as_typed
 
 _SIDES = ("implementations", "fixtures")
 _ID = re.compile(r"\w[\w.-]{0,99}")

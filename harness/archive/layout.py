@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.errors import Problem, did_you_mean
-from harness.files import as_typed, is_litter, natural_order
-from harness.model import Role
+from harness.model.case import Role
+from harness.support.files import as_typed, is_litter, natural_order
 
 HOOKS_FILE = "contract.py"
 _CASE_FILE = re.compile(r"case\.(?:yaml|yml|json)")

@@ -12,7 +12,7 @@ from harness.archive import scalars
 from harness.archive.events import Unreadable, parse, too_deep
 from harness.archive.scalars import Refusal
 from harness.errors import InputError, Problem
-from harness.model import PROSE_FIELDS
+from harness.model.case import PROSE_FIELDS
 from harness.values.codec import MAX_DEPTH
 from harness.values.show import show
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem, counted
-from harness.files import natural_order
-from harness.record import json_text
+from harness.model.record import json_text
+from harness.support.files import natural_order
 
 # From the widest tie to the narrowest: a group is known by the first that it has.
 _TIES = ("evaluation_group", "mechanism", "case")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.archive.install import Files
 from harness.archive.writer import value_text
-from harness.files import is_litter
+from harness.support.files import is_litter
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -9,10 +9,10 @@ from typing import Any
 from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.layout import CaseFiles, listing, looks_meant
 from harness.errors import InputError, Problem, did_you_mean
-from harness.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, read_file
-from harness.model import MAX_CHECKS, Case, Implementation, Source, Variant
+from harness.model.case import MAX_CHECKS, Case, Implementation, Source, Variant
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, read_file
+from harness.support.workers import Workers
 from harness.values.compare import Compare
-from harness.workers import Workers
 
 MAX_FIXTURE_BYTES = 32 * MEGABYTE
 # Half of what a child may send back, as a right answer can be longer than the expected one.

@@ -11,7 +11,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from harness.model import Case, Check, Limits
+from harness.model.case import Case, Check, Limits
 from harness.values.codec import encode, int_to_text
 from harness.values.compare import Compare, Tolerance
 from harness.values.show import in_stable_order

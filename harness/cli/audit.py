@@ -5,10 +5,10 @@ import click
 
 from harness.archive.store import Archive
 from harness.cli import console, options, search_options
-from harness.repair.audit import audit
+from harness.judging.runner import Runner
+from harness.repair.audit.auditor import audit
 from harness.repair.record import audit_json
 from harness.reports.audit import audit_report
-from harness.runner import Runner
 
 
 @click.command("audit")

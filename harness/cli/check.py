@@ -7,12 +7,12 @@ import click
 from harness.archive.store import Archive
 from harness.cli import console, options, search_options
 from harness.errors import InputError, Problem
-from harness.files import MAX_SOURCE_BYTES, MEGABYTE, read_file
-from harness.model import Source
+from harness.judging.runner import Runner
+from harness.model.case import Source
 from harness.repair.check import Checker
 from harness.repair.record import judgement_json
 from harness.reports.verdict import judgement_report
-from harness.runner import Runner
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, read_file
 
 
 @click.command("check")

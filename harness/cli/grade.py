@@ -14,21 +14,22 @@ from harness.cli import console, options
 from harness.cluster.connection import Cluster
 from harness.cluster.work import ClusterMarking
 from harness.errors import InputError, Problem, counted
-from harness.files import as_typed
 from harness.grading.catalogue import Catalogue
-from harness.grading.driver import Finished, grade_into
-from harness.grading.folder import ResultsFolder
 from harness.grading.inputs import are_samples
-from harness.grading.layout import SET_ASIDE, SUMMARY
-from harness.grading.lines import Lines, student_rows
 from harness.grading.marking import LocalMarking, Marking, with_max_deaths
 from harness.grading.model import Submission
-from harness.grading.samples import Samples
-from harness.grading.tally import USUAL_KS, Tally
-from harness.model import Case, CaseRun
+from harness.grading.results.driver import Finished, grade_into
+from harness.grading.results.folder import ResultsFolder
+from harness.grading.results.layout import SET_ASIDE, SUMMARY
+from harness.grading.results.lines import Lines, student_rows
+from harness.grading.results.tally import USUAL_KS, Tally
+from harness.grading.samples.reader import Samples
+from harness.judging.runner import Runner
+from harness.model.case import Case
+from harness.model.results import CaseRun
 from harness.reports.grades import summary as summary_text
-from harness.runner import Runner
-from harness.workers import Workers
+from harness.support.files import as_typed
+from harness.support.workers import Workers
 
 _SECONDS_BETWEEN_DRAWS = 0.1
 
@@ -199,8 +200,8 @@ def _grade_samples(job: _Job, ks: Sequence[int]) -> tuple[dict[str, Any], str]:
 
 def _grade_class(job: _Job, student: str | None) -> tuple[dict[str, Any], str]:
     # Samples are graded against the clock, and need neither zips nor templates.
-    from harness.grading.classroom import Classroom
-    from harness.grading.uploads import Lister
+    from harness.grading.classroom.students import Classroom
+    from harness.grading.classroom.uploads import Lister
     from harness.reports.grades.files import ClassFiles
 
     lister = Lister(job.closing, excluded=[*job.archive.private, job.out])

@@ -7,11 +7,11 @@ from harness.archive.install import case_files, install
 from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.errors import InputError, counted
-from harness.files import as_typed
 from harness.importers.humaneval.convert import Imported, convert
 from harness.importers.humaneval.problems import Task, read_tasks
-from harness.model import Case, Role
-from harness.runner import Runner
+from harness.judging.runner import Runner
+from harness.model.case import Case, Role
+from harness.support.files import as_typed
 from harness.values.show import visible
 
 

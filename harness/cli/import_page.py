@@ -7,9 +7,9 @@ from harness.archive.store import Archive
 from harness.cli import options
 from harness.cli.console import say
 from harness.errors import counted
-from harness.files import as_typed
 from harness.importers.page.convert import Imported, import_pages
-from harness.runner import Runner
+from harness.judging.runner import Runner
+from harness.support.files import as_typed
 from harness.values.show import visible
 
 

@@ -9,11 +9,11 @@ from harness.archive.store import Archive
 from harness.cli import options
 from harness.cli.console import say, width
 from harness.errors import counted
-from harness.files import as_typed
 from harness.importers.calls import case_from_calls
-from harness.model import Case
+from harness.judging.runner import Runner
+from harness.model.case import Case
 from harness.reports.wording import call_text
-from harness.runner import Runner
+from harness.support.files import as_typed
 from harness.values.show import show, visible
 
 _MOST_CHECKS_SHOWN = 40

@@ -10,17 +10,17 @@ import click
 from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.errors import InputError, Problem, counted
-from harness.files import as_typed
-from harness.model import CaseRun, Status
+from harness.judging.runner import Runner
+from harness.model.results import CaseRun, Status
 from harness.reports import terminal
 from harness.reports.site import places
 from harness.reports.site.build import Build, Settings
 from harness.reports.site.folder import Folder
 from harness.reports.site.page import CASE_PLACEHOLDER
 from harness.reports.site.tiers import Tier
-from harness.runner import Runner
+from harness.support.files import as_typed
+from harness.support.workers import Workers
 from harness.values.show import visible
-from harness.workers import Workers
 
 _PROGRESS_EVERY = 200
 # `members` is how `repair_access` spells it.

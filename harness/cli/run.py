@@ -8,16 +8,17 @@ from pathlib import Path
 
 import click
 
-from harness import record
 from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.cluster.work import ClusterRunner
 from harness.errors import InputError, Problem, counted
-from harness.files import replacing
-from harness.model import Case, CaseRun, Conditions, Status
+from harness.judging.runner import Runner
+from harness.model import record
+from harness.model.case import Case
+from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import junit, terminal
-from harness.runner import Runner
-from harness.workers import Workers
+from harness.support.files import replacing
+from harness.support.workers import Workers
 
 _MOST_CASES_WITH_TABLES = 5
 

@@ -6,7 +6,7 @@ from harness.archive.store import Archive
 from harness.cli import options
 from harness.cli.console import say
 from harness.errors import counted
-from harness.workers import Workers
+from harness.support.workers import Workers
 
 
 @click.command("validate")

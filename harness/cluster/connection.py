@@ -13,9 +13,9 @@ from typing import Any, Self, TypeVar
 
 from harness.cluster import worker
 from harness.errors import HarnessError, HarnessFault, InputError, Problem
-from harness.model import Conditions
-from harness.ordered import in_turn
-from harness.runner import recording_time
+from harness.judging.runner import recording_time
+from harness.model.results import Conditions
+from harness.support.ordered import in_turn
 
 Product = TypeVar("Product")
 

@@ -7,8 +7,9 @@ from harness.cluster.connection import Cluster
 from harness.cluster.worker import Station
 from harness.grading.marking import LocalMarking, mark_all
 from harness.grading.model import Marked, Task
-from harness.model import Case, CaseRun
-from harness.ordered import in_chunks
+from harness.model.case import Case
+from harness.model.results import CaseRun
+from harness.support.ordered import in_chunks
 
 _CASES_PER_CHUNK = 25
 _TASKS_PER_CHUNK = 250

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from harness import version
 from harness.errors import HarnessFault, InputError, Problem
-from harness.judge import Judge
-from harness.runner import Runner
+from harness.judging.judge import Judge
+from harness.judging.runner import Runner
 from harness.sandbox import readable
 
 _JUDGES_KEPT = 1024

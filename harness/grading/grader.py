@@ -7,16 +7,16 @@ from typing import Any, Self
 
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
-from harness.files import MAX_SOURCE_BYTES, MEGABYTE, path_argument
 from harness.grading.catalogue import Catalogue
-from harness.grading.completions import source_of
 from harness.grading.marking import verified, with_max_deaths
 from harness.grading.model import Form, Grade, Task
-from harness.grading.samples import code_of, task_name
-from harness.judge import Judge, observe_submissions
-from harness.model import Failure, Trouble
-from harness.runner import Runner
-from harness.sandbox.flight import Scales
+from harness.grading.samples.completions import source_of
+from harness.grading.samples.reader import code_of, task_name
+from harness.judging.judge import Judge, observe_submissions
+from harness.judging.runner import Runner
+from harness.model.results import Failure, Trouble
+from harness.sandbox.dispatch import Scales
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, path_argument
 
 _TOO_LARGE = Failure(
     Trouble.LOAD,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import InputError, Problem
-from harness.files import as_typed
-from harness.grading.layout import OUTPUTS
+from harness.grading.results.layout import OUTPUTS
+from harness.support.files import as_typed
 
 SAMPLE_ENDINGS = (".jsonl", ".ndjson", ".json", ".gz")
 _OTHER_ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".7z", ".rar", ".zst", ".xz")

@@ -8,14 +8,15 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from harness.errors import InputError, did_you_mean
-from harness.grading.completions import source_of
 from harness.grading.model import Grade, Marked, Task
-from harness.judge import Judge, observe_submissions
-from harness.model import Case, CaseRun, Conditions, Observation, Outcome, Source
-from harness.record import observations_json
-from harness.runner import Runner
-from harness.sandbox.flight import Scales
-from harness.syntax import parse
+from harness.grading.samples.completions import source_of
+from harness.judging.judge import Judge, observe_submissions
+from harness.judging.runner import Runner
+from harness.model.case import Case, Source
+from harness.model.record import observations_json
+from harness.model.results import CaseRun, Conditions, Observation, Outcome
+from harness.sandbox.dispatch import Scales
+from harness.support.syntax import parse
 
 # A judge hands out the same objects for every exact pass, so their text need be made only once.
 _LAST_PASS: WeakKeyDictionary[Judge, tuple[tuple[Observation, ...], Marked]] = WeakKeyDictionary()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from harness.model import Case, Check, Observation, Outcome, all_passed
+from harness.model.case import Case, Check
+from harness.model.results import Observation, Outcome, all_passed
 
 
 class Form(StrEnum):

@@ -10,14 +10,15 @@ from pathlib import Path
 from harness.archive.events import Unreadable, decode_text
 from harness.archive.store import MAX_FIXTURE_BYTES, read_source
 from harness.errors import InputError, Problem
-from harness.files import as_typed, read_file
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
 from harness.importers.objects import object_in
-from harness.model import Call, Case, Check, Implementation, Limits, Role, Source, Trouble, Variant
-from harness.runner import Runner
-from harness.sandbox.box import Program, adapter
+from harness.judging.runner import Runner
+from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
+from harness.model.results import Trouble
 from harness.sandbox.reply import Answer
-from harness.syntax import parse
+from harness.sandbox.requests import Program, load_script
+from harness.support.files import as_typed, read_file
+from harness.support.syntax import parse
 from harness.values.compare import Compare, equal
 from harness.values.show import shorten, show
 
@@ -107,7 +108,10 @@ def _parsed(place: str, text: str) -> _Line | Problem:
 
 
 def _evaluated(lines: Sequence[_Line], solution: Source, runner: Runner) -> list[Call]:
-    program = Program(adapter("call_arguments"), before=(adapter("plain_values"),))
+    program = Program(
+        load_script("importers", "call_arguments"),
+        before=(load_script("importers", "plain_values"),),
+    )
     requests = [Call("arguments" if line.function else "execute", (line.code,)) for line in lines]
     # The sandbox seeds `random` only if it is loaded already.
     setup = [Call("execute", (code,)) for code in ("__import__('random').seed(0)", solution.code)]

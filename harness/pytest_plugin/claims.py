@@ -9,10 +9,10 @@ import pytest
 from click import unstyle
 
 from harness.errors import HarnessError
-from harness.files import is_litter
-from harness.model import Case, Implementation, Role
+from harness.model.case import Case, Implementation, Role
 from harness.pytest_plugin.session import WIDTH, archive_at, message, without_traceback
 from harness.reports import terminal
+from harness.support.files import is_litter
 from harness.values.show import visible
 
 

@@ -3,13 +3,14 @@
 from functools import cached_property
 
 from harness.errors import InputError, Problem
-from harness.judge import observe_submissions
-from harness.model import Case, CaseRun, Observation, Outcome, Role, Source, all_passed
-from harness.repair.probes import Probes
-from harness.repair.reference import Reference
+from harness.judging.judge import observe_submissions
+from harness.judging.runner import Runner
+from harness.model.case import Case, Role, Source
+from harness.model.results import CaseRun, Observation, Outcome, all_passed
 from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
-from harness.repair.search import search
-from harness.runner import Runner
+from harness.repair.search.finder import search
+from harness.repair.search.probes import Probes
+from harness.repair.search.reference import Reference
 from harness.values.codec import encode, to_json
 from harness.values.compare import Compare, equal
 

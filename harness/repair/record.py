@@ -4,10 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.archive.writer import check_text
-from harness.files import as_typed
-from harness.model import Case, Check, Observation
-from harness.record import conditions_data, failure_data, json_text, observations_json, with_member
+from harness.model.case import Case, Check
+from harness.model.record import (
+    conditions_data,
+    failure_data,
+    json_text,
+    observations_json,
+    with_member,
+)
+from harness.model.results import Observation
 from harness.repair.results import Audit, Findings, Gap, Judgement, Survivor
+from harness.support.files import as_typed
 from harness.values.codec import encode, to_json
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from harness.model import Case, Check, Conditions, Observation, Source
+from harness.model.case import Case, Check, Source
+from harness.model.results import Conditions, Observation
 
 DEFAULT_TRIES = 2000
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from click import style
 
 from harness.errors import counted
-from harness.files import as_typed
 from harness.repair.results import Audit, Survivor
 from harness.reports import terminal
 from harness.reports.verdict import DOUBTS, case_title, check_names, difference
+from harness.support.files import as_typed
 from harness.values.show import visible
 
 _DIFF_COLOURS = {"-": "red", "+": "green"}

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from xml.etree import ElementTree
 
-from harness.model import CaseRun, Conditions, Result, Role
+from harness.model.case import Role
+from harness.model.results import CaseRun, Conditions, Result
 from harness.reports import wording
 from harness.values.show import visible
 

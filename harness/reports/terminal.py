@@ -9,7 +9,8 @@ from tabulate import tabulate
 from wcwidth import wcswidth
 
 from harness.errors import counted
-from harness.model import CaseRun, Conditions, Observation, Outcome, Result, Role, Status
+from harness.model.case import Role
+from harness.model.results import CaseRun, Conditions, Observation, Outcome, Result, Status
 from harness.reports import wording
 from harness.values.show import ELLIPSIS, visible
 

@@ -7,7 +7,8 @@ from click import style
 
 from harness.archive.writer import check_text
 from harness.errors import counted
-from harness.model import Case, Check, Observation, Outcome, Role
+from harness.model.case import Case, Check, Role
+from harness.model.results import Observation, Outcome
 from harness.repair.results import Doubt, Findings, Judgement, Verdict
 from harness.reports import terminal, wording
 from harness.values.show import visible

@@ -5,7 +5,8 @@ All text from here has been through `visible`; a format adds only its own quotin
 
 from typing import NamedTuple
 
-from harness.model import Case, Check, Implementation, Observation, Outcome, Result, Role
+from harness.model.case import Case, Check, Implementation, Role
+from harness.model.results import Observation, Outcome, Result
 from harness.values.compare import first_difference
 from harness.values.show import shorten, show, show_call, show_difference, show_pair, visible
 

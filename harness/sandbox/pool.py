@@ -13,7 +13,7 @@ from typing import Any
 
 from harness.errors import HarnessFault, Problem
 from harness.sandbox import landlock, readable, seccomp
-from harness.sandbox.flight import Dispatcher, Ending, Job, Scales
+from harness.sandbox.dispatch import Dispatcher, Ending, Job, Scales
 from harness.sandbox.guards import UNCONFINED_CURE, Guards
 from harness.sandbox.inside import protocol, scratch
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from harness.errors import did_you_mean
-from harness.model import Failure, Limits, Source, Trouble
+from harness.model.case import Limits, Source
+from harness.model.results import Failure, Trouble
 from harness.sandbox.inside import protocol
 from harness.values import codec
 from harness.values.show import shorten

@@ -3,15 +3,15 @@
 import tempfile
 
 from harness.errors import HarnessFault, Problem
-from harness.model import Call, Limits
-from harness.sandbox.box import Program, Sandbox, adapter
+from harness.model.case import Call, Limits
 from harness.sandbox.guards import UNCONFINED_CURE
+from harness.sandbox.requests import Program, Sandbox, load_script
 
 
 def prove_guards(sandbox: Sandbox) -> None:
     """Have a child try what each guard forbids, on a file made for the purpose."""
     with tempfile.NamedTemporaryFile(prefix="harness-canary-") as canary:
-        probes = Program(adapter("guard_probes"), occasional=True)
+        probes = Program(load_script("sandbox", "guard_probes"), occasional=True)
         [answer] = sandbox.ask(probes, [Call("get_past_guards", (canary.name,))], Limits())
     if answer.failure:
         cause = f"the sandbox's self-test did not run: {answer.failure.summary}"

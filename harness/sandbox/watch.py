@@ -8,7 +8,8 @@ import sys
 import time
 from typing import NamedTuple
 
-from harness.model import Failure, Limits, Trouble
+from harness.model.case import Limits
+from harness.model.results import Failure, Trouble
 from harness.sandbox.inside import protocol
 
 _CLOCK_TICKS = os.sysconf("SC_CLK_TCK")

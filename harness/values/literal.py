@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from harness.syntax import TooCostly, parse
+from harness.support.syntax import TooCostly, parse
 
 
 def parse_literal(text: str) -> Any:

@@ -12,7 +12,7 @@ from harness.archive.schema import SCHEMAS, validator
 from harness.archive.store import Archive
 from harness.archive.writer import case_text, value_text, variant_text
 from harness.errors import InputError
-from harness.model import Call, Case, Check, Limits
+from harness.model.case import Call, Case, Check, Limits
 from harness.values.compare import Compare, Tolerance
 
 from value_support import awkward_text, exactly, values

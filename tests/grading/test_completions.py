@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.grading.completions import source_of
 from harness.grading.model import Form, Task
-from harness.model import Case
+from harness.grading.samples.completions import source_of
+from harness.model.case import Case
 
 PROMPT = 'import math\n\ndef helper(n):\n    return n + 1\n\ndef f(n):\n    """Doc."""\n'
 BODY = "    return helper(math.floor(n))\n"

@@ -2,8 +2,8 @@ import warnings
 
 import pytest
 
-from harness.forbid import forbidden_use
-from harness.model import Source
+from harness.judging.forbid import forbidden_use
+from harness.model.case import Source
 
 USES = [
     ("sorted", "def solve(xs):\n    return sorted(xs)", 2),

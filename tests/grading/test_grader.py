@@ -89,7 +89,8 @@ def test_a_callers_mistake_is_never_a_grade(grader, call, cause):
 def test_a_forked_copy_is_refused_and_harms_nothing(root):
     script = """if True:
         import os, sys
-        from harness import Grader, InputError
+        from harness import Grader
+        from harness import InputError
         with Grader(sys.argv[1], jobs=1) as grader:
             if not os.fork():
                 try:

@@ -9,9 +9,9 @@ import pytest
 from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.grading.catalogue import Catalogue
-from harness.grading.classroom import Classroom
+from harness.grading.classroom.students import Classroom
+from harness.grading.classroom.uploads import Lister
 from harness.grading.model import NotRun
-from harness.grading.uploads import Lister
 
 from grading_support import double_case, zipped
 from support import write

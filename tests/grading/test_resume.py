@@ -12,12 +12,13 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.errors import HarnessFault
-from harness.grading import lines as lines_module
-from harness.grading.driver import grade_into
-from harness.grading.folder import ResultsFolder
-from harness.grading.lines import Lines
 from harness.grading.model import Form, Marked, Submission, Task
-from harness.model import Call, Case, Check, Conditions, Limits, Variant
+from harness.grading.results import lines as lines_module
+from harness.grading.results.driver import grade_into
+from harness.grading.results.folder import ResultsFolder
+from harness.grading.results.lines import Lines
+from harness.model.case import Call, Case, Check, Limits, Variant
+from harness.model.results import Conditions
 
 from grading_support import (
     DOUBLE,

@@ -7,7 +7,7 @@ from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.importers.humaneval.convert import convert
 from harness.importers.humaneval.problems import read_tasks
-from harness.model import Status
+from harness.model.results import Status
 
 from humaneval_support import PROMPT, problem, task, write_lines
 from support import harness, shared

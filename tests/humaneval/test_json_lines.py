@@ -5,9 +5,9 @@ import tracemalloc
 
 import pytest
 
-from harness import json_lines
 from harness.errors import InputError
-from harness.json_lines import read_objects
+from harness.support import json_lines
+from harness.support.json_lines import read_objects
 
 OBJECTS = [{"a": 1, "text": "é\u2028\n]"}, {"a": [2, {"b": None}]}, {}]
 LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in OBJECTS)

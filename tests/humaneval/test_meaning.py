@@ -6,7 +6,8 @@ from harness.archive.install import case_files, install
 from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.importers.humaneval.convert import convert
-from harness.model import Call, Check, Source, all_passed
+from harness.model.case import Call, Check, Source
+from harness.model.results import all_passed
 
 from humaneval_support import PROMPT, task
 

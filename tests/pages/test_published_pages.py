@@ -7,8 +7,8 @@ import re
 import pytest
 
 from harness.archive.store import Archive
-from harness.model import Call, Limits, Role, Source
-from harness.sandbox.box import Program
+from harness.model.case import Call, Limits, Role, Source
+from harness.sandbox.requests import Program
 
 from support import EXAMPLES, PROJECT, harness, shared, strict_json
 

@@ -5,7 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from harness.model import Call, Outcome, Role, Source, Status
+from harness.model.case import Call, Role, Source
+from harness.model.results import Outcome, Status
 
 from pages_support import LARGEST, imported, page, printed, refusal, script
 

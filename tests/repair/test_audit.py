@@ -4,9 +4,9 @@ import pytest
 
 from harness import InputError, explain
 from harness.archive.store import Archive
-from harness.model import Source
-from harness.repair.audit import audit
-from harness.repair.mutants import mutants
+from harness.model.case import Source
+from harness.repair.audit.auditor import audit
+from harness.repair.audit.mutants import mutants
 
 from repair_support import small_case, valid_record
 from support import EXAMPLES, PROJECT, harness, write_case

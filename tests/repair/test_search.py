@@ -4,7 +4,7 @@ import pytest
 
 from harness import InputError
 from harness.repair.check import Checker
-from harness.repair.probes import Probes
+from harness.repair.search.probes import Probes
 
 from repair_support import judged, small_case
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from harness.errors import HarnessFault
-from harness.model import Call, Limits, Source
+from harness.model.case import Call, Limits, Source
 from harness.sandbox import landlock
-from harness.sandbox.box import Program, Sandbox
 from harness.sandbox.guards import full_guards
+from harness.sandbox.requests import Program, Sandbox
 from harness.sandbox.selftest import prove_guards
 
 from sandbox_support import FIND_REPLY, by_name, outcomes, solve

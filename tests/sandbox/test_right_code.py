@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import record
 from harness.archive.install import case_files, install
 from harness.archive.schema import validator
 from harness.archive.store import Archive
-from harness.model import Call, Case, Check, Implementation, Role, Source, Variant
+from harness.model import record
+from harness.model.case import Call, Case, Check, Implementation, Role, Source, Variant
 from harness.values.codec import decode
 
 from sandbox_support import by_name, outcomes, solve

@@ -14,9 +14,9 @@ import pytest
 
 from harness.archive.store import Archive
 from harness.errors import HarnessFault
-from harness.judge import observe_all, observe_submissions
-from harness.model import Source
-from harness.runner import Runner
+from harness.judging.judge import observe_all, observe_submissions
+from harness.judging.runner import Runner
+from harness.model.case import Source
 
 from sandbox_support import QUICK, children, outcomes, solve
 from support import COMMAND, eventually, write, write_case

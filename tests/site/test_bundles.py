@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from harness.reports.site.script import machinery
+from harness.bundle.script import machinery
 
 from site_support import recorded, run_script, unpack
 from support import EXAMPLES, PROJECT, harness, strict_json, write_case

@@ -11,7 +11,7 @@ from referencing import Registry, Resource
 
 from harness.archive.schema import SCHEMAS
 from harness.archive.writer import value_text
-from harness.model import PROSE_FIELDS
+from harness.model.case import PROSE_FIELDS
 from harness.reports.site.highlight import Highlighter
 from harness.reports.site.marks import diff, mark_pair
 from harness.values.compare import Compare, Tolerance

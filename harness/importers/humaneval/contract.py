@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.importers.humaneval.meaning import EQUAL, Meaning
-from harness.model import Call
-from harness.syntax import parse
+from harness.model.case import Call
+from harness.support.syntax import parse
 from harness.values.show import show
 
 _HEADER = '"""Generated from the assertions of the problem\'s own test."""'

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from harness.errors import InputError, counted
-from harness.files import MAX_SOURCE_BYTES, MEGABYTE
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
 from harness.importers.humaneval.contract import contract_text
 from harness.importers.humaneval.meaning import (
@@ -18,22 +17,13 @@ from harness.importers.humaneval.meaning import (
 from harness.importers.humaneval.problems import Task
 from harness.importers.humaneval.recording import Recording, record
 from harness.importers.objects import object_in
-from harness.judge import Judge
-from harness.model import (
-    Call,
-    Case,
-    Check,
-    Implementation,
-    Limits,
-    Outcome,
-    Role,
-    Source,
-    Variant,
-    all_passed,
-)
-from harness.runner import Runner
-from harness.sandbox.box import Batch, Program
+from harness.judging.judge import Judge
+from harness.judging.runner import Runner
+from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
+from harness.model.results import Outcome, all_passed
 from harness.sandbox.reply import answer_of
+from harness.sandbox.requests import Batch, Program
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 from harness.values.compare import Compare
 from harness.values.show import show, show_call
 

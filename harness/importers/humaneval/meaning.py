@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.importers.humaneval.recording import RecordedCall
-from harness.syntax import parse
+from harness.support.syntax import parse
 from harness.values.compare import Compare, equal
 from harness.values.show import show
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.archive.install import refuse_unfit_id
 from harness.errors import InputError, Problem
-from harness.files import as_typed
-from harness.json_lines import MAX_PROBLEMS, Entry, read_objects
+from harness.support.files import as_typed
+from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
 
 _REQUIRED = ("task_id", "prompt", "entry_point", "canonical_solution", "test")
 _OPTIONAL = ("buggy_solution", "bug_type", "failure_symptoms")

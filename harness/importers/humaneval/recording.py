@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.importers.humaneval.problems import Task
-from harness.model import MAX_CHECKS, Call, Limits
-from harness.sandbox.box import Program, Sandbox, adapter
+from harness.model.case import MAX_CHECKS, Call, Limits
+from harness.sandbox.requests import Program, Sandbox, load_script
 from harness.values.show import shorten
 
 _LIMITS = Limits(cpu_seconds=30)
-_PARTS = ("plain_values", "humaneval_syntax", "humaneval_state", "humaneval_claims")
+_PARTS = ("humaneval_syntax", "humaneval_state", "humaneval_claims")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Recording:
 
 
 def record(task: Task, sandbox: Sandbox) -> Recording:
-    program = Program(adapter("humaneval_recorder"), before=tuple(map(adapter, _PARTS)))
+    parts = (load_script("importers/humaneval", name) for name in _PARTS)
+    before = (load_script("importers", "plain_values"), *parts)
+    program = Program(load_script("importers/humaneval", "humaneval_recorder"), before=before)
     request = Call("record", (task.prompt + task.canonical_solution, task.test, task.entry_point))
     [answer] = sandbox.ask(program, [request], _LIMITS)
     if answer.failure:

@@ -13,8 +13,9 @@ from harness.importers.page.files import read_pages
 from harness.importers.page.model import SAVE_AGAIN, WRITE_BY_HAND, Page, Refusal, Stage, blaming
 from harness.importers.page.running import Captured, Row, Table, capture, own_tables
 from harness.importers.page.table import verify_table
-from harness.model import Case, Check, Implementation, Observation, Role, Source, Status
-from harness.runner import Runner
+from harness.judging.runner import Runner
+from harness.model.case import Case, Check, Implementation, Role, Source
+from harness.model.results import Observation, Status
 from harness.values.codec import encode
 from harness.values.show import show, show_pair, visible
 

@@ -10,7 +10,7 @@ from harness.importers.page.rewrite import capturing, with_variant_open
 from harness.importers.page.script import CHECK, OBSERVATIONS, VARIANT, Script, Statement, source_of
 from harness.importers.page.sites import Site, find_sites
 from harness.importers.page.wrappers import UNNAMED, Plan, Vocabulary, plan_call
-from harness.model import Case
+from harness.model.case import Case
 from harness.values.show import shorten
 
 _FRAME = {CHECK, OBSERVATIONS, VARIANT}

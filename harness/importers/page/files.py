@@ -10,10 +10,10 @@ from pathlib import Path
 from harness.archive.events import Unreadable, decode_text
 from harness.archive.install import refuse_unfit_id
 from harness.errors import InputError, Problem
-from harness.files import MEGABYTE, as_typed, read_file
 from harness.importers.page.model import Page, Stage
 from harness.importers.page.text import is_page, read_page
-from harness.model import Role
+from harness.model.case import Role
+from harness.support.files import MEGABYTE, as_typed, read_file
 
 _MAX_BYTES = 8 * MEGABYTE
 _ID_IN_A_NAME = re.compile(r"\bFA-\d+")

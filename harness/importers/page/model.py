@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from harness.errors import InputError, Problem
-from harness.model import Role
+from harness.model.case import Role
 
 SAVE_AGAIN = "Save the whole page as text again, and leave it unedited."
 WRITE_BY_HAND = "Write this case by hand, starting from `harness new CASE`."

@@ -1,4 +1,4 @@
-"""The two forms in which a script goes to `adapters/page_scripts.py`."""
+"""The two forms in which a script goes to `scripts/page_scripts.py`."""
 
 import ast
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from harness.importers.page import names
 from harness.importers.page.script import VARIANT, Script
 from harness.importers.page.sites import Site
 from harness.importers.page.wrappers import Plan
-from harness.syntax import parse
+from harness.support.syntax import parse
 
-# The adapter gives these names to each script.
+# `page_scripts.py` gives these names to each script.
 _NUMBER, _TABLE, _TAKE, _RECORD = (f"_harness_{n}" for n in ("number", "table", "take", "record"))
 
 
 def with_variant_open(script: Script) -> str:
-    """The script as it is, line for line, except that the adapter chooses `N`."""
+    """The script as it is, line for line, except that the caller chooses `N`."""
     if not script.variant:
         return script.text
     place, lines = script.variant[1], script.text.encode().split(b"\n")

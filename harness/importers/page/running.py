@@ -8,8 +8,8 @@ from harness.importers.describing import distinct
 from harness.importers.objects import object_in
 from harness.importers.page.dissect import Parts
 from harness.importers.page.model import Refusal
-from harness.model import Call, Check, Limits, Variant
-from harness.sandbox.box import Program, Sandbox, adapter
+from harness.model.case import Call, Check, Limits, Variant
+from harness.sandbox.requests import Program, Sandbox
 from harness.values.show import show
 
 # Every mechanism is published in five variants. A script's own tables may list more, or fewer.
@@ -43,7 +43,10 @@ class Captured:
 
 def _ask(sandbox: Sandbox, function: str, script: str, numbers: Sequence[int]) -> dict[int, Any]:
     calls = [Call(function, (script, number)) for number in numbers]
-    program = Program(adapter("page_scripts"), before=(adapter("plain_values"),))
+    program = Program(
+        load_script("importers/page", "page_scripts"),
+        before=(load_script("importers", "plain_values"),),
+    )
     answers = sandbox.ask(program, calls, _LIMITS) if calls else []
     for number, answer in zip(numbers, answers, strict=True):
         if answer.failure:

@@ -9,7 +9,7 @@ from platform import python_version
 from harness.importers.page import names
 from harness.importers.page.model import Refusal
 from harness.importers.page.text import with_plain_spaces
-from harness.syntax import TooCostly, parse
+from harness.support.syntax import TooCostly, parse
 
 CHECK, OBSERVATIONS, VARIANT = "check", "observations", "N"
 _COPY_AGAIN = "Copy the whole script again, or import its page."

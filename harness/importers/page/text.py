@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from harness.importers.page.model import SAVE_AGAIN, Page, Published, Refusal, Stage, blaming
-from harness.model import Role
+from harness.model.case import Role
 
 _ROLES = {
     "the failure": Role.BUGGY,

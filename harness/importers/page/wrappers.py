@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.importers.page import names
-from harness.syntax import parse
+from harness.support.syntax import parse
 
 # Stands for a wrapper's name until it is known which wrappers are alike.
 UNNAMED = "_unnamed"

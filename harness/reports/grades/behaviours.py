@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.grading.model import Row
-from harness.model import CaseRun, Check, Implementation, Observation, Outcome, Role, Trouble
+from harness.model.case import Check, Implementation, Role
+from harness.model.results import CaseRun, Observation, Outcome, Trouble
 from harness.reports import wording
 from harness.values.codec import encode
 

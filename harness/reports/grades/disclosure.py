@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from harness.errors import counted
 from harness.grading.model import Row, points_of
-from harness.model import Check, Observation, Outcome, Trouble
+from harness.model.case import Check
+from harness.model.results import Observation, Outcome, Trouble
 from harness.reports import wording
 from harness.values.show import visible
 

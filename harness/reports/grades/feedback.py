@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.errors import counted
 from harness.grading.model import Row
-from harness.model import Observation, Outcome
+from harness.model.results import Observation, Outcome
 from harness.reports import markdown, wording
 from harness.reports.grades.disclosure import Disclosure, disclose, printed
 from harness.reports.grades.figures import number, totals

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 
-from harness.grading import layout
 from harness.grading.model import Row, Student
-from harness.model import CaseRun
+from harness.grading.results import layout
+from harness.model.results import CaseRun
 from harness.reports.grades.feedback import feedback
 from harness.reports.grades.figures import Standing
 from harness.reports.grades.gradebook import Gradebook

@@ -5,7 +5,8 @@ import io
 from collections.abc import Sequence
 
 from harness.grading.model import Row
-from harness.model import Case, Outcome
+from harness.model.case import Case
+from harness.model.results import Outcome
 from harness.reports.grades.disclosure import disclose
 from harness.reports.grades.figures import number, percent, totals
 from harness.values.show import shorten, visible

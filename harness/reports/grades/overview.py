@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from harness.grading.model import Lack, Row
-from harness.model import CaseRun
+from harness.model.results import CaseRun
 from harness.reports import html, wording
 from harness.reports.grades.behaviours import Behaviours, Person
 from harness.reports.grades.figures import Standing, number, percent, totals

@@ -7,7 +7,7 @@ from typing import Any
 from click import style
 
 from harness.errors import counted
-from harness.grading import layout
+from harness.grading.results import layout
 from harness.reports.grades.figures import MOST_LISTED, Standing, number, percent
 from harness.values.show import shorten, visible
 

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from harness.archive.layout import CaseFiles
 from harness.archive.store import MAX_FIXTURE_BYTES, Archive
-from harness.files import read_file
-from harness.model import CaseRun, Conditions
+from harness.bundle.zipped import bundle
+from harness.model.results import CaseRun, Conditions
 from harness.reports.site import html_pages, markdown_pages, places
-from harness.reports.site.bundle import bundle
 from harness.reports.site.case_record import case_record
 from harness.reports.site.catalogue import Entry, catalogue_script, read_catalogue
 from harness.reports.site.folder import Folder, mark
 from harness.reports.site.page import case_page
 from harness.reports.site.tiers import Published, Tier, held_cases, publish
-from harness.workers import Workers
+from harness.support.files import read_file
+from harness.support.workers import Workers
 
 
 class Settings(NamedTuple):
@@ -38,7 +38,7 @@ def _render(published: Published, conditions: Conditions, sign_in_url: str) -> _
     files = {path: text.encode() for path, text in html_pages.case_pages(page)}
     files[where.record] = case_record(published, conditions, mark(where.record)).encode()
     if page.stages:
-        files[where.bundle] = bundle(published, where.slug, mark(where.bundle))
+        files[where.bundle] = bundle(page.case, where.slug, mark(where.bundle), published.abridged)
     return _Rendered(page.case.id, Entry.of(published), markdown_pages.case_text(page), files)
 
 

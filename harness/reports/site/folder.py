@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Self
 
 from harness.errors import InputError, Problem
-from harness.files import as_typed, holding_signals
 from harness.reports.site import places
+from harness.support.files import as_typed, holding_signals
 
 _STAGING = ".harness-report-draft"
 _MARK_WITHIN_BYTES = 512

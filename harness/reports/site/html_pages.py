@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.model import Status
+from harness.model.results import Status
 from harness.reports import html, wording
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from harness.errors import counted
-from harness.model import Status
+from harness.model.results import Status
 from harness.reports import wording
 from harness.reports.markdown import code, fenced, table, text
 from harness.reports.site import places

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from harness.errors import counted
-from harness.model import Case, CaseRun, Conditions, Role, Status, Variant
+from harness.model.case import Case, Role, Variant
+from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
 from harness.reports.site.places import CasePlaces, slug, variant_page
 from harness.reports.site.tables import Input, Row, Stage, input_of, stages

@@ -5,17 +5,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from harness.archive.store import Archive
+from harness.bundle.recorded_answers import stand_in_hooks
 from harness.errors import InputError, Problem
-from harness.model import (
-    Case,
-    CaseRun,
-    Implementation,
-    Result,
-    Role,
-    Status,
-    Variant,
-)
-from harness.reports.site.recorded_answers import stand_in_hooks
+from harness.model.case import Case, Implementation, Role, Variant
+from harness.model.results import CaseRun, Result, Status
 
 
 class Tier(StrEnum):

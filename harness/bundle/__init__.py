@@ -1,0 +1,1 @@
+"""A case's download: an archive, and a standalone script for each implementation."""

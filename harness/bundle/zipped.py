@@ -1,0 +1,49 @@
+"""A case's zip: an archive for `harness run`, and a script for each stage."""
+
+import io
+import stat
+import zipfile
+from dataclasses import replace
+
+from harness.archive.install import case_files
+from harness.bundle.script import stage_scripts
+from harness.model.case import Case
+
+_ABRIDGED = """
+This is the open tier's copy of the case. It gives the page's tables, but leaves out what is held
+for members, so its digest is not the page's, and its status may not be.
+"""
+
+
+def bundle(case: Case, slug: str, mark: str, abridged: bool) -> bytes:
+    """Written from the model, so a comment in a fixture's file never comes along."""
+    case = replace(case, id=slug)
+    scripts = {f"scripts/{each.name}.py": text for each, text in stage_scripts(case).items()}
+    files = {
+        "README.txt": _readme(slug, list(scripts), abridged).encode(),
+        **case_files(case),
+        **{name: text.encode() for name, text in scripts.items()},
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.comment = mark.encode()
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (stat.S_IFREG | 0o644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=2)
+    return buffer.getvalue()
+
+
+def _readme(slug: str, scripts: list[str], abridged: bool) -> str:
+    commands = "".join(f"    python3 {name}\n" for name in scripts)
+    return f"""\
+{slug}
+
+This folder is an archive. The harness (failure-map-harness) runs it in a sandbox:
+
+    harness run --tables all
+
+Or run one stage with nothing but Python 3.11 or later. A script has no sandbox: read it first.
+It prints the observations and exits 0 or 1. Add a number to choose the variant.
+
+{commands}{_ABRIDGED if abridged else ""}"""

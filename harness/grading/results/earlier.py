@@ -1,0 +1,133 @@
+"""Results of earlier input. They are indexed in a temporary file, so memory stays flat."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from harness.errors import HarnessFault, Problem
+from harness.grading.model import Marked
+from harness.grading.results.lines import OPENING, read_stored
+
+_TABLES = """
+CREATE TABLE line (mark, file, start, PRIMARY KEY (mark, file, start)) WITHOUT ROWID;
+CREATE TABLE seen (whose, mark, PRIMARY KEY (whose, mark)) WITHOUT ROWID;
+CREATE TABLE present (whose PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE rewritten (work);
+CREATE INDEX by_work ON rewritten (work);
+"""
+
+
+class _Identity(NamedTuple):
+    whose: str
+    mark: str
+    is_students: bool
+
+    @property
+    def work(self) -> str:
+        """A sample that has moved to another line is the same work; a classmate's file is not."""
+        return self.whose + self.mark if self.is_students or not self.mark else self.mark
+
+
+def _identity(line: bytes) -> _Identity | None:
+    try:
+        data = json.loads(line) if line.startswith(OPENING.encode()) else {}
+        owner = [data["student"], data["student_id"]] if "student" in data else data["submission"]
+        mark = ascii(data["fingerprint"]) if "fingerprint" in data else ""
+        return _Identity(ascii([owner, data["case"]]), mark, "student" in data)
+    except (ValueError, LookupError, RecursionError):
+        return None
+
+
+class Earlier:
+    """`recent` left the results since a run last completed, and `older` before that."""
+
+    def __init__(self, recent: Path, older: Path, closing: ExitStack) -> None:
+        paths = [path for path in (recent, older) if path.exists()]
+        self._files = [closing.enter_context(path.open("rb")) for path in paths]
+        self._recent = self._files[0] if recent in paths else None
+        self._unmoved: list[int] = []
+        self._index = sqlite3.connect("")
+        closing.callback(self._index.close)
+        with self._indexing():
+            self._index.executescript(_TABLES)
+            self._index.executemany("INSERT INTO line VALUES (?, ?, ?)", self._starts(self._files))
+
+    @contextmanager
+    def _indexing(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            cause = f"the index of earlier results failed: {error}"
+            cure = "Make room in TMPDIR, and run the same command again."
+            raise HarnessFault(Problem("", cause, cure)) from None
+
+    def _starts(self, files: Sequence[BinaryIO]) -> Iterator[tuple[bytes, int, int]]:
+        for number, file in enumerate(files):
+            start = 0
+            for line in file:
+                if len(line) < 20 and line.strip().isdigit():
+                    self._unmoved.append(int(line))
+                elif (stored := read_stored(line)) and stored.fingerprint:
+                    yield stored.fingerprint.encode(errors="replace"), number, start
+                start += len(line)
+
+    def take(self, fingerprint: str) -> Marked | None:
+        mark = fingerprint.encode()
+        with self._indexing():
+            query = "SELECT file, start FROM line WHERE mark=? ORDER BY file, start LIMIT 1"
+            if not (found := self._index.execute(query, [mark]).fetchone()):
+                return None
+            self._index.execute(
+                "DELETE FROM line WHERE mark=? AND file=? AND start=?", [mark, *found]
+            )
+        file = self._files[found[0]]
+        file.seek(found[1])
+        stored = read_stored(file.readline())
+        return stored.marked if stored else None
+
+    def copy_unused(self, results: Iterable[bytes], unmoved: int, target: BinaryIO) -> int:
+        """Copy the lines that are not among the results, whose first `unmoved` bytes stayed put.
+
+        Count those that have just left, unless the student has a newer result for that case.
+        """
+        left = 0
+        with self._indexing():
+            self._note(results, min([unmoved, *self._unmoved]))
+            for file in self._files:
+                file.seek(0)
+                for line in file:
+                    if (each := _identity(line)) and self._is_new(each) and not self._is_back(each):
+                        target.write(line.rstrip() + b"\n")
+                        left += file is self._recent and not self._is_replaced(each)
+        return left
+
+    def _note(self, results: Iterable[bytes], unmoved: int) -> None:
+        for line in results:
+            unmoved -= len(line)
+            if not (each := _identity(line)):
+                continue
+            if each.is_students:
+                self._index.execute("INSERT OR IGNORE INTO present VALUES (?)", [each.whose])
+            if unmoved >= 0:
+                self._is_new(each)
+            else:
+                self._index.execute("INSERT INTO rewritten VALUES (?)", [each.work])
+
+    def _is_new(self, each: _Identity) -> bool:
+        """True only the first time that it is asked of a result."""
+        return self._changes("INSERT OR IGNORE INTO seen VALUES (?, ?)", each.whose, each.mark)
+
+    def _is_back(self, each: _Identity) -> bool:
+        """Each line that was written again accounts for one earlier line."""
+        one = "SELECT rowid FROM rewritten WHERE work=? LIMIT 1"
+        return self._changes(f"DELETE FROM rewritten WHERE rowid=({one})", each.work)
+
+    def _is_replaced(self, each: _Identity) -> bool:
+        query = "SELECT 1 FROM present WHERE whose=?"
+        return bool(self._index.execute(query, [each.whose]).fetchone())
+
+    def _changes(self, statement: str, *values: str) -> bool:
+        return self._index.execute(statement, values).rowcount > 0

@@ -1,0 +1,196 @@
+"""The results folder: one run at a time, and no finished work lost at any moment.
+
+Lines at the start of `results.jsonl` that this run would write again stay where they are. The
+rest is moved to `.earlier.jsonl`, from which it is reused by fingerprint until a run completes.
+What the results then lack goes to `set-aside.jsonl`, and is reused from there in the same way.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from harness.errors import HarnessFault, InputError, Problem
+from harness.grading.model import Marked
+from harness.grading.results.layout import (
+    EARLIER,
+    FEEDBACK,
+    GRADEBOOK,
+    GRADESCOPE,
+    MARKER,
+    OUTPUTS,
+    OVERVIEW,
+    RESULTS,
+    SET_ASIDE,
+    SUMMARY,
+    WRITTEN,
+    feedback_file,
+    gradescope_file,
+)
+from harness.grading.results.lines import FORMAT, OPENING
+from harness.support.files import as_typed, replacing
+
+if TYPE_CHECKING:
+    from harness.grading.results.earlier import Earlier
+
+_ANOTHER_FOLDER = "Choose another folder for `--out`."
+
+
+class ResultsFolder:
+    """Locked from entry to exit. The kernel lifts the lock of a run that is killed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._open = ExitStack()
+        self._earlier: Earlier | None = None
+        self._unmoved = 0
+        self.newly_set_aside = 0
+
+    def __enter__(self) -> Self:
+        with self._writing(), ExitStack() as undo:
+            undo.push(self._open)
+            self._claim()
+            self._results = self._open.enter_context((self.path / RESULTS).open("a+b", 0))
+            undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def _claim(self) -> None:
+        place = as_typed(self.path)
+        if os.path.lexists(self.path) and not self.path.is_dir():
+            raise InputError(Problem(place, "this is not a folder", _ANOTHER_FOLDER))
+        self.path.mkdir(parents=True, exist_ok=True)
+        taken = [name for name in OUTPUTS if os.path.lexists(self.path / name)]
+        if taken and not self._is_ours():
+            cause = f"holds `{taken[0]}`, which `harness grade` did not write and would replace"
+            raise InputError(Problem(place, cause, _ANOTHER_FOLDER))
+        marker = self._open.enter_context((self.path / MARKER).open("a+b", 0))
+        try:
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            cure = "Wait for it to end, or choose another folder."
+            raise InputError(Problem(place, "another run is writing here", cure)) from None
+        marker.seek(0)
+        try:
+            stored_format = json.loads(marker.read(4096))["format"]
+        except (ValueError, LookupError, TypeError):
+            marker.truncate(0)
+            marker.write(b'{"format": %d}\n' % FORMAT)
+            return
+        if stored_format != FORMAT:
+            cause = f"holds results in format {stored_format}, and this release writes {FORMAT}"
+            raise InputError(Problem(place, cause, "Upgrade the harness, or choose a new folder."))
+
+    def _is_ours(self) -> bool:
+        if (self.path / MARKER).exists():
+            return True
+        # Hidden files are easily lost when a folder is copied.
+        if not (self.path / RESULTS).is_file():
+            return False
+        with (self.path / RESULTS).open("rb") as results:
+            return results.read(len(OPENING)) == OPENING.encode()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (PermissionError, NotADirectoryError, IsADirectoryError, FileNotFoundError) as error:
+            cause = f"cannot be written: {error.strerror}"
+            raise InputError(Problem(as_typed(self.path), cause, _ANOTHER_FOLDER)) from None
+        except OSError as error:
+            raise self._fault(error) from None
+
+    def _fault(self, error: OSError) -> HarnessFault:
+        cure = "Make room and run the same command again. It will go on where it stopped."
+        return HarnessFault(
+            Problem(as_typed(self.path), f"cannot be written: {error.strerror}", cure)
+        )
+
+    def lines(self) -> Iterator[bytes]:
+        with (self.path / RESULTS).open("rb") as results:
+            yield from results
+
+    def keep_first(self, size: int) -> None:
+        """Set aside all results after the first `size` bytes, and the summary of them."""
+        with self._writing():
+            (self.path / SUMMARY).unlink(missing_ok=True)
+            with (self.path / RESULTS).open("rb") as results:
+                results.seek(size)
+                if results.readline().endswith(b"\n"):
+                    results.seek(size)
+                    with (self.path / EARLIER).open("ab") as earlier:
+                        # Its last line may be torn. The size is for a run that takes over.
+                        earlier.write(b"\n%d\n" % size)
+                        shutil.copyfileobj(results, earlier)
+            self._results.truncate(size)
+            self._unmoved = size
+            if (self.path / EARLIER).exists() or (self.path / SET_ASIDE).exists():
+                from harness.grading.results.earlier import (
+                    Earlier,  # Only changed input pays for SQLite.
+                )
+
+                self._earlier = Earlier(self.path / EARLIER, self.path / SET_ASIDE, self._open)
+
+    def _remove_rendered(self) -> None:
+        """Remove what earlier runs rendered, and nothing that a user has put beside it."""
+        record = self.path / WRITTEN
+        written = set(record.read_bytes().splitlines(keepends=True) if record.exists() else ())
+        for pattern in (GRADEBOOK, OVERVIEW, feedback_file("*"), gradescope_file("*")):
+            for path in list(self.path.glob(pattern)):
+                if _entry(str(path.relative_to(self.path))) in written:
+                    path.unlink()
+        draft = f".{'[0-9a-f]' * 12}.tmp"
+        for pattern in (draft, f"{FEEDBACK}/{draft}", f"{GRADESCOPE}/*/{draft}"):
+            for path in list(self.path.glob(pattern)):
+                path.unlink()
+        students = self.path.glob(f"{GRADESCOPE}/*")
+        ours = [each for each in students if _entry(gradescope_file(each.name)) in written]
+        for folder in (*ours, self.path / GRADESCOPE, self.path / FEEDBACK):
+            if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
+                folder.rmdir()
+        record.unlink(missing_ok=True)
+
+    def earlier_result(self, fingerprint: str) -> Marked | None:
+        """A result that was set aside. Each is given out once."""
+        return self._earlier.take(fingerprint) if self._earlier else None
+
+    def append(self, line: bytes) -> None:
+        """Hand a line to the kernel, where it outlives this process."""
+        try:
+            while line:
+                line = line[self._results.write(line) :]
+        except OSError as error:
+            raise self._fault(error) from None
+
+    def write(self, name: str, text: str) -> None:
+        """Write one of the rendered files, whole or not at all."""
+        with self._writing():
+            if name != SUMMARY:
+                with (self.path / WRITTEN).open("ab") as record:
+                    record.write(_entry(name))
+            with replacing(self.path / name) as file:
+                file.write(text.encode(errors="backslashreplace"))
+
+    def complete(self) -> None:
+        """The results are whole. Only now does what was rendered from earlier ones make way."""
+        with self._writing():
+            self._remove_rendered()
+        if not self._earlier:
+            return
+        kept = self.path / SET_ASIDE
+        with self._writing():
+            with replacing(kept) as file:
+                self.newly_set_aside = self._earlier.copy_unused(self.lines(), self._unmoved, file)
+            if not kept.stat().st_size:
+                kept.unlink()
+            (self.path / EARLIER).unlink(missing_ok=True)
+
+
+def _entry(name: str) -> bytes:
+    return json.dumps(name).encode() + b"\n"

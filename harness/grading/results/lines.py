@@ -1,0 +1,158 @@
+"""A line of `results.jsonl`, written and read. `schemas/grade.schema.json` describes it."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple
+from typing import Any, NamedTuple
+
+from harness.grading.model import Marked, Row, Student, Submission, Task, points_of
+from harness.model.case import Case, Check
+from harness.model.record import json_text
+from harness.model.results import Conditions, Failure, Observation, Outcome, Trouble
+from harness.sandbox.reply import NEVER_LOADED
+from harness.values.codec import decode, encode, to_json
+from harness.version import __version__
+
+# Of a results folder, which may change apart from the record of a run.
+FORMAT = 1
+OPENING = f'{{"format":{FORMAT},"submission":'
+_OUR_KEYS = frozenset(
+    [
+        "format",
+        "submission",
+        "student",
+        "student_id",
+        "late",
+        "case",
+        "passed",
+        "outcome",
+        "score",
+        "max_score",
+        "problem",
+        "fingerprint",
+        "sample",
+        "observations",
+    ]
+)
+_DEEPEST_SAMPLE = 100
+
+
+class Stored(NamedTuple):
+    fingerprint: str
+    marked: Marked
+
+
+class Lines:
+    """Writes the lines of one run."""
+
+    def __init__(self, cases: Iterable[Case], conditions: Conditions) -> None:
+        setting = (__version__, conditions.python, conditions.confinement)
+        self._stamps: dict[str, bytes] = {}
+        self._max_scores: dict[str, float] = {}
+        for case in cases:
+            stamp = to_json([*setting, case.id, case.digest, case.function, astuple(case.limits)])
+            self._stamps[case.id] = stamp.encode()
+            self._max_scores[case.id] = points_of(case.checks)
+
+    def fingerprint(self, task: Task) -> str:
+        """Covers all that a result depends on, and so decides whether it may be reused."""
+        code = task.code
+        data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
+        whole = b"\0".join((self._stamps[task.case], task.form.encode(), data))
+        return hashlib.sha256(whole).hexdigest()
+
+    def line(self, submission: Submission, fingerprint: str, marked: Marked) -> bytes:
+        case = submission.work.case
+        members: dict[str, Any] = {"format": FORMAT, "submission": json_text(submission.name)}
+        if student := submission.student:
+            members["student"] = json_text(student.name)
+            members["student_id"] = student.id or None
+            members["late"] = submission.late
+        members["case"] = json_text(case)
+        members["passed"] = marked.passed
+        members["outcome"] = marked.outcome
+        members["score"] = marked.score
+        members["max_score"] = self._max_scores[case]
+        if marked.problem:
+            members["problem"] = json_text(marked.problem)
+        if fingerprint:
+            members["fingerprint"] = fingerprint
+        own = f",{_own_members(submission.sample)}" if submission.sample else ""
+        return f'{to_json(members)[:-1]}{own},"observations":{marked.observations}}}\n'.encode()
+
+
+def _own_members(sample: dict[str, Any]) -> str:
+    if not _OUR_KEYS.isdisjoint(sample):
+        clashing = {key: value for key, value in sample.items() if key in _OUR_KEYS}
+        sample = {key: sample[key] for key in sample if key not in clashing} | {"sample": clashing}
+    try:
+        text = to_json(sample)
+        if "\\ud" not in text and text.count("[") + text.count("{") < 5 * _DEEPEST_SAMPLE:
+            return text[1:-1]
+    except (ValueError, RecursionError):
+        pass
+    return to_json(_strict(sample, _DEEPEST_SAMPLE))[1:-1]
+
+
+def _strict(value: Any, room: int) -> Any:
+    """Python writes and reads NaN, lone surrogates and any depth; other readers do not."""
+    if isinstance(value, list | dict) and not room:
+        return None
+    if isinstance(value, list):
+        return [_strict(item, room - 1) for item in value]
+    if isinstance(value, dict):
+        return {json_text(key): _strict(item, room - 1) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return encode(value)
+    return json_text(value) if isinstance(value, str) else value
+
+
+def read_stored(line: bytes) -> Stored | None:
+    """What an earlier run left, or None for a line that is torn or not ours."""
+    try:
+        match json.loads(line):
+            case {
+                "format": 1,
+                "outcome": str(outcome),
+                "score": int() | float() as score,
+                "observations": list(observations),
+            } as data if math.isfinite(score):
+                marked = Marked(outcome, score, to_json(observations), str(data.get("problem", "")))
+                return Stored(str(data.get("fingerprint", "")), marked)
+    except (ValueError, RecursionError, OverflowError):
+        pass
+    return None
+
+
+def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]:
+    by_stored_id = {json_text(case.id): case for case in cases}
+    for data in map(json.loads, lines):
+        case = by_stored_id[data["case"]]
+        yield Row(
+            Student(data["student"], data["student_id"] or ""),
+            data["submission"],
+            case,
+            data["outcome"],
+            data["score"],
+            data["max_score"],
+            tuple(map(_observation, case.checks, data["observations"])),
+            data.get("problem", ""),
+            data["late"],
+        )
+
+
+def _observation(check: Check, data: dict[str, Any]) -> Observation:
+    failure = None
+    if error := data.get("error"):
+        kind, exception = Trouble(error["kind"]), error["exception"] or ""
+        message = error["message"]
+        # An exception's message is the submission's own, and may say anything.
+        died_loading = kind is not Trouble.EXCEPTION and message.startswith(NEVER_LOADED)
+        while_loading = died_loading or kind is Trouble.LOAD
+        failure = Failure(kind, message, exception, error["line"], error["code"], while_loading)
+    outcome, actual = Outcome(data["outcome"]), decode(data["actual"])
+    return Observation(
+        check, outcome, actual, failure, data.get("output", ""), data.get("note", "")
+    )

@@ -1,0 +1,1 @@
+"""Reads model samples, and finds the code in a chat reply."""

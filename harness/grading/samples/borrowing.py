@@ -1,0 +1,85 @@
+"""What a chat reply's final block needs from the blocks before it."""
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+
+from harness.support.syntax import tree_of
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def borrowed(code: str, earlier: Iterable[str], preamble: str) -> str:
+    """The earlier imports, functions and classes that the code uses and nothing else defines.
+
+    Of several with one name, the last counts. They come in the reply's order.
+    """
+    offers = [offer for block in earlier for offer in _offers(block)]
+    if not (offers and (tree := tree_of(code))):
+        return ""
+    places: dict[str, list[int]] = {}
+    for place, (name, node) in enumerate(offers):
+        # `import os.path` adds to `import os`, as one `*` does to another.
+        if not (name == "*" or isinstance(node, ast.Import)):
+            places.pop(name, None)
+        places.setdefault(name, []).append(place)
+    given = tree_of(preamble)
+    settled = {*_globals(tree), *(_globals(given) if given else ())} - {"*"}
+    wanted = [name for node in tree.body for name in _free(node)]
+    taken: set[int] = set()
+    while wanted:
+        if (name := wanted.pop()) in settled:
+            continue
+        settled.add(name)
+        if name not in places and not hasattr(builtins, name):
+            wanted.append("*")
+        for place in places.get(name, ()):
+            taken.add(place)
+            wanted += _free(offers[place][1])
+    try:
+        return "".join(ast.unparse(offers[place][1]) + "\n" for place in sorted(taken))
+    except (RecursionError, ValueError):
+        return ""
+
+
+def _offers(block: str) -> Iterator[tuple[str, ast.stmt]]:
+    tree = tree_of(block)
+    for node in tree.body if tree else ():
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                yield name, node
+            case ast.Import(aliases):
+                yield from ((_bound_by(each), ast.Import([each])) for each in aliases)
+            case ast.ImportFrom(module, aliases, 0) if module != "__future__":
+                yield from ((_bound_by(e), ast.ImportFrom(module, [e], 0)) for e in aliases)
+
+
+def _bound_by(node: ast.AST) -> str:
+    match node:
+        case ast.alias(name, other_name):
+            return other_name or name.partition(".")[0]
+        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(_, str(name)):
+            return name
+    return node.name if isinstance(node, _Definition) else ""
+
+
+def _globals(tree: ast.Module) -> Iterator[str]:
+    pending: list[ast.AST] = [tree]
+    while pending:
+        yield _bound_by(node := pending.pop())
+        if not isinstance(node, _Definition | ast.Lambda | ast.comprehension):
+            pending += ast.iter_child_nodes(node)
+
+
+def _free(statement: ast.stmt) -> set[str]:
+    """The names that a statement reads and does not bind. A method hides no function."""
+    if isinstance(statement, ast.ClassDef):
+        parts = ast.iter_child_nodes(statement)
+        return {name for part in parts for name in _unbound(part)}
+    return _unbound(statement)
+
+
+def _unbound(part: ast.AST) -> set[str]:
+    nodes = list(ast.walk(part))
+    read = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return read - set(map(_bound_by, nodes[1:]))

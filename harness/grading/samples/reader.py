@@ -1,0 +1,119 @@
+"""Model samples as human-eval and EvalPlus write them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, Problem, did_you_mean
+from harness.grading.catalogue import Catalogue
+from harness.grading.model import Form, Lack, NotRun, Submission, Task
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed
+from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
+
+
+def task_name(sample: object, place: str, default: str = "") -> str:
+    if not isinstance(sample, Mapping):
+        cure = 'Write each as {"task_id": ..., "completion": ...}.'
+        raise InputError(Problem(place, "a sample must be an object", cure))
+    name = sample.get("task_id", default or None)
+    if type(name) is int or isinstance(name, str):
+        return str(name)
+    cause = "`task_id` must be text" if "task_id" in sample else "there is no `task_id`"
+    raise InputError(Problem(place, cause, "Give the task's name, or one case with `--case`."))
+
+
+def code_of(sample: Mapping[str, Any], place: str) -> tuple[str, Form]:
+    """A whole `solution` comes before a `completion`, as in EvalPlus."""
+    for form in (Form.SOLUTION, Form.COMPLETION):
+        code = sample.get(form)
+        if isinstance(code, str):
+            return code, form
+        if code is not None or (form is Form.COMPLETION and form in sample):
+            cure = 'Write one sample a line, and "" where the model gave no answer.'
+            raise InputError(Problem(place, f"`{form}` must be text", cure))
+    near = [key for key in map(str, sample) if did_you_mean(key, ("completion", "solution"))]
+    cure = f"Rename `{near[0]}`." if near else "Put the code under one of those keys."
+    raise InputError(Problem(place, "there is neither a `completion` nor a `solution`", cure))
+
+
+class Samples:
+    """Read twice, so that no fault is met after grading began and no sample is kept in memory.
+
+    With `chosen` cases, the samples of other tasks are left out and counted.
+    """
+
+    def __init__(self, paths: Sequence[Path], catalogue: Catalogue, chosen: Sequence[str]) -> None:
+        self._paths, self._catalogue, self._chosen = paths, catalogue, set(chosen)
+        self._default = chosen[0] if len(chosen) == 1 else ""
+        self._case_by_task = {name: id for id in chosen for name in (catalogue.task_id(id), id)}
+        self.counts: Counter[str] = Counter()
+        self.left_out = 0
+        problems: list[Problem] = []
+        for path in paths:
+            problems += self._survey(path)
+        if not (problems or self.counts):
+            cure = "Name a case that has samples, or leave the option out."
+            problems = [Problem("--case", "every sample belongs to another case", cure)]
+        if problems:
+            raise InputError(*problems)
+
+    def _survey(self, path: Path) -> list[Problem]:
+        # A fault is named at its first line only, however many samples share it.
+        problems: dict[str, Problem] = {}
+        entry = None
+        try:
+            for entry in read_objects(path):
+                try:
+                    task = self._task(entry)
+                except InputError as error:
+                    problems.setdefault(error.problems[0].cause, error.problems[0])
+                    if len(problems) == MAX_PROBLEMS:
+                        stop = Problem(entry.file, "there may be more; reading stopped here")
+                        return [*problems.values(), stop]
+                    continue
+                if task:
+                    self.counts[task.case] += 1
+                else:
+                    self.left_out += 1
+        except InputError as error:
+            return [*error.problems, *problems.values()]
+        if entry is None:
+            return [Problem(as_typed(path), "holds no sample", "Check the file.")]
+        return list(problems.values())
+
+    def _task(self, entry: Entry) -> Task | None:
+        place = entry.place
+        name = task_name(entry.data, place, self._default)
+        code, form = code_of(entry.data, place)
+        if name not in self._case_by_task:
+            self._case_by_task[name] = self._catalogue.case_of(name, place)
+        case = self._case_by_task[name]
+        return Task(case, code, form) if case in self._chosen or not self._chosen else None
+
+    def __iter__(self) -> Iterator[Submission]:
+        unseen = self.counts.copy()
+        names_differ = len({path.name for path in self._paths}) == len(self._paths)
+        for path in self._paths:
+            file = path.name if names_differ else as_typed(path)
+            for entry in read_objects(path):
+                if not (task := self._task(entry)):
+                    continue
+                if not unseen[task.case]:
+                    raise _changed(entry.place)
+                unseen[task.case] -= 1
+                yield Submission(f"{file}:{entry.position}", _within_limit(task), sample=entry.data)
+        if unseen.total():
+            raise _changed(", ".join(map(as_typed, self._paths)))
+
+
+def _changed(place: str) -> InputError:
+    cure = "Run the command again once they are complete. It will go on from here."
+    return InputError(Problem(place, "the samples changed while they were graded", cure))
+
+
+def _within_limit(task: Task) -> Task | NotRun:
+    if len(task.code) <= MAX_SOURCE_BYTES:
+        return task
+    problem = f"the code is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB"
+    return NotRun(task.case, Lack.UNREADABLE, problem)

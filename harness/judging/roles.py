@@ -1,0 +1,44 @@
+"""A role is a claim about an implementation. This puts it to the test."""
+
+from itertools import groupby
+
+from harness.errors import counted
+from harness.judging.judge import Judge, observe_all
+from harness.model.case import Implementation, Role
+from harness.model.results import CaseRun, Observation, Result, all_passed
+
+
+def run_case(judge: Judge, variant: int | None = None) -> CaseRun:
+    """Each implementation's tables, and which of the roles' claims do not hold."""
+    implementations, chosen = judge.case.implementations, judge
+    if variant is not None:
+        chosen = judge.on([check for check in judge.checks if check.variant == variant])
+    observed = observe_all([(chosen, each.source) for each in implementations])
+    results, problems = list[Result](), list[str]()
+    for implementation, observations in zip(implementations, observed, strict=True):
+        results += (
+            Result(implementation, number, tuple(group))
+            for number, group in groupby(observations, key=lambda each: each.check.variant)
+        )
+        should_fail = implementation.role is not Role.REPAIRED
+        if chosen is not judge and should_fail and all_passed(observations):
+            # The claim is about the whole case: the defect may show in another variant.
+            observations = judge.observe(implementation.source)
+        problems.append(_broken_claim(implementation, observations))
+    return CaseRun(judge.case, tuple(results), tuple(filter(None, problems)))
+
+
+def _broken_claim(implementation: Implementation, observations: tuple[Observation, ...]) -> str:
+    name = implementation.source.name
+    for error in (each.error for each in observations):
+        if error and error.unusable:
+            place = f"{name}:{error.line}" if error.line else name
+            return f"{place} does not load: {error.summary}"
+    failing = [each.check for each in observations if not each.passed]
+    if implementation.role is not Role.REPAIRED:
+        return "" if failing else f"{name} passes every check, so no check shows its defect"
+    if not failing:
+        return ""
+    first = "a hidden check" if failing[0].hidden else f"`{failing[0].name}`"
+    count = counted(len(failing), "check")
+    return f"{name} fails {count}, starting with {first} in variant {failing[0].variant}"

@@ -1,0 +1,133 @@
+"""The one runner: every command that executes code goes through it."""
+
+import os
+import platform
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self, TypeVar
+
+from harness.errors import InputError, Problem
+from harness.judging.handfuls import Handfuls
+from harness.judging.hooks import Hooks
+from harness.judging.judge import PRELUDE_NAME, Judge
+from harness.judging.roles import run_case
+from harness.model.case import Case, Source
+from harness.model.results import CaseRun, Conditions
+from harness.sandbox.dispatch import Scales
+from harness.sandbox.guards import Guards, full_guards
+from harness.sandbox.requests import Sandbox
+from harness.sandbox.selftest import prove_guards
+from harness.support.files import as_typed
+from harness.support.ordered import in_turn
+from harness.support.workers import available_cores
+
+Item = TypeVar("Item")
+Product = TypeVar("Product")
+
+# One thread judges a reply while another's job already waits for the next free parent.
+_THREADS_PER_JOB = 2
+_AHEAD = 128
+# Enough to keep the other cores busy while one submission runs into its time limit.
+_ITEMS_AHEAD = 1500
+
+
+def recording_time() -> datetime:
+    """Now, or `SOURCE_DATE_EPOCH` for a build that has to be repeatable."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        cure = "Set it to a whole number of seconds since 1970, or unset it."
+        raise InputError(Problem("SOURCE_DATE_EPOCH", f"`{epoch}` is not a time", cure)) from None
+
+
+class Runner:
+    """Keeps a sandbox warm until it is closed. Safe to call from many threads.
+
+    `private` names what code must not read even if it lies among installed packages: the archive,
+    the submissions, the output.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, *, unconfined: bool = False, private: Iterable[Path] = ()
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(Problem("jobs", f"{jobs} is too few", "Ask for 1 or more."))
+        self.jobs = jobs or available_cores()
+        guards = Guards() if unconfined else full_guards()
+        self.conditions = Conditions(platform.python_version(), recording_time(), guards.names)
+        self._threads = ThreadPoolExecutor(_THREADS_PER_JOB * self.jobs, "harness")
+        self.sandbox = Sandbox(self.jobs, guards, private)
+        try:
+            if not unconfined:
+                prove_guards(self.sandbox)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self.sandbox.close()
+        self._threads.shutdown()
+
+    def map(
+        self, work: Callable[[Item], Product], items: Iterable[Item], ahead: int = _AHEAD
+    ) -> Iterator[Product]:
+        """Do `work` on all cores, and yield in order. Memory does not grow with `items`.
+
+        While one item is slow, the others go on for `ahead` items to a job, whose results wait in
+        memory. `work` may use the sandbox, but must not call `map` itself.
+        """
+        futures = (self._threads.submit(work, item) for item in items)
+        with closing(in_turn(futures, lambda: ahead * self.jobs)) as ready:
+            for future in ready:
+                yield future.result()
+
+    def map_handfuls(
+        self, work: Callable[[list[Item], Scales], list[Product]], items: Iterable[Item]
+    ) -> Iterator[Product]:
+        """As `map`, for `work` that runs several items side by side, which costs less."""
+        with closing(Handfuls(work, _THREADS_PER_JOB * self.jobs)) as handfuls:
+            for future in in_turn(map(handfuls.submit, items), lambda: _ITEMS_AHEAD * self.jobs):
+                yield future.result()
+
+    def judge(self, case: Case) -> Judge:
+        """Get ready to judge sources on a case. A faulty prelude or hook is an InputError."""
+        prelude = Source(PRELUDE_NAME, case.prelude)
+        if case.prelude and (failure := self.sandbox.load_failure(prelude, case.limits)):
+            where = f" at its line {failure.line}" if failure.line else ""
+            cause = f"`prelude` fails{where}: {failure.summary}"
+            place = as_typed(case.folder / "case.yaml")
+            raise InputError(Problem(place, cause, "Mend it. No code was judged."))
+        return Judge(self.sandbox, case, Hooks(self.sandbox, case), case.checks)
+
+    def run(self, cases: Iterable[Case], variant: int | None = None) -> Iterator[CaseRun]:
+        """Run every implementation of each case, and yield the cases in order as they finish."""
+
+        def run_one(case: Case) -> CaseRun:
+            if not case.implementations:
+                cure = f"Add implementations/{case.id}/repaired.py, or name the other cases."
+                raise InputError(Problem(case.id, "there is no implementation to run", cure))
+            return run_case(self.judge(case), variant)
+
+        return self.map(run_one, cases, _AHEAD // 4)
+
+    def verified(self, case: Case) -> tuple[Judge, CaseRun]:
+        """A judge for other people's code, and the case's own run. A broken case judges nobody."""
+        judge = self.judge(case)
+        run = run_case(judge)
+        if run.problems:
+            cure = f"See `harness run {case.id}`, and mend the case. No other code was judged."
+            raise InputError(
+                *(Problem(case.id, f"the case is broken: {cause}", cure) for cause in run.problems)
+            )
+        return judge, run

@@ -1,0 +1,1 @@
+"""Measures a case's checks by the wrong programs that they let through."""

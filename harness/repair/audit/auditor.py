@@ -1,0 +1,163 @@
+"""Measures a case's checks by the wrong programs that they let through."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.archive.writer import variant_text
+from harness.errors import InputError, Problem
+from harness.judging.runner import Runner
+from harness.model.case import Case, Check, Role, Variant
+from harness.model.results import Outcome, all_passed
+from harness.repair.audit.coverage import gaps
+from harness.repair.audit.mutants import Mutant, mutants
+from harness.repair.check import Checker, behaves_alike, observations_of, refuse_negative
+from harness.repair.results import DEFAULT_TRIES, Audit, Findings, Survivor
+from harness.repair.search.finder import search
+from harness.repair.search.parts import call_key, size_order
+from harness.repair.search.probes import Probes
+from harness.repair.search.reference import quick_limits
+from harness.support.files import replacing
+
+# A mutant that needs this many times the reference's time is taken to hang.
+_SLACK = 5
+_HEADER = "# Added by `harness audit --write`. The expected values are those of {}.\n"
+
+
+def audit(
+    runner: Runner, case: Case, tries: int = DEFAULT_TRIES, seed: int = 0, write: bool = False
+) -> Audit:
+    """With `write`, add a variant that closes the holes. No existing file is touched."""
+    refuse_negative(tries=tries, seed=seed)
+    if not case.first(Role.REPAIRED):
+        cure = f"Add implementations/{case.id}/repaired.py."
+        raise InputError(Problem(case.id, "there is no repaired code to make mutants of", cure))
+    checker = Checker(runner, case)
+    reference = checker.reference.source
+    made = _mutants_of(checker)
+    findings = _search_each(runner, checker, _surviving(runner, checker, made), tries, seed)
+    closing = _closing(runner, checker, findings, ())
+    written = None
+    if write and closing:
+        closing = _until_closed(runner, case, findings, closing, tries, seed)
+        written = case.folder / f"variant-{closing[0].variant}.yaml"
+        with replacing(written) as file:
+            file.write((_HEADER.format(reference.name) + variant_text(closing, case)).encode())
+    return Audit(
+        case,
+        reference,
+        runner.conditions,
+        len(made),
+        tuple(Survivor(m.line, m.change, m.diff, found) for m, found in findings.items()),
+        gaps(runner.sandbox, case, reference),
+        _repeats(case),
+        _unsteady(checker),
+        closing,
+        written,
+    )
+
+
+def _mutants_of(checker: Checker) -> list[Mutant]:
+    try:
+        return mutants(checker.reference.source)
+    except RecursionError:
+        place = f"implementations/{checker.case.id}/{checker.reference.source.name}"
+        cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
+        raise InputError(Problem(place, cause, cure)) from None
+
+
+def _surviving(runner: Runner, checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:
+    usual, pace = checker.case.limits, quick_limits(checker.judge, checker.reference.source)
+    seconds = min(usual.cpu_seconds, _SLACK * pace.cpu_seconds)
+    limits = replace(usual, cpu_seconds=seconds, max_deaths=1)
+    passes = runner.map(lambda m: all_passed(checker.judge.observe(m.source, limits)), made)
+    return [mutant for mutant, passed in zip(made, passes, strict=True) if passed]
+
+
+def _search_each(
+    runner: Runner, checker: Checker, survivors: Sequence[Mutant], tries: int, seed: int
+) -> dict[Mutant, Findings]:
+    if not survivors:
+        return {}
+    probes = Probes(checker.reference, checker.reference.source, tries, seed)
+    batches = list(probes)
+    found = runner.map(lambda mutant: search(probes, mutant.source, batches), survivors)
+    return dict(zip(survivors, found, strict=True))
+
+
+def _closing(
+    runner: Runner, checker: Checker, findings: dict[Mutant, Findings], chosen: tuple[Check, ...]
+) -> tuple[Check, ...]:
+    """Add to `chosen` a few of the counterexamples: each time, the one that most holes fail."""
+    proofs = {
+        m: found.counterexample.check for m, found in findings.items() if found.counterexample
+    }
+    by_key = {call_key(check.call): check for check in proofs.values()}
+    offers = sorted(by_key.values(), key=lambda check: size_order(check.call))
+    judge = checker.judge.on(offers)
+
+    def failed_by(mutant: Mutant) -> set[str]:
+        observations = judge.observe(mutant.source, checker.reference.limits)
+        wrong = [o.check for o in observations if o.outcome in (Outcome.FAILED, Outcome.ERROR)]
+        return {call_key(check.call) for check in (proofs[mutant], *wrong)}
+
+    holes = list(runner.map(failed_by, proofs))
+    number = chosen[0].variant if chosen else checker.case.variants[-1].number + 1
+    while holes:
+        best = max(offers, key=lambda check: sum(call_key(check.call) in hole for hole in holes))
+        holes = [hole for hole in holes if call_key(best.call) not in hole]
+        # The name says nothing of the mutant: check names are public, and the repair may not be.
+        chosen += (replace(best, variant=number, name=f"audit {len(chosen) + 1}"),)
+    return chosen
+
+
+def _until_closed(
+    runner: Runner,
+    case: Case,
+    findings: dict[Mutant, Findings],
+    closing: tuple[Check, ...],
+    tries: int,
+    seed: int,
+) -> tuple[Check, ...]:
+    """New checks seed the next audit's search, so do here what that audit would, until it is quiet.
+
+    `findings` takes in what is found on the way.
+    """
+    for _ in findings:
+        longer = replace(case, variants=(*case.variants, Variant(closing[0].variant, closing)))
+        try:
+            checker = Checker(runner, longer)
+        except InputError:
+            cause = "the repaired code passes the new checks one by one, but not in a row"
+            cure = "Look for state that it keeps between calls. Nothing was written."
+            raise InputError(Problem(case.id, cause, cure)) from None
+        survivors = _surviving(runner, checker, list(findings))
+        found = _search_each(runner, checker, survivors, tries, seed)
+        holes = {mutant: each for mutant, each in found.items() if each.counterexample}
+        if not holes:
+            break
+        findings.update(holes)
+        closing = _closing(runner, checker, holes, closing)
+    return closing
+
+
+def _repeats(case: Case) -> tuple[tuple[Check, ...], ...]:
+    """Groups of checks, from more than one variant, that ask the same and expect the same."""
+    alike: dict[object, list[Check]] = defaultdict(list)
+    for check in case.checks:
+        # Apart, or a shown check would give away a hidden one.
+        alike[call_key(check.call), check.expected_json, check.raises, check.hidden].append(check)
+    return tuple(tuple(group) for group in alike.values() if group[0].variant != group[-1].variant)
+
+
+def _unsteady(checker: Checker) -> dict[str, tuple[Check, ...]]:
+    found = {}
+    for each in checker.case.implementations:
+        pairs = zip(
+            observations_of(checker.run, each.name), checker.judge.observe(each.source), strict=True
+        )
+        if changed := tuple(
+            first.check for first, second in pairs if not behaves_alike(first, second)
+        ):
+            found[each.name] = changed
+    return found

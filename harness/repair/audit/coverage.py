@@ -1,0 +1,100 @@
+"""The lines and branches of a source that no check reaches.
+
+Marks are put in the syntax, as a tracer cannot tell the branches within one line apart.
+"""
+
+import ast
+from dataclasses import replace
+from itertools import groupby
+
+from harness.judging.judge import program_for
+from harness.model.case import Call, Case, Source
+from harness.repair.audit.edits import conditions
+from harness.repair.nodes import is_inert, live_nodes
+from harness.repair.results import Gap, Missed
+from harness.sandbox.reply import answer_of
+from harness.sandbox.requests import Batch, Sandbox, load_script
+from harness.support.syntax import parse
+from harness.values.show import shorten
+
+# The marks make code several times slower.
+_PATIENCE = 20
+_REPORT = Call("_harness_reached")
+
+
+def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None:
+    """None if the source cannot be written with its marks in, or then breaks a limit."""
+    marker = _Marker(source)
+    try:
+        marked = Source(source.name, ast.unparse(ast.fix_missing_locations(marker.tree)))
+    except (ValueError, RecursionError):
+        return None
+    program = program_for(case, marked)
+    program = replace(program, before=(*program.before, load_script("repair/audit", "reached")))
+    limits = replace(
+        case.limits,
+        cpu_seconds=_PATIENCE * case.limits.cpu_seconds,
+        wall_seconds=None,
+        max_deaths=1,
+    )
+    reached: set[int] = set()
+    for hidden in (False, True):
+        checks = [check for check in case.checks if check.hidden is hidden]
+        groups = [
+            [*((check.call, check.compare.any_sequence) for check in group), (_REPORT, False)]
+            for _, group in groupby(checks, key=lambda check: check.variant)
+        ]
+        facts = sandbox.run(program, [Batch.of(groups)], limits)
+        for (call, _), fact in zip(
+            (each for group in groups for each in group), facts, strict=True
+        ):
+            if call is _REPORT:
+                marks = answer_of(fact).value
+                if type(marks) is not list:
+                    return None
+                reached.update(mark for mark in marks if type(mark) is int)
+    missed = [gap for mark, gap in enumerate(marker.gaps) if mark not in reached]
+    # A condition that was never worked out at all lies on a path that is already named.
+    never_tested = {m for pair in marker.branches if reached.isdisjoint(pair) for m in pair}
+    unseen = {marker.gaps[mark] for mark in never_tested}
+    return tuple(
+        sorted({g for g in missed if g not in unseen}, key=lambda g: (g.line, g.missed, g.code))
+    )
+
+
+class _Marker:
+    """`gaps[mark]` is what it means that a mark was not reached."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.tree = source, parse(source.text)
+        self.gaps: list[Gap] = []
+        self.branches: list[tuple[int, int]] = []
+        for node in list(live_nodes(self.tree)):
+            tests = conditions(node)
+            for name, value in ast.iter_fields(node):
+                if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+                    setattr(node, name, [each for old in value for each in self._statement(old)])
+                elif tests and name == "ifs":
+                    setattr(node, name, list(map(self._condition, tests)))
+                elif tests and value is tests[0]:
+                    setattr(node, name, self._condition(value))
+
+    def _mark(self, line: int, missed: Missed, code: str) -> int:
+        self.gaps.append(Gap(line, missed, shorten(" ".join(code.split()), 200)))
+        return len(self.gaps) - 1
+
+    def _statement(self, node: ast.stmt) -> list[ast.stmt]:
+        is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
+        if is_future or is_inert(node):
+            return [node]
+        mark = self._mark(node.lineno, Missed.RUN, self._source.line(node.lineno))
+        return [ast.Expr(ast.Call(ast.Name("_harness_reach"), [ast.Constant(mark)], [])), node]
+
+    def _condition(self, test: ast.expr) -> ast.expr:
+        code = ast.get_source_segment(self._source.text, test) or ""
+        marks = (
+            self._mark(test.lineno, Missed.TRUE, code),
+            self._mark(test.lineno, Missed.FALSE, code),
+        )
+        self.branches.append(marks)
+        return ast.Call(ast.Name("_harness_branch"), [test, *map(ast.Constant, marks)], [])

@@ -1,0 +1,82 @@
+"""Copies of a source with one small fault each. All else in the text stays as it is."""
+
+import ast
+import copy
+import difflib
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from harness.model.case import Source
+from harness.repair.audit.edits import edits
+from harness.repair.nodes import live_nodes
+from harness.support.syntax import parse
+from harness.values.show import shorten
+
+_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Mutant:
+    original: Source
+    line: int
+    start: int
+    stop: int
+    new: str
+    is_expression: bool
+
+    def _text(self, bracketed: bool) -> str:
+        data, new = self.original.text.encode(), f"({self.new})" if bracketed else self.new
+        return data[: self.start].decode() + new + data[self.stop :].decode()
+
+    @property
+    def source(self) -> Source:
+        return Source(self.original.name, self._text(self.is_expression))
+
+    @property
+    def change(self) -> str:
+        old = self.original.text.encode()[self.start : self.stop].decode()
+        old, new = (shorten(" ".join(text.split()), _SHOWN) for text in (old, self.new))
+        return f"`{old}` is dropped" if new == "pass" else f"`{old}` becomes `{new}`"
+
+    @property
+    def diff(self) -> str:
+        text, bare = self.source.text, self._text(bracketed=False)
+        try:
+            text = bare if ast.dump(parse(bare)) == ast.dump(parse(text)) else text
+        except SyntaxError:
+            text = self.source.text
+        before, after = (each.removesuffix("\n").split("\n") for each in (self.original.text, text))
+        name = self.original.name
+        return "\n".join(difflib.unified_diff(before, after, name, name, n=0, lineterm="")) + "\n"
+
+
+def mutants(source: Source) -> list[Mutant]:
+    data = source.text.encode()
+    line_starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+
+    def span(node: Any) -> tuple[int, int]:
+        start = line_starts[node.lineno] + node.col_offset
+        return start, line_starts[node.end_lineno] + node.end_col_offset
+
+    class KeepSpelling(ast.NodeTransformer):
+        def visit_Constant(self, node: ast.Constant | ast.JoinedStr) -> ast.AST:
+            is_from_source = hasattr(node, "lineno")
+            if is_from_source and not isinstance(getattr(node, "value", ""), int):
+                return ast.Name(data[slice(*span(node))].decode())
+            return node
+
+        visit_JoinedStr = visit_Constant
+
+    found = {}
+    # A pattern takes only literals, and so few of the edits.
+    for node in live_nodes(parse(source.text), without=ast.pattern):
+        for old, new in edits(node):
+            try:
+                text = ast.unparse(KeepSpelling().visit(copy.deepcopy(new)))
+            except ValueError:
+                # It holds a number with more digits than Python will write.
+                continue
+            mutant = Mutant(source, old.lineno, *span(old), text, isinstance(old, ast.expr))
+            found[mutant.start, mutant.stop, text] = mutant
+    return [found[key] for key in sorted(found)]

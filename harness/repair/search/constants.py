@@ -1,0 +1,84 @@
+"""The numbers and texts that sources mention: where a special case would be hiding."""
+
+import ast
+import operator
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from harness.model.case import Source
+from harness.repair.nodes import live_nodes
+from harness.support.syntax import tree_of
+from harness.values.show import show
+
+_EVERYDAY = (-1, 0, 1, 2, "")
+# In characters, or in bits.
+_LONGEST = 256
+_DEEPEST_SUM = 4
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+}
+
+
+@dataclass(frozen=True)
+class Constants:
+    """`novel` are those that only the candidate has, and `together` their lines' constants."""
+
+    known: list[Any]
+    novel: list[Any]
+    together: list[list[Any]]
+
+    @classmethod
+    def of(cls, reference: Source, candidate: Source) -> "Constants":
+        shared = {show(each): each for line in _by_line(reference).values() for each in line}
+        novel: dict[str, Any] = {}
+        together = []
+        lines, usual = _by_line(candidate), {*shared, *map(show, _EVERYDAY)}
+        for number, line in lines.items():
+            if fresh := {show(each): each for each in line if show(each) not in usual}:
+                novel |= fresh
+                together += [line, [*lines.get(number - 1, []), *line, *lines.get(number + 1, [])]]
+        return cls([*shared.values(), *novel.values()], [*novel.values()], together)
+
+
+def _by_line(source: Source) -> dict[int, list[Any]]:
+    tree = tree_of(source.code)
+    found: dict[int, list[Any]] = defaultdict(list)
+    parts: set[ast.AST] = set()
+    for node in live_nodes(tree) if tree else ():
+        if isinstance(node, ast.expr) and node not in parts and (value := _value(node)) is not None:
+            found[node.lineno].append(value)
+            parts.update(ast.walk(node))
+    return found
+
+
+def _value(node: ast.expr, depth: int = 0) -> Any:
+    """What a literal makes, or plain arithmetic on literals such as `2**16 - 1`; or else None."""
+    value = None
+    match node:
+        case ast.Constant(literal):
+            value = literal
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
+            value = -number
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC and depth < _DEEPEST_SUM:
+            value = _worked_out(op, _value(left, depth + 1), _value(right, depth + 1))
+    if type(value) is int:
+        return value if value.bit_length() <= _LONGEST else None
+    is_short_text = isinstance(value, str | bytes) and len(value) <= _LONGEST
+    return value if is_short_text or type(value) is float else None
+
+
+def _worked_out(op: ast.operator, left: Any, right: Any) -> Any:
+    # An exponent, a shift or a number of repeats must not be so high that this takes long.
+    has_text = isinstance(left, str | bytes) or isinstance(right, str | bytes)
+    counts = [left, right] if has_text else [right] * isinstance(op, ast.Pow | ast.LShift)
+    if any(type(each) is int and each > _LONGEST for each in counts):
+        return None
+    try:
+        return _ARITHMETIC[type(op)](left, right)
+    except (TypeError, ValueError, ArithmeticError):
+        return None

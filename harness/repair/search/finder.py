@@ -1,0 +1,197 @@
+"""Looks for an input on which a candidate is wrong, and accuses it only with proof."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from math import inf
+
+from harness.model.case import Call, Check, Source
+from harness.model.results import Observation, Outcome, Trouble
+from harness.repair.results import Doubt, Findings
+from harness.repair.search.parts import call_key, input_of, scalars, size_order
+from harness.repair.search.probes import Probes
+from harness.repair.search.reference import DEATHS
+from harness.repair.search.shrink import Shrinker, Test
+
+_FIRST_FEW = 8
+_MOST_DEATHS = 24
+# A moment is the time that the search gives each input.
+_MOMENTS_TO_BE_STUCK = 30
+_MOMENTS_TO_SHRINK = 100
+_STEPS_OF_THE_STRATEGY = 8
+# Code that cannot cope with an input of so few items and so low numbers is not just slow.
+_MODEST = 100
+
+
+def search(probes: Probes, candidate: Source, batches: Iterable[list[Check]]) -> Findings:
+    """`batches` come from `probes`. Several searches may share a list of them."""
+    findings = _Search(probes, candidate).run(batches)
+    # A faulty strategy is reported even if the search ended before it was needed.
+    probes.draws()
+    return findings
+
+
+def _is_exhausted(observation: Observation) -> bool:
+    """Did it run out of time, memory or stack? Right code can do that on a large input."""
+    error = observation.error
+    return error is not None and (
+        error.kind in (*DEATHS, Trouble.VALUE_LIMIT) or error.exception == "RecursionError"
+    )
+
+
+def _is_modest(call: Call) -> bool:
+    parts = list(scalars(input_of(call)))
+    size = sum(len(part) if type(part) in (str, bytes) else 1 for part in parts)
+    numbers = [part for part in parts if type(part) in (int, float, Decimal, Fraction)]
+    try:
+        return size <= _MODEST and all(abs(number) <= _MODEST for number in numbers)
+    except ArithmeticError:
+        return False
+
+
+class _Search:
+    def __init__(self, probes: Probes, candidate: Source) -> None:
+        self._probes, self._reference, self._candidate = probes, probes.reference, candidate
+        self._judge = probes.reference.judge
+        self._limits = probes.reference.limits_for(candidate)
+        self._leads: dict[Doubt, Observation] = {}
+        self._has_likely_lead = False
+        self._deaths = 0
+        # How many more exhaustions to look into, on modest inputs and on others.
+        self._patience = {True: 2, False: 1}
+
+    def run(self, batches: Iterable[list[Check]]) -> Findings:
+        tried, seed = 0, self._probes.seed
+        for checks in batches:
+            observations = self._judge.on(checks).observe(self._candidate, self._limits)
+            made = [each for each in observations if each.outcome is not Outcome.SKIPPED]
+            tried += len(made)
+            if proof := self._examine_all([each for each in made if not each.passed]):
+                return Findings(tried, seed, proof)
+            can_learn_more = self._probes.has_contract or not self._has_likely_lead
+            if not can_learn_more or self._deaths >= _MOST_DEATHS:
+                break
+        doubt = next((each for each in Doubt if each in self._leads), None)
+        return Findings(tried, seed, None, self._leads[doubt] if doubt else None, doubt)
+
+    def _examine_all(self, suspects: list[Observation]) -> Observation | None:
+        """Return a counterexample, or note leads."""
+        probes = self._probes
+        wrong = [each for each in suspects if not _is_exhausted(each)]
+        admitted = [each for each in wrong if probes.is_within_contract(each.check.call)]
+        if proof := self._first_confirmed(admitted):
+            return self._shrunk(proof)[0]
+        if not self._has_likely_lead:
+            self._note_lead([e for e in wrong if not probes.is_within_contract(e.check.call)])
+        proofs = map(self._examine_exhaustion, filter(_is_exhausted, suspects))
+        return next(filter(None, proofs), None)
+
+    def _note_lead(self, suspects: list[Observation]) -> None:
+        is_likely = self._probes.is_like_the_checks
+        if lead := self._first_confirmed([each for each in suspects if is_likely(each.check.call)]):
+            self._leads[Doubt.CONTRACT], self._has_likely_lead = (
+                self._shrunk(lead, is_likely)[0],
+                True,
+            )
+        elif Doubt.CONTRACT not in self._leads and (lead := self._first_confirmed(suspects)):
+            self._leads[Doubt.CONTRACT] = self._shrunk(lead)[0]
+
+    def _first_confirmed(self, suspects: list[Observation]) -> Observation | None:
+        """Try the first few in a fresh process, and then a spread of the rest."""
+        rest = suspects[_FIRST_FEW :: len(suspects) // _FIRST_FEW + 1]
+        for suspect in (*suspects[:_FIRST_FEW], *rest):
+            alone = self._alone(suspect.check)
+            # Asked last, the reference also shows an answer that has changed with the time of day.
+            if _is_exhausted(alone) or not self._reference.stands_by(suspect.check):
+                continue
+            if not alone.passed:
+                return alone
+            if not suspect.note:
+                self._leads.setdefault(Doubt.STATE, suspect)
+        return None
+
+    def _examine_exhaustion(self, suspect: Observation) -> Observation | None:
+        """Tell code that is stuck from code that is slow.
+
+        Shrinking finds the least input that takes more than a moment. Slow code then gets
+        through it in many moments, however tight the case's limit; stuck code does not.
+        """
+        call = suspect.check.call
+        if suspect.outcome is not Outcome.ERROR:
+            self._deaths += 1
+            self._probes.ease_off(call)
+        is_modest = _is_modest(call)
+        if not self._patience[is_modest]:
+            return None
+        self._patience[is_modest] -= 1
+        least, is_stuck = self._shrunk(suspect) if is_modest else (suspect, False)
+        alone = self._alone(least.check, _MOMENTS_TO_BE_STUCK * is_stuck)
+        if alone.passed or not self._reference.stands_by(alone.check):
+            return None
+        if _is_exhausted(alone) and not is_stuck:
+            self._leads.setdefault(Doubt.RESOURCES, alone)
+        elif self._probes.is_within_contract(alone.check.call):
+            return alone
+        else:
+            self._leads.setdefault(Doubt.CONTRACT, alone)
+        return None
+
+    def _alone(self, check: Check, moments: int = 0) -> Observation:
+        """In a fresh process, with all the time that the case allows, or `moments` if more."""
+        limits = self._judge.case.limits
+        if (seconds := round(moments * self._limits.cpu_seconds, 1)) > limits.cpu_seconds:
+            limits = replace(limits, cpu_seconds=seconds, wall_seconds=None)
+        [observation] = self._judge.on([check]).observe(self._candidate, limits)
+        return observation
+
+    def _shrunk(
+        self, failure: Observation, keep: Callable[[Call], bool] | None = None
+    ) -> tuple[Observation, bool]:
+        """A smaller failure of the same sort, and whether nothing smaller was left to try."""
+        exhausted = _is_exhausted(failure)
+        # Near its limit, slow code takes a moment over every proposal.
+        deadline = time.monotonic() + (
+            _MOMENTS_TO_SHRINK * self._limits.cpu_seconds if exhausted else inf
+        )
+
+        def test(calls: Sequence[Call]) -> Observation | None:
+            if time.monotonic() > deadline:
+                return None
+            return self._first_failure(list(filter(keep, calls)), exhausted)
+
+        best, is_least = self._shrunk_by(test, failure)
+        return best, is_least and time.monotonic() <= deadline
+
+    def _shrunk_by(self, test: Test, failure: Observation) -> tuple[Observation, bool]:
+        call, contract = failure.check.call, self._probes.contract
+        draw = None if contract.can_admit else self._probes.draws().get(call_key(call))
+        if draw is None:
+            shrinker = Shrinker(self._probes.shapes[call.function], test, failure)
+            is_least = shrinker.run()
+            return shrinker.best, is_least
+        # Without `admits`, only the strategy knows which smaller inputs are within the contract.
+        best = failure
+        for _ in range(_STEPS_OF_THE_STRATEGY):
+            smaller = {
+                call_key(each.call): each
+                for each in contract.after(draw)
+                if size_order(each.call) < size_order(best.check.call)
+            }
+            if not (found := test(sorted((e.call for e in smaller.values()), key=size_order))):
+                return best, True
+            best, draw = found, smaller[call_key(found.check.call)]
+        return best, False
+
+    def _first_failure(self, calls: Sequence[Call], exhausted: bool) -> Observation | None:
+        checks, _ = self._reference.answer(self._probes.contract.admitted(calls))
+        limits = replace(self._limits, max_deaths=1) if exhausted else self._limits
+        observations = self._judge.on(checks).observe(self._candidate, limits)
+        failures = [
+            each
+            for each in observations
+            if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
+            and _is_exhausted(each) is exhausted
+        ]
+        return next(iter(failures), None) if exhausted else self._first_confirmed(failures)

@@ -1,0 +1,95 @@
+"""An input as a tree of parts, and changed copies of it. Nothing here changes a value in place."""
+
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from typing import Any, TypeVar, cast
+
+from harness.model.case import Call
+from harness.values.codec import to_json
+from harness.values.show import in_stable_order
+
+# The positional arguments and the keyword arguments of a call.
+Input = tuple[tuple[Any, ...], dict[str, Any]]
+# The way down to a part: its position in each collection. A dict's parts are its values.
+Route = tuple[int, ...]
+Whole = TypeVar("Whole")
+
+COLLECTIONS = (list, tuple, dict, set, frozenset)
+# In a value's JSON. Such a value cannot be compared, sent on or written in a check.
+HOLDS_AN_OBJECT = '{"$type":"object"'
+
+
+def input_of(call: Call) -> Input:
+    return call.args, call.kwargs
+
+
+def call_key(call: Call) -> str:
+    """The same text for the same call. Its length is the measure of an input's size."""
+    cache = call.__dict__
+    if "key" not in cache:
+        cache["key"] = to_json([call.function, call.encoded])
+    return cache["key"]  # type: ignore[no-any-return]
+
+
+def size_order(call: Call) -> tuple[int, str]:
+    return len(call_key(call)), call_key(call)
+
+
+def members(collection: Any) -> list[Any]:
+    """What `rebuilt` takes: the items, or a dict's pairs."""
+    if type(collection) in (set, frozenset):
+        return in_stable_order(collection)
+    return list(collection.items() if type(collection) is dict else collection)
+
+
+def rebuilt(like: Whole, items: Iterable[Any]) -> Whole:
+    """A collection of the type of `like`; or `like` itself, if it cannot hold the items."""
+    try:
+        return type(like)(items)  # type: ignore[call-arg]
+    except TypeError:
+        return like
+
+
+def children(collection: Any) -> list[Any]:
+    return list(collection.values()) if type(collection) is dict else members(collection)
+
+
+def replaced(value: Whole, route: Route, part: Any) -> Whole:
+    if not route:
+        return cast(Whole, part)
+    items = members(value)
+    if type(value) is dict:
+        key, old = items[route[0]]
+        items[route[0]] = key, replaced(old, route[1:], part)
+    else:
+        items[route[0]] = replaced(items[route[0]], route[1:], part)
+    return rebuilt(value, items)
+
+
+def scalars(value: Any) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        if type(part := pending.pop()) in COLLECTIONS:
+            pending += reversed(children(part))
+        else:
+            yield part
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy with every scalar changed, the keys of dicts included."""
+    if type(value) not in COLLECTIONS:
+        return change(value)
+    return rebuilt(value, [mapped(item, change) for item in members(value)])
+
+
+def with_scalars(given: Input, change: Callable[[Any], Any]) -> Input:
+    return mapped(given[0], change), {name: mapped(v, change) for name, v in given[1].items()}
+
+
+def renamed(given: Input, old: Any, new: Any) -> Input:
+    """Replace a scalar wherever it stands, so that whatever referred to it still does."""
+    if old is None or (type(old) is Decimal and old.is_nan()):
+        return given
+    return with_scalars(
+        given, lambda each: new if type(each) is type(old) and each == old else each
+    )

@@ -1,0 +1,126 @@
+"""A case's `repaired` implementation as the source of right answers on new inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from harness.judging.judge import Judge, program_for
+from harness.model.case import Call, Check, Limits, Role, Source
+from harness.model.results import CaseRun, Failure, Outcome, Trouble, all_passed
+from harness.repair.search.contract import Contract
+from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
+from harness.sandbox.reply import Answer
+from harness.sandbox.requests import Sandbox
+from harness.values.compare import Compare, Tolerance
+
+_QUICK_SECONDS = 0.1
+_DEATHS_PER_BATCH = 4
+_REPEATS = 20
+# Right programs that add up in another order differ by about this much.
+_ROUNDING = 1e-9
+_ROUNDING_OF_AN_ARGUMENT = 1e-14
+DEATHS = (Trouble.TIMEOUT, Trouble.MEMORY, Trouble.CRASH)
+
+
+class Answered(NamedTuple):
+    checks: list[Check]
+    fatal: list[Call]
+
+
+def quick_limits(judge: Judge, source: Source) -> Limits:
+    """The shortest time in which a source gets through the checks, so that a hang costs little."""
+    limits, seconds = judge.case.limits, _QUICK_SECONDS
+    while seconds < limits.cpu_seconds:
+        quick = replace(limits, cpu_seconds=seconds, wall_seconds=2 * seconds, max_deaths=1)
+        if all(each.outcome is not Outcome.TIMEOUT for each in judge.observe(source, quick)):
+            return replace(quick, max_deaths=_DEATHS_PER_BATCH)
+        seconds *= 4
+    return replace(limits, max_deaths=_DEATHS_PER_BATCH)
+
+
+class Reference:
+    """For a verified case. Thread-safe."""
+
+    def __init__(self, sandbox: Sandbox, judge: Judge, run: CaseRun) -> None:
+        self._sandbox, self.judge, self.case = sandbox, judge, judge.case
+        self._repairs = [e.source for e in self.case.implementations if e.role is Role.REPAIRED]
+        self.contract = Contract(judge.hooks)
+        self.source = self._repairs[0]
+        self._shown = judge.on([check for check in judge.checks if not check.hidden])
+        self.limits = self.limits_for(self.source)
+        self._rules = {
+            function: _loosest([c.compare for c in judge.checks if c.call.function == function])
+            for function in {check.call.function for check in judge.checks}
+        }
+        self._refusals = [
+            (each.check, each.error)
+            for result in run.results
+            if result.implementation.source is self.source
+            for each in result.observations
+            if each.error and not each.check.hidden
+        ]
+
+    def limits_for(self, source: Source) -> Limits:
+        """The limits for a search's inputs, which are like those of the shown checks."""
+        return quick_limits(self._shown, source)
+
+    def answer(self, calls: Sequence[Call]) -> Answered:
+        """A check for each call that has a right answer, and the calls that ended the process."""
+        program, fatal = program_for(self.case, self.source), []
+        checks: list[Check] = []
+        for function, group in groupby(calls, key=lambda call: call.function):
+            some, drain = list(group), self._rules[function].any_sequence
+            answers = self._sandbox.ask(program, some, self.limits, drain)
+            checks += filter(None, map(self._as_check, some, answers))
+            failures = zip(some, (each.failure for each in answers), strict=True)
+            fatal += [call for call, failure in failures if failure and failure.kind in DEATHS]
+        return Answered(checks, fatal)
+
+    def stands_by(self, check: Check) -> bool:
+        """Does every repair pass the check in a fresh process, and again each time it is asked?"""
+        # The reference's own answers do not differ by rounding. Those of a clock would.
+        exact = replace(check, compare=self._rules[check.call.function])
+        return all(
+            all_passed(self.judge.on([exact if s is self.source else check] * _REPEATS).observe(s))
+            for s in self._repairs
+        )
+
+    def _as_check(self, call: Call, answer: Answer) -> Check | None:
+        rules = self._rules[call.function]
+        if answer.failure:
+            raises = self._meant_exception(call, answer.failure)
+            return Check(0, "counterexample", call, None, raises, rules) if raises else None
+        if any(type(each) in (float, complex) for each in scalars(answer.value)):
+            rules = _allowing_for_rounding(rules, call)
+        check = Check(0, "counterexample", call, answer.value, None, rules)
+        return None if HOLDS_AN_OBJECT in check.expected_json else check
+
+    def _meant_exception(self, call: Call, failure: Failure) -> str | None:
+        """An exception is an answer only if a check expects it, and it is no accident."""
+        for check, known in self._refusals:
+            alike = check.call.function == call.function and known.exception == failure.exception
+            if alike and (failure.line == known.line or failure.code.startswith("raise ")):
+                return check.raises
+        return None
+
+
+def _loosest(rules: list[Compare]) -> Compare:
+    """Whatever some check of a function forgives, a new check forgives too."""
+    tolerances = [each.tolerance for each in rules if each.tolerance]
+    return Compare(
+        strict_types=all(each.strict_types for each in rules),
+        any_sequence=any(each.any_sequence for each in rules),
+        ignore_order=any(each.ignore_order for each in rules),
+        tolerance=Tolerance(max(t.abs for t in tolerances), max(t.rel for t in tolerances))
+        if tolerances
+        else None,
+    )
+
+
+def _allowing_for_rounding(rules: Compare, call: Call) -> Compare:
+    sizes = [abs(each) for each in scalars(input_of(call)) if type(each) in (int, float)]
+    largest = max((size for size in sizes if size < 1e300), default=0)
+    noise = float(f"{_ROUNDING_OF_AN_ARGUMENT * largest:.0e}")
+    tolerance = rules.tolerance or Tolerance(_ROUNDING, _ROUNDING)
+    return replace(rules, tolerance=replace(tolerance, abs=max(tolerance.abs, noise)))

@@ -1,0 +1,126 @@
+"""Learns from example inputs what stands where, so that a change keeps an input's form."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harness.repair.search.parts import COLLECTIONS, Input, Route, children
+from harness.values.show import show
+
+# A place in an input. `(0, 1, ANY, 2)` is field 2 of any item of positional argument 1.
+Place = tuple[object, ...]
+ANY = ...
+
+_EXAMPLES_KEPT = 300
+_WIDEST_ROW = 8
+_TELLING_LENGTH = 100
+# Fewer different lists than this may share their length by chance.
+_ROWS_TO_BE_SURE = 4
+_ARGUMENT_DEPTH = 2
+
+
+class Shape:
+    """Tells records, whose fields each mean something, from collections of like items."""
+
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        self.examples: dict[Place, list[Any]] = {}
+        self.field_names: set[str] = set()
+        self._widths: dict[Place, int] = {}
+        self._learn((), list(inputs))
+        self.places = [place for place in self.examples if len(place) >= _ARGUMENT_DEPTH]
+        self._by_type: dict[type, list[Place]] = defaultdict(list)
+        for place in self.places:
+            for kind in dict.fromkeys(map(type, self.examples[place])):
+                self._by_type[kind].append(place)
+        self._texts = {
+            place: {each for each in self.examples[place] if type(each) is str}
+            for place in self.holding(str)
+        }
+        self.collections = [
+            place
+            for place in self.places
+            if any(self.is_collection(place, each) for each in self.examples[place])
+        ]
+
+    def _learn(self, place: Place, values: list[Any]) -> None:
+        self.examples[place] = values = values[:: len(values) // _EXAMPLES_KEPT + 1]
+        holders = [each for each in values if type(each) in COLLECTIONS]
+        if holders and _look_like_records(holders):
+            self._widths[place] = len(holders[0])
+            if type(holders[0]) is dict:
+                self.field_names.update(holders[0])
+        inner: dict[object, list[Any]] = defaultdict(list)
+        for holder in holders:
+            for step, child in zip(self.steps(place, holder), children(holder), strict=True):
+                inner[step].append(child)
+        for step, found in inner.items():
+            self._learn((*place, step), found)
+
+    def holding(self, kind: type) -> list[Place]:
+        return self._by_type.get(kind, [])
+
+    def homes_of(self, text: str) -> list[Place]:
+        """The places where a text has stood; for a new one, those that take many texts."""
+        seen = [place for place, texts in self._texts.items() if text in texts]
+        most = max(map(len, self._texts.values()), default=0)
+        return seen or [place for place, texts in self._texts.items() if 3 * len(texts) >= most]
+
+    def is_record(self, place: Place, value: Any) -> bool:
+        return len(place) < _ARGUMENT_DEPTH or self._widths.get(place) == len(value)
+
+    def is_collection(self, place: Place, value: Any) -> bool:
+        return type(value) in COLLECTIONS and not self.is_record(place, value)
+
+    def steps(self, place: Place, holder: Any) -> Sequence[object]:
+        """What each child of `holder` adds to its place."""
+        if not self.is_record(place, holder):
+            return [ANY] * len(holder)
+        return list(holder) if type(holder) is dict else range(len(holder))
+
+    def find(self, given: Input, place: Place, where: float) -> tuple[Route, Any] | None:
+        """The part at a place. Among like items, `where` says how far along, from 0 to 1."""
+        route: list[int] = []
+        part: Any = given
+        for step in place:
+            if type(part) not in COLLECTIONS or not part:
+                return None
+            if step is ANY:
+                index = int(where * len(part))
+                where = where * len(part) - index
+            else:
+                steps = list(part) if type(part) is dict else range(len(part))
+                if step not in steps:
+                    return None
+                index = steps.index(step)  # type: ignore[arg-type]
+            route.append(index)
+            part = part[index] if type(part) in (list, tuple) else children(part)[index]
+        return tuple(route), part
+
+    def walk(self, given: Input) -> Iterator[tuple[Place, Route, Any]]:
+        """Every part of the arguments, the outer ones first."""
+        level: list[tuple[Place, Route, Any]] = [((), (), given)]
+        while level:
+            yield from (each for each in level if len(each[0]) >= _ARGUMENT_DEPTH)
+            level = [
+                ((*place, step), (*route, index), child)
+                for place, route, part in level
+                if type(part) in COLLECTIONS
+                for index, (step, child) in enumerate(
+                    zip(self.steps(place, part), children(part), strict=True)
+                )
+            ]
+
+
+def _look_like_records(holders: list[Any]) -> bool:
+    first = holders[0]
+    if not first or any(type(h) is not type(first) or len(h) != len(first) for h in holders):
+        return False
+    mixed = len(set(map(type, children(first)))) > 1
+    is_sure = mixed or len({show(each, _TELLING_LENGTH) for each in holders}) >= _ROWS_TO_BE_SURE
+    if type(first) is dict:
+        named = all(type(key) is str for key in first)
+        alike = all(each.keys() == first.keys() for each in holders)
+        return named and alike and is_sure
+    if type(first) not in (list, tuple) or not 1 < len(first) <= _WIDEST_ROW:
+        return False
+    return is_sure or type(first) is tuple

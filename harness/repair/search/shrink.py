@@ -1,0 +1,188 @@
+"""Makes a failing input smaller, a batch of proposals at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from itertools import chain, count, islice, product, repeat
+from string import ascii_lowercase
+from typing import Any
+
+from harness.model.case import Call
+from harness.model.results import Observation
+from harness.repair.search.parts import (
+    COLLECTIONS,
+    Input,
+    call_key,
+    input_of,
+    members,
+    rebuilt,
+    renamed,
+    replaced,
+    scalars,
+    size_order,
+    with_scalars,
+)
+from harness.repair.search.shape import ANY, Place, Shape
+from harness.values.show import show
+
+# The first of some calls on which the code still fails.
+Test = Callable[[Sequence[Call]], Observation | None]
+
+# Effort is counted in characters of input, so that it is the same on every machine.
+_EFFORT = 900_000
+_EFFORT_PER_CALL = 50
+_EFFORT_PER_BATCH = 4000
+_FIRST_BATCH_CHARACTERS = 5000
+_LONG = 48
+_CUTS_IN_A_LONG_ONE = 4
+
+
+class Shrinker:
+    def __init__(self, shape: Shape, test: Test, failure: Observation) -> None:
+        self._shape, self._test, self.best = shape, test, failure
+        self._effort = 0
+        self._tried: set[str] = set()
+
+    def run(self) -> bool:
+        """Shrink `best`. Return whether it got to where no proposal fails."""
+        # Each sort of proposal has its own allowance, so that a long input gets some of each.
+        left = {
+            self._cuts: _EFFORT,
+            self._plainer_places: _EFFORT // 3,
+            self._plainer_scalars: _EFFORT // 3,
+        }
+        while True:
+            before = self.best
+            for propose in left:
+                self._effort = left[propose]
+                while self._effort > 0 and self._improve(propose(input_of(self.best.check.call))):
+                    pass
+                left[propose] = self._effort
+            if self.best is before:
+                return min(left.values()) > 0
+
+    def _improve(self, proposals: Iterator[Input]) -> bool:
+        best = self.best.check.call
+        calls = (Call(best.function, *given) for given in proposals)
+        smaller = (call for call in calls if self._is_worth_trying(call, best))
+        size = max(4, _FIRST_BATCH_CHARACTERS // len(call_key(best)))
+        while self._effort > 0 and (batch := list(islice(smaller, size))):
+            self._effort -= _EFFORT_PER_BATCH
+            if found := self._test(batch):
+                self.best = found
+                return True
+            self._tried.update(map(call_key, batch))
+            size *= 2
+        return False
+
+    def _is_worth_trying(self, call: Call, best: Call) -> bool:
+        self._effort -= len(call_key(call)) + _EFFORT_PER_CALL
+        return size_order(call) < size_order(best) and call_key(call) not in self._tried
+
+    def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, tuple[int, ...], Any]]:
+        for found in self._shape.walk(given):
+            if self._effort <= 0:
+                return
+            yield found
+
+    def _cuts(self, given: Input) -> Iterator[Input]:
+        """Take members out; also with the indexes that follow them, or with all that names them."""
+        parts = list(self._shape.walk(given))
+        indexes = [(r, part) for place, r, part in parts if type(part) is int and ANY not in place]
+        collections = [(r, part) for p, r, part in parts if self._shape.is_collection(p, part)]
+        for route, old in sorted(collections, key=lambda each: (len(each[0]), -len(each[1]))):
+            items = members(old)
+            for start, stop in _spans(len(items)):
+                if self._effort <= 0:
+                    return
+                if names := {name for name in map(_name, items[start:stop]) if name is not None}:
+                    yield self._without(given, (), names)
+                yield (cut := replaced(given, route, rebuilt(old, items[:start] + items[stop:])))
+                if later := [(place, index) for place, index in indexes if index > start]:
+                    for place, index in later:
+                        cut = replaced(cut, place, max(start, index - (stop - start)))
+                    yield cut
+
+    def _without(self, value: Any, place: Place, names: set[str]) -> Any:
+        if type(value) not in COLLECTIONS:
+            return value
+        kept = []
+        is_record = self._shape.is_record(place, value)
+        for step, member in zip(self._shape.steps(place, value), members(value), strict=True):
+            if is_record or _name(member) not in names:
+                is_pair = type(value) is dict
+                inner = self._without(member[1] if is_pair else member, (*place, step), names)
+                kept.append((member[0], inner) if is_pair else inner)
+        return rebuilt(value, kept)
+
+    def _plainer_places(self, given: Input) -> Iterator[Input]:
+        """Change all the scalars of a place at once, which a long input needs."""
+        texts: dict[Place, set[str]] = defaultdict(set)
+        for place, route, part in self._while_effort_lasts(given):
+            if type(part) is str:
+                texts[place].add(part)
+            elif type(part) in (list, tuple) and self._shape.is_collection(place, part) and part:
+                if all(type(item) is int for item in part):
+                    yield replaced(given, route, rebuilt(part, [0] * len(part)))
+                    yield replaced(given, route, rebuilt(part, range(len(part))))
+                plainest = min(part, key=lambda item: len(show(item)))
+                yield replaced(given, route, rebuilt(part, [plainest] * len(part)))
+        for found in texts.values():
+            for new in (_short_names(), repeat("a")):
+                yield _with_names(given, dict(zip(sorted(found), new, strict=False)))
+
+    def _plainer_scalars(self, given: Input) -> Iterator[Input]:
+        uses: dict[str, int] = defaultdict(int)
+        for scalar in scalars(given):
+            uses[show(scalar)] += 1
+        unused = next(name for name in _short_names() if show(name) not in uses)
+        for _, route, part in self._while_effort_lasts(given):
+            is_shared = type(part) not in COLLECTIONS and uses.pop(show(part), 0) > 1
+            for plainer in _plainer(part, unused):
+                if is_shared:
+                    yield renamed(given, part, plainer)
+                yield replaced(given, route, plainer)
+
+
+def _spans(length: int) -> Iterator[tuple[int, int]]:
+    """All of it, then halves, quarters and so on; in a long one, only a few of each size."""
+    size = length
+    while size:
+        starts = range(0, length, size)
+        step = max(1, len(starts) // _CUTS_IN_A_LONG_ONE) if length > _LONG else 1
+        for start in dict.fromkeys((length - size, *starts[::step])):
+            yield start, min(start + size, length)
+        size //= 2
+
+
+def _name(member: Any) -> str | None:
+    """A text, or the text that leads a row or a dict's pair."""
+    lead = member[0] if type(member) in (list, tuple) and member else member
+    return lead if type(lead) is str else None
+
+
+def _short_names() -> Iterator[str]:
+    spellings = (product(ascii_lowercase, repeat=length) for length in count(1))
+    return map("".join, chain.from_iterable(spellings))
+
+
+def _with_names(given: Input, names: dict[str, str]) -> Input:
+    return with_scalars(given, lambda each: names.get(each, each) if type(each) is str else each)
+
+
+def _plainer(value: Any, unused: str) -> Iterator[Any]:
+    kind = type(value)
+    if kind is int:
+        yield from (0, 1, abs(value))
+        steps = (abs(value) >> shift for shift in range(1, min(value.bit_length(), 70)))
+        yield from (value - step if value > 0 else value + step for step in steps)
+    elif kind in (str, bytes):
+        yield from ("a", unused) if kind is str else ()
+        yield from (value[:start] + value[stop:] for start, stop in _spans(len(value)))
+    elif kind in (float, Decimal, Fraction):
+        yield from (kind(0), kind(1))
+        try:
+            yield from (kind(round(value)), round(value, 1), round(value, 3), kind(value // 2))
+        except (ArithmeticError, ValueError):
+            return

@@ -1,0 +1,202 @@
+"""Reads files of JSON objects one object at a time, however the file was saved."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, TextIO
+
+from harness.errors import InputError, Problem
+from harness.support.files import MEGABYTE, as_typed
+
+MAX_OBJECT_CHARACTERS = 64 * MEGABYTE
+MAX_PROBLEMS = 20
+
+_CHUNK = 1 << 16
+_CURE = "Each line must be one whole JSON object, in UTF-8."
+_TOO_LONG = f"this is longer than the limit of {MAX_OBJECT_CHARACTERS // MEGABYTE} MB"
+_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# An array of objects, or objects spread over several lines as `jq` prints them.
+_NOT_BY_LINE = re.compile(r"\s*(\[\s*[{\]]|\{[ \t\r]*\n\s*\")")
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One object. `item` counts from 1 where objects may share a line, and is 0 otherwise."""
+
+    file: str
+    line: int
+    item: int
+    data: dict[str, Any]
+
+    @property
+    def position(self) -> str:
+        """Unique within the file: `12` for a line, `12#3` for an array's third item, on line 12."""
+        return f"{self.line}#{self.item}" if self.item else str(self.line)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.position}"
+
+
+def read_objects(path: Path) -> Iterator[Entry]:
+    """Yield the objects of a JSON Lines file or a JSON array, gzipped or not.
+
+    Reading goes on past a malformed line, and ends with one InputError that names them all.
+    """
+    file = as_typed(path)
+    problems: list[Problem] = []
+    try:
+        with _opened(path) as text:
+            by_line = not _NOT_BY_LINE.match(text.read(_CHUNK))
+            text.seek(0)
+            for found in _lines(text, file) if by_line else _Stream(text, file).objects():
+                if isinstance(found, Entry):
+                    yield found
+                elif len(problems) < MAX_PROBLEMS:
+                    problems.append(found)
+                else:
+                    problems.append(Problem(file, "more lines are malformed; reading stopped here"))
+                    break
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        problems.append(Problem(file, "the gzip data is damaged or cut short", "Get a new copy."))
+    except UnicodeError:
+        problems.append(Problem(file, "the text is damaged or cut short", "Save it as UTF-8."))
+    except OSError as error:
+        cure = "Check the path and its permissions."
+        problems.append(Problem(file, f"cannot be read: {error.strerror}", cure))
+    if problems:
+        raise InputError(*problems)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(0, "it is not a regular file")
+    with path.open("rb") as stored:
+        data = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
+        # Windows PowerShell's `>` writes UTF-16.
+        wide = data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "surrogateescape")
+        with io.TextIOWrapper(data, encoding, errors) as text:
+            yield text
+
+
+def _lines(text: TextIO, file: str) -> Iterator[Entry | Problem]:
+    for number in count(1):
+        line = text.readline(MAX_OBJECT_CHARACTERS + 1)
+        if not line:
+            return
+        if len(line) > MAX_OBJECT_CHARACTERS:
+            yield Problem(f"{file}:{number}", _TOO_LONG, _CURE)
+            return
+        # Files that were joined with `cat` have a BOM at each seam.
+        line = line.removeprefix("\ufeff").rstrip()
+        if line:
+            try:
+                yield _checked(Entry(file, number, 0, _DECODER.decode(line)), line)
+            except (ValueError, RecursionError) as error:
+                column = f" at column {error.colno}" if hasattr(error, "colno") else ""
+                yield Problem(f"{file}:{number}", _not_json(error) + column, _CURE)
+
+
+def _checked(entry: Entry, text: str) -> Entry | Problem:
+    if not text.isascii() and _UNDECODED.search(text):
+        return Problem(entry.place, "this is not UTF-8", "Save the file as UTF-8.")
+    if not isinstance(entry.data, dict):
+        return Problem(entry.place, "this is JSON, but not an object", "Write it as `{...}`.")
+    return entry
+
+
+def _not_json(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        reason = error.msg.removesuffix(" at").removesuffix(" starting")
+        return f"this is not JSON: {reason[0].lower()}{reason[1:]}"
+    if isinstance(error, RecursionError):
+        return "this is nested too deeply"
+    return "a number here has too many digits"
+
+
+class _Stream:
+    """Values that pay no heed to lines. The first error ends it: nothing marks a restart."""
+
+    def __init__(self, text: TextIO, file: str) -> None:
+        self._text, self._file = text, file
+        self._buffer, self._at, self._line = "", 0, 1
+
+    def objects(self) -> Iterator[Entry | Problem]:
+        try:
+            yield from self._array() if self._take("[") else self._sequence()
+        except InputError as error:
+            yield from error.problems
+
+    def _sequence(self) -> Iterator[Entry | Problem]:
+        items = count(1)
+        while self._peek():
+            yield self._value(next(items))
+
+    def _array(self) -> Iterator[Entry | Problem]:
+        items = count(1)
+        while not self._take("]"):
+            yield self._value(next(items))
+            if not self._take(",") and self._peek() != "]":
+                raise self._fault("a `,` or the array's closing `]` is missing")
+        if self._peek():
+            raise self._fault("there is more text after the array's closing `]`")
+
+    def _value(self, item: int) -> Entry | Problem:
+        self._peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                failed_at = error.pos - self._at
+                if not self._read_more():
+                    self._advance(self._at + failed_at)
+                    raise self._fault(_not_json(error)) from None
+            except (ValueError, RecursionError) as error:
+                raise self._fault(_not_json(error)) from None
+            else:
+                entry = Entry(self._file, self._line, item, value)
+                text = self._buffer[self._at : end]
+                self._advance(end)
+                return _checked(entry, text)
+
+    def _peek(self) -> str:
+        """Skip blanks, and return the next character, or "" at the end."""
+        while True:
+            blanks = _BLANKS.match(self._buffer, self._at)
+            assert blanks
+            self._advance(blanks.end())
+            if self._at < len(self._buffer) or not self._read_more():
+                return self._buffer[self._at : self._at + 1]
+
+    def _take(self, mark: str) -> bool:
+        found = self._peek() == mark
+        self._at += found
+        return found
+
+    def _advance(self, to: int) -> None:
+        self._line += self._buffer.count("\n", self._at, to)
+        self._at = to
+
+    def _read_more(self) -> bool:
+        """Double what is held, so that a long value is parsed only a few times."""
+        held = len(self._buffer) - self._at
+        more = self._text.read(max(_CHUNK, held)) if held <= MAX_OBJECT_CHARACTERS else ""
+        self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
+
+    def _fault(self, cause: str) -> InputError:
+        return InputError(Problem(f"{self._file}:{self._line}", cause, "Mend the JSON there."))

@@ -5,17 +5,18 @@ from contextlib import closing
 from statistics import median
 
 from harness.model.case import Call, Limits, Source
+from harness.sandbox.execute import Module
 from harness.sandbox.guards import Guards, full_guards
-from harness.sandbox.requests import Program, Sandbox
+from harness.sandbox.pool import Sandbox
 
 JOBS, ROUNDS = 200, 9
-EMPTY = Program(Source("empty.py", "def solve(): pass"))
+EMPTY = Module(Source("empty.py", "def solve(): pass"))
 
 
 def milliseconds_a_job(sandbox: Sandbox) -> float:
     start = time.perf_counter()
     for _ in range(JOBS):
-        sandbox.ask(EMPTY, [Call("solve")], Limits())
+        sandbox.call(EMPTY, [Call("solve")], Limits())
     return 1000 * (time.perf_counter() - start) / JOBS
 
 

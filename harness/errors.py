@@ -41,11 +41,17 @@ class HarnessFault(HarnessError):
     """The harness or the machine failed, so there is no verdict."""
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Suggest the nearest known word, or return "" when none is near."""
+def closest(word: str, known: Iterable[str]) -> str:
+    """The known word that `word` may be a misspelling of, or "" if none is near."""
     by_folded = {name.casefold(): name for name in known}
-    nearest = get_close_matches(word.casefold()[:200], by_folded, n=1)
-    return f"Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+    matches = get_close_matches(word.casefold()[:200], by_folded, n=1)
+    return by_folded[matches[0]] if matches else ""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest known word, or "" if none is near."""
+    match = closest(word, known)
+    return f"Did you mean `{match}`?" if match else ""
 
 
 def counted(number: int, noun: str) -> str:

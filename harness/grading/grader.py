@@ -14,12 +14,12 @@ from harness.grading.samples.completions import source_of
 from harness.grading.samples.reader import code_of, task_name
 from harness.judging.judge import Judge, observe_submissions
 from harness.judging.runner import Runner
-from harness.model.results import Failure, Trouble
+from harness.model.results import Failure, FailureKind
 from harness.sandbox.dispatch import Scales
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, path_argument
 
 _TOO_LARGE = Failure(
-    Trouble.LOAD,
+    FailureKind.LOAD,
     f"the code is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB",
     while_loading=True,
 )

@@ -14,9 +14,9 @@ from harness.importers.describing import NAME_LENGTH, distinct, title_and_contra
 from harness.importers.objects import object_in
 from harness.judging.runner import Runner
 from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
-from harness.model.results import Trouble
-from harness.sandbox.reply import Answer
-from harness.sandbox.requests import Program, load_script
+from harness.model.results import FailureKind
+from harness.sandbox.execute import Module, load_script
+from harness.sandbox.reply import StepResult
 from harness.support.files import as_typed, read_file
 from harness.support.syntax import parse
 from harness.values.compare import Compare, equal
@@ -47,7 +47,7 @@ def case_from_calls(case_id: str, solution_file: Path, calls_file: Path, runner:
         raise InputError(Problem(place, f"does not load: {failure.summary}", "Mend the solution."))
     calls = _evaluated(lines, solution, runner)
     lines = [line for line in lines if line.function]
-    answers = runner.sandbox.ask(Program(solution), calls, _LIMITS)
+    answers = runner.sandbox.call(Module(solution), calls, _LIMITS)
     _refuse(map(_unfit, lines, answers))
     _refuse(_unsteady(lines, calls, answers, solution, runner))
     names = distinct(line.comment or shorten(line.code, NAME_LENGTH) for line in lines)
@@ -108,19 +108,19 @@ def _parsed(place: str, text: str) -> _Line | Problem:
 
 
 def _evaluated(lines: Sequence[_Line], solution: Source, runner: Runner) -> list[Call]:
-    program = Program(
+    program = Module(
         load_script("importers", "call_arguments"),
         before=(load_script("importers", "plain_values"),),
     )
     requests = [Call("arguments" if line.function else "execute", (line.code,)) for line in lines]
     # The sandbox seeds `random` only if it is loaded already.
     setup = [Call("execute", (code,)) for code in ("__import__('random').seed(0)", solution.code)]
-    answers = runner.sandbox.ask(program, [*setup, *requests], Limits(max_deaths=1))
+    answers = runner.sandbox.call(program, [*setup, *requests], Limits(max_deaths=1))
     calls: list[Call] = []
     problems: list[Problem] = []
     for line, answer in zip(lines, answers[len(setup) :], strict=True):
         if answer.failure:
-            if answer.failure.kind is not Trouble.SKIPPED or not problems:
+            if answer.failure.kind is not FailureKind.SKIPPED or not problems:
                 part = "an argument" if line.function else "the import"
                 cure = "An argument may use the solution's names, and those of `import` lines."
                 problems.append(
@@ -137,16 +137,16 @@ def _evaluated(lines: Sequence[_Line], solution: Source, runner: Runner) -> list
     return calls
 
 
-def _unfit(line: _Line, answer: Answer) -> Problem | None:
+def _unfit(line: _Line, answer: StepResult) -> Problem | None:
     failure = answer.failure
     if failure is None:
         if not object_in(answer.value):
             return None
         cause = f"the result {show(answer.value, 80)} is not a plain value"
         return Problem(line.place, cause, "Return numbers, text, lists, tuples, sets or dicts.")
-    if failure.kind is Trouble.SKIPPED:
+    if failure.kind is FailureKind.SKIPPED:
         return None
-    if failure.kind is not Trouble.EXCEPTION:
+    if failure.kind is not FailureKind.EXCEPTION:
         return Problem(line.place, failure.summary, "Mend the call or the solution.")
     if failure.exception == "TypeError" and failure.line is None:
         cause = f"the arguments do not fit the function: {failure.message}"
@@ -160,15 +160,15 @@ def _unfit(line: _Line, answer: Answer) -> Problem | None:
 def _unsteady(
     lines: Sequence[_Line],
     calls: Sequence[Call],
-    answers: Sequence[Answer],
+    answers: Sequence[StepResult],
     solution: Source,
     runner: Runner,
 ) -> Iterator[Problem]:
     """The sandbox seeds `random`, which would hide chance, so each rerun has another seed."""
 
-    def rerun(seed: int) -> list[Answer]:
+    def rerun(seed: int) -> list[StepResult]:
         seeding = Source("<seed>", f"__import__('random').seed({seed})")
-        return runner.sandbox.ask(Program(solution, before=(seeding,)), calls, _LIMITS)
+        return runner.sandbox.call(Module(solution, before=(seeding,)), calls, _LIMITS)
 
     count = _RERUNS_WITH_RANDOM if re.search("random|secrets", solution.text) else 1
     reruns = runner.map(rerun, range(1, count + 1))
@@ -178,16 +178,16 @@ def _unsteady(
             yield Problem(line.place, cause, "Make it depend on the arguments alone.")
 
 
-def _same(one: Answer, other: Answer) -> bool:
+def _same(one: StepResult, other: StepResult) -> bool:
     alike = one.classes == other.classes and bool(one.failure) == bool(other.failure)
     return alike and equal(one.value, other.value, Compare(strict_types=True))
 
 
-def _shown(answer: Answer) -> str:
+def _shown(answer: StepResult) -> str:
     return shorten(answer.failure.summary, 60) if answer.failure else show(answer.value, 60)
 
 
-def _exception_name(answer: Answer) -> str | None:
+def _exception_name(answer: StepResult) -> str | None:
     """A library's class keeps its module. The solution's own does not: others define theirs."""
     if not answer.failure:
         return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.model.case import Source
-from harness.model.results import Failure, Trouble
+from harness.model.results import Failure, FailureKind
 from harness.support.syntax import TooCostly, parse
 from harness.values.show import shorten
 
@@ -33,13 +33,15 @@ def forbidden_use(source: Source, forbidden: Sequence[str]) -> Failure | None:
         return None
     except RecursionError as error:
         cause = error if isinstance(error, TooCostly) else "nests too deeply"
-        return Failure(Trouble.FORBIDDEN, f"the code {cause}, and cannot be searched for names")
+        return Failure(FailureKind.FORBIDDEN, f"the code {cause}, and cannot be searched for names")
     for line, dotted in uses:
         for name in forbidden:
             method = _BUILT_IN_METHODS.get(name)
             if f".{name}." in f".{dotted}." or (method and dotted == f"{_ANY_OBJECT}.{method}"):
                 code = shorten(source.line(line).strip(), 200)
-                return Failure(Trouble.FORBIDDEN, f"`{name}` may not be used here", "", line, code)
+                return Failure(
+                    FailureKind.FORBIDDEN, f"`{name}` may not be used here", "", line, code
+                )
     return None
 
 

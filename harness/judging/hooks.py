@@ -7,8 +7,9 @@ from typing import Any
 from harness.errors import InputError, Problem, did_you_mean
 from harness.model.case import Call, Case, Check, Limits, Source
 from harness.model.results import Failure
-from harness.sandbox.reply import Answer
-from harness.sandbox.requests import Program, Sandbox, load_script
+from harness.sandbox.execute import Module, load_script
+from harness.sandbox.pool import Sandbox
+from harness.sandbox.reply import StepResult
 from harness.support.files import as_typed
 
 _VERIFIED = ("admits", "accepts")
@@ -42,7 +43,7 @@ class Hooks:
                     raise self._disagreement(hook, check, answer.failure)
         return defined
 
-    def _defined(self, functions: Answer, variables: Answer) -> frozenset[str]:
+    def _defined(self, functions: StepResult, variables: StepResult) -> frozenset[str]:
         if failure := functions.failure or variables.failure:
             raise self.fault("does not load", failure)
         for name in HOOK_NAMES:
@@ -57,12 +58,12 @@ class Hooks:
 
     def ask(
         self, calls: Sequence[Call], extra: Source | None = None, limits: Limits | None = None
-    ) -> list[Answer]:
+    ) -> list[StepResult]:
         """Call functions in the hooks' namespace, where `extra` has run too."""
         assert self._case.hooks
         after = (load_script("judging", "hook_calls"), *filter(None, [extra]))
-        answers = self._sandbox.ask(
-            Program(self._case.hooks, after=after, occasional=True), calls, limits or self.limits
+        answers = self._sandbox.call(
+            Module(self._case.hooks, after=after, occasional=True), calls, limits or self.limits
         )
         # Loading comes before any argument is decoded, so no submission's value can cause this.
         for failure in (answer.failure for answer in answers):
@@ -70,10 +71,10 @@ class Hooks:
                 raise self.fault("does not load", failure)
         return answers
 
-    def admits(self, calls: Sequence[Call]) -> list[Answer]:
+    def admits(self, calls: Sequence[Call]) -> list[StepResult]:
         return self.ask(list(map(_admits, calls)))
 
-    def accepts(self, offers: Sequence[tuple[Check, Any]]) -> list[Answer]:
+    def accepts(self, offers: Sequence[tuple[Check, Any]]) -> list[StepResult]:
         """Ask about each check's actual value. Only a value of True is a yes."""
         return self.ask([_accepts(check, actual) for check, actual in offers])
 

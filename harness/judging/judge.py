@@ -7,25 +7,26 @@ from itertools import groupby
 from harness.judging.forbid import forbidden_use
 from harness.judging.hooks import Hooks
 from harness.model.case import Case, Check, Limits, Source
-from harness.model.results import Failure, Observation, Outcome, Trouble
+from harness.model.results import Failure, FailureKind, Observation, Outcome
 from harness.sandbox.dispatch import Scales
-from harness.sandbox.reply import Answer, Fact, answer_of, returning
-from harness.sandbox.requests import Batch, Errand, Program, Sandbox
+from harness.sandbox.execute import Batch, Errand, Module
+from harness.sandbox.pool import Sandbox
+from harness.sandbox.reply import Fact, StepResult, answer_of, returning
 from harness.values.compare import equal, raised_as
 
 PRELUDE_NAME = "<prelude>"
 _REPLIES_KEPT = 8
 _SHORT_REPLY = 256
 _OUTCOMES = {
-    Trouble.TIMEOUT: Outcome.TIMEOUT,
-    Trouble.MEMORY: Outcome.MEMORY,
-    Trouble.CRASH: Outcome.CRASHED,
-    Trouble.SKIPPED: Outcome.SKIPPED,
+    FailureKind.TIMEOUT: Outcome.TIMEOUT,
+    FailureKind.MEMORY: Outcome.MEMORY,
+    FailureKind.CRASH: Outcome.CRASHED,
+    FailureKind.SKIPPED: Outcome.SKIPPED,
 }
 
 
-def program_for(case: Case, source: Source) -> Program:
-    return Program(source, before=(Source(PRELUDE_NAME, case.prelude),) if case.prelude else ())
+def module_for(case: Case, source: Source) -> Module:
+    return Module(source, before=(Source(PRELUDE_NAME, case.prelude),) if case.prelude else ())
 
 
 class Judge:
@@ -59,7 +60,7 @@ class Judge:
         return tuple(Observation(check, Outcome.ERROR, error=reason) for check in self.checks)
 
     def errand(self, source: Source, limits: Limits | None) -> Errand:
-        return Errand(program_for(self.case, source), self._batches, limits or self.case.limits)
+        return Errand(module_for(self.case, source), self._batches, limits or self.case.limits)
 
     def observations(self, facts: list[Fact]) -> tuple[Observation, ...]:
         """Judge the facts that came of an `errand`."""
@@ -106,11 +107,11 @@ def observe_submissions(
     ]
 
 
-def _by_hook(observation: Observation, answer: Answer) -> Observation:
+def _by_hook(observation: Observation, answer: StepResult) -> Observation:
     outcome = Outcome.PASSED if answer.value is True else Outcome.FAILED
     if not answer.failure:
         return replace(observation, outcome=outcome)
-    outcome = Outcome.SKIPPED if answer.failure.kind is Trouble.SKIPPED else outcome
+    outcome = Outcome.SKIPPED if answer.failure.kind is FailureKind.SKIPPED else outcome
     return replace(observation, outcome=outcome, note=f"`accepts`: {answer.failure.summary}")
 
 
@@ -129,12 +130,12 @@ def _learn(check: Check, fact: Fact, known: dict[Fact, Observation]) -> Observat
     return observation
 
 
-def _judge(check: Check, answer: Answer) -> Observation:
+def _judge(check: Check, answer: StepResult) -> Observation:
     failure = answer.failure
     if failure is None:
         right = not check.raises and equal(answer.value, check.expected, check.compare)
         outcome = Outcome.PASSED if right else Outcome.FAILED
-    elif failure.kind is Trouble.EXCEPTION and raised_as(answer.classes, check.raises):
+    elif failure.kind is FailureKind.EXCEPTION and raised_as(answer.classes, check.raises):
         outcome = Outcome.PASSED
     else:
         outcome = _OUTCOMES.get(failure.kind, Outcome.ERROR)

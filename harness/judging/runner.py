@@ -18,7 +18,7 @@ from harness.model.case import Case, Source
 from harness.model.results import CaseRun, Conditions
 from harness.sandbox.dispatch import Scales
 from harness.sandbox.guards import Guards, full_guards
-from harness.sandbox.requests import Sandbox
+from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
 from harness.support.files import as_typed
 from harness.support.ordered import in_turn

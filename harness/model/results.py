@@ -25,7 +25,7 @@ class Status(StrEnum):
     BROKEN = "broken"
 
 
-class Trouble(StrEnum):
+class FailureKind(StrEnum):
     """Why a call gave no value."""
 
     EXCEPTION = "exception"
@@ -43,7 +43,7 @@ class Trouble(StrEnum):
 class Failure:
     """What happened in place of a value. `line` and `code` point into the implementation."""
 
-    kind: Trouble
+    kind: FailureKind
     message: str
     exception: str = ""
     line: int | None = None
@@ -57,7 +57,10 @@ class Failure:
     @property
     def unusable(self) -> bool:
         """Did the source never get as far as being called?"""
-        return self.while_loading or self.kind in (Trouble.MISSING_FUNCTION, Trouble.FORBIDDEN)
+        return self.while_loading or self.kind in (
+            FailureKind.MISSING_FUNCTION,
+            FailureKind.FORBIDDEN,
+        )
 
 
 @dataclass(frozen=True)

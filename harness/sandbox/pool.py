@@ -1,21 +1,28 @@
 """Starts the forking parents, and gives each job to the first that is free."""
 
 import contextlib
+import itertools
 import marshal
+import math
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessFault, Problem
+from harness.model.case import Call, Limits, Source
+from harness.model.results import Failure
 from harness.sandbox import landlock, readable, seccomp
 from harness.sandbox.dispatch import Dispatcher, Ending, Job, Scales
+from harness.sandbox.execute import Batch, Errand, Module, Progress
 from harness.sandbox.guards import UNCONFINED_CURE, Guards
 from harness.sandbox.inside import protocol, scratch
+from harness.sandbox.reply import Fact, StepResult, answer_of
 
 _BOOT = (
     "import os, sys; sys.path.append(os.environ.pop('HARNESS_HOME'));"
@@ -36,6 +43,12 @@ _ENVIRONMENT = {
 }
 _NEEDED_TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _CLOSING_SECONDS = 10
+_SPARE_CPU_SECONDS = 10
+_FEW_OCCASIONS = 4
+_IMPORT_AT_TOP = re.compile(rb"^(?:import|from) ", re.MULTILINE)
+_IMPORT_OF_RANDOM = re.compile(rb"""(?:import|from)[\w\s,.(\\]{1,200}random|["']random["']""")
+# A child seeds `random` by itself only where its parent has loaded it.
+_SEED_RANDOM = ("<seed>", "__import__('random').seed(0)")
 
 
 def _fault(cause: str, cure: str = "No verdict was given. Run the command again.") -> HarnessFault:
@@ -136,3 +149,64 @@ class Pool:
         while self._scratch_folders:
             scratch.remove(self._scratch_folders.pop())
         self._queue.close()
+
+
+class Sandbox:
+    """Safe to call from many threads. `private` paths stay unreadable wherever they lie."""
+
+    def __init__(self, size: int, guards: Guards, private: Iterable[Path] = ()) -> None:
+        self.guards = guards
+        self._occasions = itertools.count()
+        self._pool = Pool(size, guards, private)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def run(self, program: Module, batches: Sequence[Batch], limits: Limits) -> list[Fact]:
+        """One fact per call, in order."""
+        return self.run_all([Errand(program, batches, limits)])[0]
+
+    def run_all(self, errands: Iterable[Errand], scales: Scales | None = None) -> list[list[Fact]]:
+        """As `run`, side by side. No two errands share a process."""
+        progress = list(map(Progress, errands))
+        while due := [each for each in progress if each.batches]:
+            jobs = (self._job(each.errand, each.batches[0]) for each in due)
+            for each, ending in zip(due, self._pool.run(jobs, scales or int), strict=True):
+                each.learn(ending)
+        return [each.facts for each in progress]
+
+    def call(
+        self, program: Module, calls: Sequence[Call], limits: Limits, drain: bool = False
+    ) -> list[StepResult]:
+        """Make the calls on one module, and decode the answers."""
+        batch = Batch.of([[(call, drain) for call in calls]])
+        return list(map(answer_of, self.run(program, [batch], limits)))
+
+    def load_failure(self, source: Source, limits: Limits) -> Failure | None:
+        """Why a source does not load, if it does not."""
+        [answer] = self.call(Module(source), [Call("")], limits)
+        return answer.failure if answer.failure and answer.failure.while_loading else None
+
+    def _job(self, errand: Errand, batch: Batch) -> Job:
+        program, _, limits = errand
+        units = [(source.name, source.code) for source in program.sources]
+        preloads = self._preloads(program)
+        if program.occasional and not preloads and _IMPORT_OF_RANDOM.search(program.subject.data):
+            units.insert(0, _SEED_RANDOM)
+        steps = batch.size + len(batch.groups)
+        cpu_seconds = math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS
+        data = marshal.dumps((limits.memory_mb << 20, cpu_seconds, units, batch.groups))
+        return Job(data, preloads, limits, steps)
+
+    def _preloads(self, program: Module) -> bool:
+        """Should the parent load the common modules? That makes each of its later forks dearer.
+
+        Code under test always finds them loaded if it can tell, so that nothing depends on order.
+        """
+        if not program.occasional:
+            return any(b"import" in source.data for source in program.sources)
+        imports = any(
+            _IMPORT_AT_TOP.search(source.data) or _IMPORT_OF_RANDOM.search(source.data)
+            for source in program.sources
+        )
+        return imports and next(self._occasions) >= _FEW_OCCASIONS

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from harness.errors import did_you_mean
 from harness.model.case import Limits, Source
-from harness.model.results import Failure, Trouble
+from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
 from harness.values import codec
 from harness.values.show import shorten
 
-_UNREADABLE = Failure(Trouble.CRASH, "sent a reply that could not be read")
+_UNREADABLE = Failure(FailureKind.CRASH, "sent a reply that could not be read")
 _CUT_NOTICE = b"\n[output cut short]"
 _GUARD = '`if __name__ == "__main__":`'
 _MAIN_GUARD = f"move this line under {_GUARD}"
@@ -24,7 +24,7 @@ _NO_INPUT = f"standard input is empty; take values as arguments, or {_MAIN_GUARD
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class StepResult:
     """What one call gave: a value, or a failure. `classes` are an exception's, most exact first."""
 
     value: Any = None
@@ -34,7 +34,7 @@ class Answer:
 
 
 # A value that came with no prints stays the reply's line, as one that matches need not be decoded.
-Fact = bytes | Answer
+Fact = bytes | StepResult
 
 
 def returning(value_json: str) -> Fact:
@@ -42,8 +42,8 @@ def returning(value_json: str) -> Fact:
     return protocol.RETURNED + value_json.encode()
 
 
-def answer_of(fact: Fact, output: str = "") -> Answer:
-    if isinstance(fact, Answer):
+def answer_of(fact: Fact, output: str = "") -> StepResult:
+    if isinstance(fact, StepResult):
         return fact
     try:
         if len(fact) - 1 > codec.MAX_VALUE_BYTES:
@@ -52,8 +52,8 @@ def answer_of(fact: Fact, output: str = "") -> Answer:
         if len(fact) > codec.MAX_ITEMS // 2:
             codec.encode(value)
     except (ValueError, RecursionError, codec.ValueLimitError):
-        return Answer(failure=_UNREADABLE, output=output)
-    return Answer(value, output=output)
+        return StepResult(failure=_UNREADABLE, output=output)
+    return StepResult(value, output=output)
 
 
 class Asked(NamedTuple):
@@ -77,7 +77,7 @@ def read_reply(
         if mark != protocol.LOADED:
             failure = (_trouble(mark, body, asked, None) or _death(mark, status, stopped)).failure
             assert failure
-            unloaded = Answer(failure=_while_loading(failure))
+            unloaded = StepResult(failure=_while_loading(failure))
             facts.append(replace(unloaded, output=earlier))
             if mark != protocol.NOT_LOADED:
                 return facts, True
@@ -98,7 +98,7 @@ def read_reply(
 
 def _while_loading(failure: Failure) -> Failure:
     message = failure.message
-    if failure.kind is not Trouble.LOAD:
+    if failure.kind is not FailureKind.LOAD:
         message = f"{NEVER_LOADED} ({message}); move top-level loops and calls under {_GUARD}"
     return replace(failure, message=message, while_loading=True)
 
@@ -147,20 +147,20 @@ def _unhex(body: bytes) -> bytes:
         return b""
 
 
-def _death(mark: bytes, status: int, stopped: tuple[Failure, int] | None) -> Answer:
+def _death(mark: bytes, status: int, stopped: tuple[Failure, int] | None) -> StepResult:
     if mark:
-        return Answer(failure=_UNREADABLE)
+        return StepResult(failure=_UNREADABLE)
     if stopped:
-        return Answer(failure=stopped[0])
+        return StepResult(failure=stopped[0])
     code = os.waitstatus_to_exitcode(status)
     if code >= 0:
         message = f"the process exited with status {code} before it answered"
     else:
         message = f"the process was ended by signal {-code} ({signal.strsignal(-code)})"
-    return Answer(failure=Failure(Trouble.CRASH, message))
+    return StepResult(failure=Failure(FailureKind.CRASH, message))
 
 
-def _trouble(mark: bytes, body: bytes, asked: Asked, function: str | None) -> Answer | None:
+def _trouble(mark: bytes, body: bytes, asked: Asked, function: str | None) -> StepResult | None:
     """Read a line that reports no value. `function` is None for a load."""
     try:
         match mark, json.loads(body.decode("ascii")) if len(body) < 1 << 18 else None:
@@ -169,17 +169,17 @@ def _trouble(mark: bytes, body: bytes, asked: Asked, function: str | None) -> An
                 found = hint.removeprefix("Did you mean ").removesuffix("?")
                 message = f"no function named `{function}` is defined"
                 message += f"; is {found} a misspelling of it?" if hint else ""
-                return Answer(failure=Failure(Trouble.MISSING_FUNCTION, message))
+                return StepResult(failure=Failure(FailureKind.MISSING_FUNCTION, message))
             case protocol.OVER_LIMIT, str(cause) if function:
-                failure = Failure(Trouble.VALUE_LIMIT, f"the returned value {cause[:200]}")
-                return Answer(failure=failure)
+                failure = Failure(FailureKind.VALUE_LIMIT, f"the returned value {cause[:200]}")
+                return StepResult(failure=failure)
             case _, [[str(), *_] as classes, str(message), dict(lines)] if mark in (
                 protocol.OUT_OF_MEMORY,
                 protocol.RAISED if function else protocol.NOT_LOADED,
             ):
                 lineage = tuple(str(name)[:200] for name in classes[:100])
                 line = lines.get(asked.subject.name)
-                return Answer(None, _exception(mark, lineage[0], message, line, asked), lineage)
+                return StepResult(None, _exception(mark, lineage[0], message, line, asked), lineage)
     except (ValueError, RecursionError):
         pass
     return None
@@ -191,10 +191,10 @@ def _exception(mark: bytes, name: str, message: str, line: object, asked: Asked)
     code = shorten(asked.subject.line(number).strip(), 200) if number else ""
     if mark == protocol.OUT_OF_MEMORY:
         message = f"needed more than {asked.limits.memory_mb} MB of memory"
-        return Failure(Trouble.MEMORY, message, "", number, code)
+        return Failure(FailureKind.MEMORY, message, "", number, code)
     if name == "EOFError" and message == "EOF when reading a line":
         message = _NO_INPUT
     elif name == "SystemExit" and mark == protocol.NOT_LOADED:
         message = f"the file exits as it loads; {_MAIN_GUARD}"
-    kind = Trouble.EXCEPTION if mark == protocol.RAISED else Trouble.LOAD
+    kind = FailureKind.EXCEPTION if mark == protocol.RAISED else FailureKind.LOAD
     return Failure(kind, message, name, number, code)

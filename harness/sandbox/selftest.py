@@ -4,15 +4,16 @@ import tempfile
 
 from harness.errors import HarnessFault, Problem
 from harness.model.case import Call, Limits
+from harness.sandbox.execute import Module, load_script
 from harness.sandbox.guards import UNCONFINED_CURE
-from harness.sandbox.requests import Program, Sandbox, load_script
+from harness.sandbox.pool import Sandbox
 
 
 def prove_guards(sandbox: Sandbox) -> None:
     """Have a child try what each guard forbids, on a file made for the purpose."""
     with tempfile.NamedTemporaryFile(prefix="harness-canary-") as canary:
-        probes = Program(load_script("sandbox", "guard_probes"), occasional=True)
-        [answer] = sandbox.ask(probes, [Call("get_past_guards", (canary.name,))], Limits())
+        probes = Module(load_script("sandbox", "guard_probes"), occasional=True)
+        [answer] = sandbox.call(probes, [Call("get_past_guards", (canary.name,))], Limits())
     if answer.failure:
         cause = f"the sandbox's self-test did not run: {answer.failure.summary}"
     elif answer.value:

@@ -9,7 +9,7 @@ import time
 from typing import NamedTuple
 
 from harness.model.case import Limits
-from harness.model.results import Failure, Trouble
+from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
 
 _CLOCK_TICKS = os.sysconf("SC_CLK_TCK")
@@ -52,16 +52,18 @@ class Watch:
     def _passed_limit(self, cpu: float, threads: int) -> Failure | None:
         limits = self._limits
         if cpu > limits.cpu_seconds:
-            return Failure(Trouble.TIMEOUT, f"used more than {limits.cpu_seconds:g} s of CPU time")
+            return Failure(
+                FailureKind.TIMEOUT, f"used more than {limits.cpu_seconds:g} s of CPU time"
+            )
         if cpu + self._asleep > limits.wall_limit:
-            return Failure(Trouble.TIMEOUT, f"gave no answer in {limits.wall_limit:g} s")
+            return Failure(FailureKind.TIMEOUT, f"gave no answer in {limits.wall_limit:g} s")
         if threads > protocol.MAX_THREADS:
-            return Failure(Trouble.CRASH, f"passed the limit of {protocol.MAX_THREADS} threads")
+            return Failure(FailureKind.CRASH, f"passed the limit of {protocol.MAX_THREADS} threads")
         if self._scratch_is_overfull():
             room = (
                 f"{protocol.MAX_SCRATCH_BYTES >> 20} MB or {protocol.MAX_SCRATCH_ENTRIES:,} files"
             )
-            return Failure(Trouble.CRASH, f"passed the scratch folder's limit of {room}")
+            return Failure(FailureKind.CRASH, f"passed the scratch folder's limit of {room}")
         return None
 
     def _sample(self) -> _Sample:

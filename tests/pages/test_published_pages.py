@@ -8,7 +8,7 @@ import pytest
 
 from harness.archive.store import Archive
 from harness.model.case import Call, Limits, Role, Source
-from harness.sandbox.requests import Program
+from harness.sandbox.execute import Module
 
 from support import EXAMPLES, PROJECT, harness, shared, strict_json
 
@@ -38,8 +38,8 @@ def published(runner):
             assert f"SHA-256 / {hashlib.sha256(script.encode()).hexdigest()}" in text
             for variant in range(1, 6):
                 call = Call("printed", (script.replace("\nN = 1\n", f"\nN = {variant}\n"),))
-                program = Program(Source("driver.py", AS_A_PROGRAM))
-                [answer] = runner.sandbox.ask(program, [call], Limits())
+                program = Module(Source("driver.py", AS_A_PROGRAM))
+                [answer] = runner.sandbox.call(program, [call], Limits())
                 status, output = answer.value
                 rows = json.loads(output)["observations"]
                 tables[case_id, role.value, variant] = status == 0, json.dumps(rows, sort_keys=True)

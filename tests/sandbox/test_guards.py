@@ -14,8 +14,9 @@ import pytest
 from harness.errors import HarnessFault
 from harness.model.case import Call, Limits, Source
 from harness.sandbox import landlock
+from harness.sandbox.execute import Module
 from harness.sandbox.guards import full_guards
-from harness.sandbox.requests import Program, Sandbox
+from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
 
 from sandbox_support import FIND_REPLY, by_name, outcomes, solve
@@ -97,7 +98,7 @@ def targets():
 
 def attempt(sandbox, statement, targets=(None,) * 4):
     source = solve(f"import socket; file, tcp, udp, unix = args\n{statement}")
-    [answer] = sandbox.ask(Program(Source("s.py", source)), [Call("solve", targets)], Limits())
+    [answer] = sandbox.call(Module(Source("s.py", source)), [Call("solve", targets)], Limits())
     return answer
 
 

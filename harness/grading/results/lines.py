@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.grading.model import Marked, Row, Student, Submission, Task, points_of
 from harness.model.case import Case, Check
 from harness.model.record import json_text
-from harness.model.results import Conditions, Failure, Observation, Outcome, Trouble
+from harness.model.results import Conditions, Failure, FailureKind, Observation, Outcome
 from harness.sandbox.reply import NEVER_LOADED
 from harness.values.codec import decode, encode, to_json
 from harness.version import __version__
@@ -146,11 +146,11 @@ def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]
 def _observation(check: Check, data: dict[str, Any]) -> Observation:
     failure = None
     if error := data.get("error"):
-        kind, exception = Trouble(error["kind"]), error["exception"] or ""
+        kind, exception = FailureKind(error["kind"]), error["exception"] or ""
         message = error["message"]
         # An exception's message is the submission's own, and may say anything.
-        died_loading = kind is not Trouble.EXCEPTION and message.startswith(NEVER_LOADED)
-        while_loading = died_loading or kind is Trouble.LOAD
+        died_loading = kind is not FailureKind.EXCEPTION and message.startswith(NEVER_LOADED)
+        while_loading = died_loading or kind is FailureKind.LOAD
         failure = Failure(kind, message, exception, error["line"], error["code"], while_loading)
     outcome, actual = Outcome(data["outcome"]), decode(data["actual"])
     return Observation(

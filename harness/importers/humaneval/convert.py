@@ -21,8 +21,8 @@ from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
 from harness.model.results import Outcome, all_passed
+from harness.sandbox.execute import Batch, Module
 from harness.sandbox.reply import answer_of
-from harness.sandbox.requests import Batch, Program
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 from harness.values.compare import Compare
 from harness.values.show import show, show_call
@@ -90,7 +90,7 @@ def _meanings(task: Task, recording: Recording, solution: Source, runner: Runner
     if None not in stated:
         return list(filter(None, stated))
     batch = Batch.of([[(each.call, reads_through(each)) for each in recording.calls]])
-    facts = runner.sandbox.run(Program(solution), [batch], _LIMITS)
+    facts = runner.sandbox.run(Module(solution), [batch], _LIMITS)
     meanings = []
     for recorded, meaning, fact in zip(recording.calls, stated, facts, strict=True):
         answer, call = answer_of(fact), _call_text(recorded.call)

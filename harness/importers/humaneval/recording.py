@@ -5,7 +5,8 @@ from typing import Any
 
 from harness.importers.humaneval.problems import Task
 from harness.model.case import MAX_CHECKS, Call, Limits
-from harness.sandbox.requests import Program, Sandbox, load_script
+from harness.sandbox.execute import Module, load_script
+from harness.sandbox.pool import Sandbox
 from harness.values.show import shorten
 
 _LIMITS = Limits(cpu_seconds=30)
@@ -38,9 +39,9 @@ class Recording:
 def record(task: Task, sandbox: Sandbox) -> Recording:
     parts = (load_script("importers/humaneval", name) for name in _PARTS)
     before = (load_script("importers", "plain_values"), *parts)
-    program = Program(load_script("importers/humaneval", "humaneval_recorder"), before=before)
+    program = Module(load_script("importers/humaneval", "humaneval_recorder"), before=before)
     request = Call("record", (task.prompt + task.canonical_solution, task.test, task.entry_point))
-    [answer] = sandbox.ask(program, [request], _LIMITS)
+    [answer] = sandbox.call(program, [request], _LIMITS)
     if answer.failure:
         raise task.refusal(f"its test did not run to its end: {answer.failure.summary}")
     if "refusal" in answer.value:

@@ -9,7 +9,8 @@ from harness.importers.objects import object_in
 from harness.importers.page.dissect import Parts
 from harness.importers.page.model import Refusal
 from harness.model.case import Call, Check, Limits, Variant
-from harness.sandbox.requests import Program, Sandbox
+from harness.sandbox.execute import Module, load_script
+from harness.sandbox.pool import Sandbox
 from harness.values.show import show
 
 # Every mechanism is published in five variants. A script's own tables may list more, or fewer.
@@ -43,11 +44,11 @@ class Captured:
 
 def _ask(sandbox: Sandbox, function: str, script: str, numbers: Sequence[int]) -> dict[int, Any]:
     calls = [Call(function, (script, number)) for number in numbers]
-    program = Program(
+    program = Module(
         load_script("importers/page", "page_scripts"),
         before=(load_script("importers", "plain_values"),),
     )
-    answers = sandbox.ask(program, calls, _LIMITS) if calls else []
+    answers = sandbox.call(program, calls, _LIMITS) if calls else []
     for number, answer in zip(numbers, answers, strict=True):
         if answer.failure:
             raise Refusal(

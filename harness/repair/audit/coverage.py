@@ -7,13 +7,14 @@ import ast
 from dataclasses import replace
 from itertools import groupby
 
-from harness.judging.judge import program_for
+from harness.judging.judge import module_for
 from harness.model.case import Call, Case, Source
 from harness.repair.audit.edits import conditions
 from harness.repair.nodes import is_inert, live_nodes
 from harness.repair.results import Gap, Missed
+from harness.sandbox.execute import Batch, load_script
+from harness.sandbox.pool import Sandbox
 from harness.sandbox.reply import answer_of
-from harness.sandbox.requests import Batch, Sandbox, load_script
 from harness.support.syntax import parse
 from harness.values.show import shorten
 
@@ -29,7 +30,7 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
         marked = Source(source.name, ast.unparse(ast.fix_missing_locations(marker.tree)))
     except (ValueError, RecursionError):
         return None
-    program = program_for(case, marked)
+    program = module_for(case, marked)
     program = replace(program, before=(*program.before, load_script("repair/audit", "reached")))
     limits = replace(
         case.limits,

@@ -8,9 +8,9 @@ from typing import Any
 from harness.errors import InputError
 from harness.judging.hooks import Hooks
 from harness.model.case import Call
-from harness.model.results import Trouble
+from harness.model.results import FailureKind
 from harness.repair.search.parts import HOLDS_AN_OBJECT, call_key
-from harness.sandbox.requests import load_script
+from harness.sandbox.execute import load_script
 from harness.values.show import show_call
 
 _DRAWN_AT_ONCE = 250
@@ -42,7 +42,7 @@ class Contract:
             return list(calls)
         answers = list(zip(calls, self._hooks.admits(calls), strict=True))
         for call, answer in answers:
-            if answer.failure and answer.failure.kind is not Trouble.EXCEPTION:
+            if answer.failure and answer.failure.kind is not FailureKind.EXCEPTION:
                 shown = show_call(call.function, call.args, call.kwargs, 200)
                 cure = "Make it answer quickly, whatever the input. No verdict was given."
                 raise self._hooks.fault(

@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import inf
 
 from harness.model.case import Call, Check, Source
-from harness.model.results import Observation, Outcome, Trouble
+from harness.model.results import FailureKind, Observation, Outcome
 from harness.repair.results import Doubt, Findings
 from harness.repair.search.parts import call_key, input_of, scalars, size_order
 from harness.repair.search.probes import Probes
@@ -37,7 +37,7 @@ def _is_exhausted(observation: Observation) -> bool:
     """Did it run out of time, memory or stack? Right code can do that on a large input."""
     error = observation.error
     return error is not None and (
-        error.kind in (*DEATHS, Trouble.VALUE_LIMIT) or error.exception == "RecursionError"
+        error.kind in (*DEATHS, FailureKind.VALUE_LIMIT) or error.exception == "RecursionError"
     )
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.judging.judge import Judge, program_for
+from harness.judging.judge import Judge, module_for
 from harness.model.case import Call, Check, Limits, Role, Source
-from harness.model.results import CaseRun, Failure, Outcome, Trouble, all_passed
+from harness.model.results import CaseRun, Failure, FailureKind, Outcome, all_passed
 from harness.repair.search.contract import Contract
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
-from harness.sandbox.reply import Answer
-from harness.sandbox.requests import Sandbox
+from harness.sandbox.pool import Sandbox
+from harness.sandbox.reply import StepResult
 from harness.values.compare import Compare, Tolerance
 
 _QUICK_SECONDS = 0.1
@@ -20,7 +20,7 @@ _REPEATS = 20
 # Right programs that add up in another order differ by about this much.
 _ROUNDING = 1e-9
 _ROUNDING_OF_AN_ARGUMENT = 1e-14
-DEATHS = (Trouble.TIMEOUT, Trouble.MEMORY, Trouble.CRASH)
+DEATHS = (FailureKind.TIMEOUT, FailureKind.MEMORY, FailureKind.CRASH)
 
 
 class Answered(NamedTuple):
@@ -67,11 +67,11 @@ class Reference:
 
     def answer(self, calls: Sequence[Call]) -> Answered:
         """A check for each call that has a right answer, and the calls that ended the process."""
-        program, fatal = program_for(self.case, self.source), []
+        program, fatal = module_for(self.case, self.source), []
         checks: list[Check] = []
         for function, group in groupby(calls, key=lambda call: call.function):
             some, drain = list(group), self._rules[function].any_sequence
-            answers = self._sandbox.ask(program, some, self.limits, drain)
+            answers = self._sandbox.call(program, some, self.limits, drain)
             checks += filter(None, map(self._as_check, some, answers))
             failures = zip(some, (each.failure for each in answers), strict=True)
             fatal += [call for call, failure in failures if failure and failure.kind in DEATHS]
@@ -86,7 +86,7 @@ class Reference:
             for s in self._repairs
         )
 
-    def _as_check(self, call: Call, answer: Answer) -> Check | None:
+    def _as_check(self, call: Call, answer: StepResult) -> Check | None:
         rules = self._rules[call.function]
         if answer.failure:
             raises = self._meant_exception(call, answer.failure)

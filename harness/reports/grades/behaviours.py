@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from harness.grading.model import Row
 from harness.model.case import Check, Implementation, Role
-from harness.model.results import CaseRun, Observation, Outcome, Trouble
+from harness.model.results import CaseRun, FailureKind, Observation, Outcome
 from harness.reports import wording
 from harness.values.codec import encode
 
 _EXAMPLES = 3
 _LONGEST_VALUE = 160
 _LOAD_TITLES = {
-    Trouble.LOAD: "Does not load",
-    Trouble.MISSING_FUNCTION: "Function not found",
-    Trouble.FORBIDDEN: "Uses a forbidden name",
+    FailureKind.LOAD: "Does not load",
+    FailureKind.MISSING_FUNCTION: "Function not found",
+    FailureKind.FORBIDDEN: "Uses a forbidden name",
 }
 _WAYS = {
     Outcome.FAILED: "Wrong answer",
@@ -117,7 +117,7 @@ def _way(observation: Observation) -> object:
     if observation.passed:
         return None
     if error := observation.error:
-        detail = error.message if error.kind is Trouble.FORBIDDEN else error.exception
+        detail = error.message if error.kind is FailureKind.FORBIDDEN else error.exception
         return [error.kind, detail, error.while_loading]
     return [encode(observation.actual)]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from harness.errors import counted
 from harness.grading.model import Row, points_of
 from harness.model.case import Check
-from harness.model.results import Observation, Outcome, Trouble
+from harness.model.results import FailureKind, Observation, Outcome
 from harness.reports import wording
 from harness.values.show import visible
 
@@ -72,7 +72,7 @@ def disclose(row: Row) -> Disclosure:
     shown = tuple(each for each in row.observations if not each.check.hidden)
     problem = row.problem
     error = hidden[0].error if hidden and not shown else None
-    if error and error.kind is Trouble.FORBIDDEN:
+    if error and error.kind is FailureKind.FORBIDDEN:
         # Found in the text, before anything ran.
         problem = f"{error.message}, at line {error.line}" if error.line else error.message
     return Disclosure(

@@ -12,17 +12,17 @@ import click
 from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.cluster.connection import Cluster
-from harness.cluster.work import ClusterMarking
+from harness.cluster.work import ClusterBackend
 from harness.errors import InputError, Problem, counted
+from harness.grading.backend import Backend, LocalBackend, with_max_deaths
 from harness.grading.catalogue import Catalogue
 from harness.grading.inputs import are_samples
-from harness.grading.marking import LocalMarking, Marking, with_max_deaths
 from harness.grading.model import Submission
+from harness.grading.results.counts import USUAL_KS, OutcomeCounts
 from harness.grading.results.driver import Finished, grade_into
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.layout import SET_ASIDE, SUMMARY
-from harness.grading.results.lines import Lines, student_rows
-from harness.grading.results.tally import USUAL_KS, Tally
+from harness.grading.results.lines import LineFormat, student_rows
 from harness.grading.samples.reader import Samples
 from harness.judging.runner import Runner
 from harness.model.case import Case
@@ -127,13 +127,13 @@ class _Engine:
     unconfined: bool
 
     @contextmanager
-    def marking(self, cases: list[Case], private: list[Path], is_class: bool) -> Iterator[Marking]:
+    def backend(self, cases: list[Case], private: list[Path], is_class: bool) -> Iterator[Backend]:
         if self.scheduler is None:
             with Runner(self.jobs, unconfined=self.unconfined, private=private) as runner:
-                yield LocalMarking(runner, cases, whole_runs=is_class)
+                yield LocalBackend(runner, cases, whole_runs=is_class)
         else:
             with Cluster(self.scheduler, unconfined=self.unconfined, private=private) as cluster:
-                yield ClusterMarking(cluster, cases, whole_runs=is_class)
+                yield ClusterBackend(cluster, cases, whole_runs=is_class)
 
 
 @dataclass
@@ -152,19 +152,19 @@ class _Job:
 
     def grade(
         self, ids: Sequence[str], submissions: Iterable[Submission], count: int, *, is_class: bool
-    ) -> tuple[Tally, list[CaseRun]]:
+    ) -> tuple[OutcomeCounts, list[CaseRun]]:
         with Workers(self.engine.jobs, len(ids)) as workers:
             loaded = self.archive.cases(ids, workers)
             cases = [with_max_deaths(case, self.max_deaths) for case in loaded]
         private = [*self.archive.private, *self.paths, self.out]
-        with self.engine.marking(cases, private, is_class) as marking:
+        with self.engine.backend(cases, private, is_class) as backend:
             self.closing.enter_context(self.folder)
-            tally = Tally(cases, marking.conditions)
+            counts = OutcomeCounts(cases, backend.conditions)
             finished = grade_into(
-                self.folder, submissions, Lines(cases, marking.conditions), marking
+                self.folder, submissions, LineFormat(cases, backend.conditions), backend
             )
-            for submission, marked, reused in _with_progress(finished, count):
-                tally.add(submission.work.case, marked.outcome, reused)
+            for submission, record, reused in _with_progress(finished, count):
+                counts.add(submission.work.case, record.outcome, reused)
         if left := self.folder.newly_set_aside:
             console.complain(
                 f"note: the results now cover only this input, and leave out "
@@ -172,7 +172,7 @@ class _Job:
                 f"{as_typed(self.out / SET_ASIDE)} keeps each for reuse. "
                 "To bring them back, grade their input again."
             )
-        return tally, marking.runs
+        return counts, backend.runs
 
 
 def _with_progress(finished: Iterable[Finished], count: int) -> Iterator[Finished]:
@@ -190,27 +190,27 @@ def _with_progress(finished: Iterable[Finished], count: int) -> Iterator[Finishe
 
 def _grade_samples(job: _Job, ks: Sequence[int]) -> tuple[dict[str, Any], str]:
     samples = Samples(job.paths, job.catalogue, job.chosen)
-    tally, _ = job.grade(list(samples.counts), samples, samples.counts.total(), is_class=False)
+    counts, _ = job.grade(list(samples.counts), samples, samples.counts.total(), is_class=False)
     without = [id for id in job.chosen or job.archive.ids if id not in samples.counts]
-    summary = tally.of_samples(
+    summary = counts.of_samples(
         ks or USUAL_KS, map(job.catalogue.task_id, without), samples.left_out
     )
-    return summary, summary_text.of_samples(summary, ks, tally.reused, as_typed(job.out))
+    return summary, summary_text.of_samples(summary, ks, counts.reused, as_typed(job.out))
 
 
 def _grade_class(job: _Job, student: str | None) -> tuple[dict[str, Any], str]:
     # Samples are graded against the clock, and need neither zips nor templates.
     from harness.grading.classroom.students import Classroom
-    from harness.grading.classroom.uploads import Lister
+    from harness.grading.classroom.uploads import UploadLister
     from harness.reports.grades.files import ClassFiles
 
-    lister = Lister(job.closing, excluded=[*job.archive.private, job.out])
+    lister = UploadLister(job.closing, excluded=[*job.archive.private, job.out])
     room = Classroom(job.paths, job.catalogue, job.chosen, lister, student)
-    tally, runs = job.grade(room.cases, room, len(room.students) * len(room.cases), is_class=True)
+    counts, runs = job.grade(room.cases, room, len(room.students) * len(room.cases), is_class=True)
     files = ClassFiles(runs, room.doubts)
     stored = student_rows(job.folder.lines(), [run.case for run in runs])
     rows = (replace(row, choice=each) for row, each in zip(stored, room.choices, strict=True))
     for name, text in files.of(rows):
         job.folder.write(name, text)
-    summary = tally.of_class(len(room.students), lister.ignored, room.doubts)
-    return summary, summary_text.of_class(summary, files.standing, tally.reused, as_typed(job.out))
+    summary = counts.of_class(len(room.students), lister.ignored, room.doubts)
+    return summary, summary_text.of_class(summary, files.scores, counts.reused, as_typed(job.out))

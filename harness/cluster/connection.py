@@ -17,11 +17,11 @@ from harness.judging.runner import recording_time
 from harness.model.results import Conditions
 from harness.support.ordered import in_turn
 
-Product = TypeVar("Product")
+Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 30
-_LOOK_SECONDS = 2
+_POLL_SECONDS = 2
 _RETRIES = 3
 _CHUNKS_AHEAD_PER_THREAD = 3
 _RUN_AGAIN = "Look at the cluster's logs, then run the same command again."
@@ -30,13 +30,13 @@ _RUN_AGAIN = "Look at the cluster's logs, then run the same command again."
 class Cluster:
     def __init__(self, address: str, *, unconfined: bool, private: Iterable[Path]) -> None:
         self._address = address
-        self._terms = worker.Terms(worker.versions(), unconfined, tuple(private))
+        self._settings = worker.RunSettings(worker.versions(), unconfined, tuple(private))
         self._client = _connect(address)
         try:
             with self._as_fault():
                 self._wait_for_workers()
-                self._vet_versions()
-                [guards] = set(self._client.run(worker.prove, self._terms).values())
+                self._check_versions()
+                [guards] = set(self._client.run(worker.check_guards, self._settings).values())
             self.conditions = Conditions(platform.python_version(), recording_time(), guards)
         except BaseException:
             self._client.close()
@@ -69,7 +69,7 @@ class Cluster:
             time.sleep(0.2)
         self._threads: int = threads
 
-    def _vet_versions(self) -> None:
+    def _check_versions(self) -> None:
         """Asked through the standard library, which a worker has whatever else it lacks."""
         pythons = self._client.run(platform.python_version)
         name = "harness.version:__version__"
@@ -77,14 +77,14 @@ class Cluster:
         problems = []
         for address, version in harnesses.items():
             theirs = (version if isinstance(version, str) else "none", pythons.get(address, "?"))
-            if theirs != self._terms.versions:
-                problems.append(worker.mismatch(f"worker {address}", theirs, self._terms.versions))
+            if theirs != self._settings.versions:
+                problems.append(
+                    worker.mismatch(f"worker {address}", theirs, self._settings.versions)
+                )
         if problems:
             raise HarnessFault(*problems)
 
-    def map(
-        self, work: Callable[..., list[Product]], chunks: Iterable[object]
-    ) -> Iterator[Product]:
+    def map(self, work: Callable[..., list[Result]], chunks: Iterable[object]) -> Iterator[Result]:
         """Have workers call `work(station, chunk)`. A chunk whose worker dies is done again."""
         futures = (self._submit(work, chunk) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_THREAD * self._threads + 1):
@@ -92,28 +92,28 @@ class Cluster:
 
     def _submit(self, work: Callable[..., object], chunk: object) -> Any:
         # As bytes, so that neither Dask nor the scheduler looks into users' values.
-        parcel = pickle.dumps((work, chunk))
+        payload = pickle.dumps((work, chunk))
         with self._as_fault():
             return self._client.submit(
-                worker.serve, self._terms, parcel, pure=False, retries=_RETRIES
+                worker.serve, self._settings, payload, pure=False, retries=_RETRIES
             )
 
     def _result(self, future: Any) -> list[Any]:
-        patience = _LOOK_SECONDS
+        timeout = _POLL_SECONDS
         with self._as_fault():
             while True:
                 try:
-                    products = pickle.loads(future.result(patience))
+                    results = pickle.loads(future.result(timeout))
                     break
                 except TimeoutError:
                     if future.status == "error":
                         raise future.exception() from None
                     # The time covers fetching too, which is slow if the results are large.
-                    patience *= 2 if future.done() else 1
+                    timeout *= 2 if future.done() else 1
                     self._wait_for_workers()
-        if isinstance(products, InputError):
-            raise products
-        return products  # type: ignore[no-any-return]
+        if isinstance(results, InputError):
+            raise results
+        return results  # type: ignore[no-any-return]
 
 
 def _connect(address: str) -> Any:

@@ -4,9 +4,9 @@ import pickle
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.cluster.connection import Cluster
-from harness.cluster.worker import Station
-from harness.grading.marking import LocalMarking, mark_all
-from harness.grading.model import Marked, Task
+from harness.cluster.worker import WorkerState
+from harness.grading.backend import LocalBackend, grade_all
+from harness.grading.model import GradeRecord, Task
 from harness.model.case import Case
 from harness.model.results import CaseRun
 from harness.support.ordered import in_chunks
@@ -21,12 +21,12 @@ class ClusterRunner(Cluster):
         return self.map(_run, ((chunk, variant) for chunk in in_chunks(cases, _CASES_PER_CHUNK)))
 
 
-def _run(station: Station, chunk: tuple[list[Case], int | None]) -> list[CaseRun]:
-    return list(station.runner.run(*chunk))
+def _run(state: WorkerState, chunk: tuple[list[Case], int | None]) -> list[CaseRun]:
+    return list(state.runner.run(*chunk))
 
 
-class ClusterMarking:
-    """As `LocalMarking`. Each chunk carries its cases, so workers need no shared files."""
+class ClusterBackend:
+    """As `LocalBackend`. Each chunk carries its cases, so workers need no shared files."""
 
     def __init__(self, cluster: Cluster, cases: Sequence[Case], *, whole_runs: bool) -> None:
         self.conditions = cluster.conditions
@@ -35,19 +35,19 @@ class ClusterMarking:
         chunks = ((chunk, whole_runs) for chunk in in_chunks(cases, _CASES_PER_CHUNK))
         self.runs = list(cluster.map(_verify, chunks))
 
-    def map(self, tasks: Iterable[Task]) -> Iterator[Marked]:
+    def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         chunks = (
             (chunk, {task.case: self._pickled[task.case] for task in chunk})
             for chunk in in_chunks(tasks, _TASKS_PER_CHUNK)
         )
-        return self._cluster.map(_mark, chunks)
+        return self._cluster.map(_grade, chunks)
 
 
-def _verify(station: Station, chunk: tuple[list[Case], bool]) -> list[CaseRun]:
-    return LocalMarking(station.runner, chunk[0], whole_runs=chunk[1]).runs
+def _verify(state: WorkerState, chunk: tuple[list[Case], bool]) -> list[CaseRun]:
+    return LocalBackend(state.runner, chunk[0], whole_runs=chunk[1]).runs
 
 
-def _mark(station: Station, chunk: tuple[list[Task], dict[str, bytes]]) -> list[Marked]:
+def _grade(state: WorkerState, chunk: tuple[list[Task], dict[str, bytes]]) -> list[GradeRecord]:
     tasks, cases = chunk
-    judges = {case_id: station.judge(pickled) for case_id, pickled in cases.items()}
-    return list(mark_all(station.runner, judges, tasks))
+    judges = {case_id: state.judge(pickled) for case_id, pickled in cases.items()}
+    return list(grade_all(state.runner, judges, tasks))

@@ -17,7 +17,7 @@ from harness.sandbox import readable
 _JUDGES_KEPT = 1024
 
 
-class Terms(NamedTuple):
+class RunSettings(NamedTuple):
     """What the coordinator runs with. It goes with every chunk, as a worker may join late."""
 
     versions: tuple[str, str]
@@ -34,9 +34,9 @@ def mismatch(who: str, theirs: tuple[str, str], ours: tuple[str, str]) -> Proble
     return Problem(who, cause.format(*theirs, *ours), "Install the same versions everywhere.")
 
 
-class Station:
-    def __init__(self, terms: Terms, threads: int) -> None:
-        self.runner = Runner(threads, unconfined=terms.unconfined, private=terms.private)
+class WorkerState:
+    def __init__(self, settings: RunSettings, threads: int) -> None:
+        self.runner = Runner(threads, unconfined=settings.unconfined, private=settings.private)
         atexit.register(self.runner.close)
         self.judge = lru_cache(_JUDGES_KEPT)(self._judge)
 
@@ -44,42 +44,42 @@ class Station:
         return self.runner.judge(pickle.loads(pickled_case))
 
 
-_stations: dict[object, Station] = {}
+_states: dict[object, WorkerState] = {}
 _lock = threading.Lock()
 
 
-def _station(terms: Terms, dask_worker: Any) -> Station:
-    if versions() != terms.versions:
-        raise HarnessFault(mismatch(f"worker {dask_worker.address}", versions(), terms.versions))
+def _state_for(settings: RunSettings, dask_worker: Any) -> WorkerState:
+    if versions() != settings.versions:
+        raise HarnessFault(mismatch(f"worker {dask_worker.address}", versions(), settings.versions))
     # Runs share a sandbox if it grants the same files, which nearly all do.
-    key = terms.unconfined, tuple(readable.grants(terms.private))
+    key = settings.unconfined, tuple(readable.grants(settings.private))
     with _lock:
-        if key not in _stations:
-            _stations[key] = Station(terms, dask_worker.state.nthreads)
-        return _stations[key]
+        if key not in _states:
+            _states[key] = WorkerState(settings, dask_worker.state.nthreads)
+        return _states[key]
 
 
-def prove(terms: Terms, dask_worker: Any) -> tuple[str, ...]:
+def check_guards(settings: RunSettings, dask_worker: Any) -> tuple[str, ...]:
     """Start the sandbox, which tests its guards, and name them."""
     try:
-        return _station(terms, dask_worker).runner.conditions.confinement
+        return _state_for(settings, dask_worker).runner.conditions.confinement
     except HarnessFault as fault:
         place = f"worker {dask_worker.address}"
         raise HarnessFault(*(Problem(place, p.cause, p.cure) for p in fault.problems)) from None
 
 
-def serve(terms: Terms, parcel: bytes) -> bytes:
+def serve(settings: RunSettings, payload: bytes) -> bytes:
     """A fault is raised, so that Dask tries again. Wrong input is an answer, and is returned."""
     import distributed
 
-    station = _station(terms, distributed.get_worker())
-    work, chunk = pickle.loads(parcel)
+    state = _state_for(settings, distributed.get_worker())
+    work, chunk = pickle.loads(payload)
     try:
-        return pickle.dumps(work(station, chunk))
+        return pickle.dumps(work(state, chunk))
     except InputError as error:
         return pickle.dumps(error)
     except HarnessFault:
         with _lock:
-            for key in [key for key in _stations if _stations[key] is station]:
-                _stations.pop(key).runner.close()
+            for key in [key for key in _states if _states[key] is state]:
+                _states.pop(key).runner.close()
         raise

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
+from harness.grading.backend import verified, with_max_deaths
 from harness.grading.catalogue import Catalogue
-from harness.grading.marking import verified, with_max_deaths
 from harness.grading.model import Form, Grade, Task
 from harness.grading.samples.completions import source_of
 from harness.grading.samples.reader import code_of, task_name

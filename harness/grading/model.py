@@ -26,7 +26,7 @@ class Task(NamedTuple):
     form: Form
 
 
-class Lack(StrEnum):
+class NotRunReason(StrEnum):
     MISSING = "missing"
     EMPTY = "empty"
     AMBIGUOUS = "ambiguous"
@@ -37,7 +37,7 @@ class NotRun(NamedTuple):
     """Stands in for a task when there is nothing to run, and says why."""
 
     case: str
-    lack: Lack
+    reason: NotRunReason
     problem: str
 
 
@@ -54,8 +54,8 @@ class Student(NamedTuple):
 class Submission(NamedTuple):
     """One line of the results to be: a student's, or a sample with its own keys.
 
-    `choice` tells the staff which file was graded, if others were passed over. It `had_rival` if
-    one of those was a different answer. `answers` counts the files with an equal claim.
+    `choice` tells the staff which file was graded, if others were left out. `had_other_answer` says
+    that one of those was a different answer. `answers` counts the files that fit equally well.
     """
 
     name: str
@@ -64,11 +64,11 @@ class Submission(NamedTuple):
     late: bool = False
     sample: dict[str, Any] | None = None
     choice: str = ""
-    had_rival: bool = False
+    had_other_answer: bool = False
     answers: int = 0
 
 
-class Marked(NamedTuple):
+class GradeRecord(NamedTuple):
     """A finished result: its observations as JSON text, and the facts that summaries need."""
 
     outcome: str

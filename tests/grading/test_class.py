@@ -135,12 +135,12 @@ def test_when_all_checks_are_hidden_only_the_text_is_told(tmp_path):
     }
     write(tmp_path / "class.zip", zipped(files))
     grade(tmp_path, "class.zip")
-    told = {name: text.decode() for name, text in all_files(tmp_path / "out/feedback").items()}
-    assert "SyntaxError at line 2" in told["colon.md"]
-    assert "`meadian`" in told["spelling.md"]
-    assert "`statistics` may not be used" in told["banned.md"]
-    assert "7717" not in told["loading.md"]
-    assert "said aloud" not in told["loading.md"]
+    view = {name: text.decode() for name, text in all_files(tmp_path / "out/feedback").items()}
+    assert "SyntaxError at line 2" in view["colon.md"]
+    assert "`meadian`" in view["spelling.md"]
+    assert "`statistics` may not be used" in view["banned.md"]
+    assert "7717" not in view["loading.md"]
+    assert "said aloud" not in view["loading.md"]
 
 
 def test_hostile_text_stays_text(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from harness.archive.store import Archive
 from harness.errors import InputError
+from harness.grading.backend import grade_all
 from harness.grading.grader import Grader
-from harness.grading.marking import mark_all
 from harness.grading.model import Form, Task
 
 from grading_support import DOUBLE, RIGHT, UPPER_MIDDLE, double_case, median_case
@@ -105,22 +105,22 @@ def test_a_forked_copy_is_refused_and_harms_nothing(root):
     assert done.stdout == "True\n"
 
 
-def mark(runner, judge, task):
-    [marked] = mark_all(runner, {task.case: judge}, [task])
-    return marked
+def grade_one(runner, judge, task):
+    [record] = grade_all(runner, {task.case: judge}, [task])
+    return record
 
 
 def test_each_pass_keeps_its_own_values(root, runner):
     judge = runner.judge(Archive(root).load("double"))
     bodies = [" return 2 * n", " return 2.0 * n", " return 2 * n", " return 2 * n", " return 4"]
-    marked = [mark(runner, judge, Task("double", body, Form.COMPLETION)) for body in bodies]
-    assert [each.score for each in marked] == [2, 2, 2, 2, 1]
-    assert ['"actual":4.0' in each.observations for each in marked] == [False, True, *[False] * 3]
+    record = [grade_one(runner, judge, Task("double", body, Form.COMPLETION)) for body in bodies]
+    assert [each.score for each in record] == [2, 2, 2, 2, 1]
+    assert ['"actual":4.0' in each.observations for each in record] == [False, True, *[False] * 3]
 
 
 def test_the_marking_step_can_travel(root, runner):
     case, task = Archive(root).load("double"), Task("double", " return 4", Form.COMPLETION)
     sent_case, sent_task = pickle.loads(pickle.dumps((case, task)))
-    marked = pickle.loads(pickle.dumps(mark(runner, runner.judge(sent_case), sent_task)))
-    assert marked == mark(runner, runner.judge(case), task)
-    assert (marked.outcome, marked.score) == ("failed", 1)
+    record = pickle.loads(pickle.dumps(grade_one(runner, runner.judge(sent_case), sent_task)))
+    assert record == grade_one(runner, runner.judge(case), task)
+    assert (record.outcome, record.score) == ("failed", 1)

@@ -10,7 +10,7 @@ from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.grading.catalogue import Catalogue
 from harness.grading.classroom.students import Classroom
-from harness.grading.classroom.uploads import Lister
+from harness.grading.classroom.uploads import UploadLister
 from harness.grading.model import NotRun
 
 from grading_support import double_case, zipped
@@ -30,10 +30,10 @@ def catalogue(tmp_path_factory):
 def read(catalogue, paths, cases="q1"):
     """`student case what`: `what` is the path of the file chosen, or why there is none."""
     with ExitStack() as closing:
-        room = Classroom(paths, catalogue, cases.split(), Lister(closing, []))
+        room = Classroom(paths, catalogue, cases.split(), UploadLister(closing, []))
         return [
             f"{each.student} {each.work.case} "
-            + (each.work.lack if isinstance(each.work, NotRun) else each.name)
+            + (each.work.reason if isinstance(each.work, NotRun) else each.name)
             for each in room
         ]
 

@@ -12,11 +12,11 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.errors import HarnessFault
-from harness.grading.model import Form, Marked, Submission, Task
+from harness.grading.model import Form, GradeRecord, Submission, Task
 from harness.grading.results import lines as lines_module
 from harness.grading.results.driver import grade_into
 from harness.grading.results.folder import ResultsFolder
-from harness.grading.results.lines import Lines
+from harness.grading.results.lines import LineFormat
 from harness.model.case import Call, Case, Check, Limits, Variant
 from harness.model.results import Conditions
 
@@ -162,7 +162,7 @@ def test_all_that_a_result_depends_on_is_in_its_fingerprint(monkeypatch):
     task = Task("c", "code", Form.SOLUTION)
 
     def fingerprint(case=CASE, conditions=CONDITIONS, task=task):
-        return Lines([case], conditions).fingerprint(task)
+        return LineFormat([case], conditions).fingerprint(task)
 
     seen = [
         fingerprint(),
@@ -214,7 +214,7 @@ class Counting:
     def map(self, tasks):
         while chunk := [task for _, task in zip(range(7), tasks, strict=False)]:
             self.count += len(chunk)
-            yield from (Marked("failed", 0, f'["{task.code}"]') for task in chunk)
+            yield from (GradeRecord("failed", 0, f'["{task.code}"]') for task in chunk)
 
 
 def drive(path, numbers, stop_after=None):
@@ -222,13 +222,13 @@ def drive(path, numbers, stop_after=None):
         Submission(f"s:{line}", Task("c", str(number), Form.SOLUTION))
         for line, number in enumerate(numbers)
     )
-    marking = Counting()
+    backend = Counting()
     with ResultsFolder(path) as folder:
-        finished = grade_into(folder, submissions, Lines([CASE], CONDITIONS), marking)
+        finished = grade_into(folder, submissions, LineFormat([CASE], CONDITIONS), backend)
         for count, _ in enumerate(finished):
             if count == stop_after:
                 break
-    return marking.count
+    return backend.count
 
 
 def test_any_series_of_changes_stops_and_torn_lines_ends_right(tmp_path):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from harness.errors import InputError
 from harness.grading.classroom.naming import is_python
 from harness.grading.classroom.uploads import Upload
-from harness.grading.model import Form, Lack, NotRun, Student, Submission, Task
+from harness.grading.model import Form, NotRun, NotRunReason, Student, Submission, Task
 from harness.support.files import MAX_SOURCE_BYTES
 
-_MOST_NAMED = 5
+_MAX_NAMES_SHOWN = 5
 
 
-class Handed(NamedTuple):
+class StudentFile(NamedTuple):
     """An upload, what the student called it, and the case that its path mentions, if any.
 
     It `is_exact` if its own name is that case's, with nothing added but the student's.
@@ -28,71 +28,79 @@ class Handed(NamedTuple):
 
 
 class _File(NamedTuple):
-    handed: Handed
+    source: StudentFile
     code: bytes
-    fault: str
+    read_error: str
 
 
 def choose(
     student: Student,
-    handed: Sequence[Handed],
+    student_files: Sequence[StudentFile],
     case: str,
     function_of: Callable[[str], str],
-    is_telling: bool,
+    function_is_unique: bool,
 ) -> Submission:
-    """The case's function `is_telling` if no other case that is being graded has its name."""
+    """`function_is_unique` says that no other graded case has a function of the same name."""
     function = function_of(case)
-    code = [each for each in handed if each.upload.read and is_python(each.name)]
+    code = [each for each in student_files if each.upload.read and is_python(each.name)]
     files = [_read(each) for each in code if each.case in (case, "")]
-    if is_telling and not any(e.handed.case and _may_answer(e, function) for e in files):
+    if function_is_unique and not any(e.source.case and _may_answer(e, function) for e in files):
         # One file may answer several cases, and be named after the first.
         others = (_read(e) for e in code if e.case and function_of(e.case) != function)
         files += [each for each in others if _defines(each.code, function)]
     likely = [each for each in files if _may_answer(each, function)]
-    if not is_telling:
+    if not function_is_unique:
         # Only its name can tie a file to this case.
         likely = _named(likely, case) or likely or _named(files, case)
     likely = likely or [each for each in files if each.code.strip()] or files
-    likely = [each for each in _named(likely, case) if each.handed.is_exact] or likely
+    likely = [each for each in _named(likely, case) if each.source.is_exact] or likely
     if not likely:
-        return _without_code(student, handed, case)
-    first, late = likely[0], any(each.handed.late for each in likely)
+        return _without_code(student, student_files, case)
+    first, late = likely[0], any(each.source.late for each in likely)
     work, choice = _work(first, case), ""
-    if len({(each.code, each.fault) for each in likely}) > 1:
-        problem = f"several files could be the answer: {_listed([f.handed for f in likely])}"
-        work = NotRun(case, Lack.AMBIGUOUS, problem)
-    elif not (first.handed.case or is_telling):
-        problem = f"{_listed([first.handed])} does not say which case it is for; name it {case}.py"
-        work = NotRun(case, Lack.AMBIGUOUS, problem)
-    elif rest := [each.handed for each in files if each is not first]:
-        graded, *passed_over = _names([first.handed, *rest])
+    if len({(each.code, each.read_error) for each in likely}) > 1:
+        problem = f"several files could be the answer: {_listed([f.source for f in likely])}"
+        work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
+    elif not (first.source.case or function_is_unique):
+        problem = f"{_listed([first.source])} does not say which case it is for; name it {case}.py"
+        work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
+    elif rest := [each.source for each in files if each is not first]:
+        graded, *passed_over = _names([first.source, *rest])
         choice = f"graded {graded}, and not {joined(passed_over)}"
-    rival = bool(choice) and any(e.code != first.code and _may_answer(e, function) for e in files)
-    path = first.handed.upload.path
-    return Submission(path, work, student, late, None, choice, rival, len(likely))
+    other_answer = bool(choice) and any(
+        e.code != first.code and _may_answer(e, function) for e in files
+    )
+    path = first.source.upload.path
+    return Submission(path, work, student, late, None, choice, other_answer, len(likely))
 
 
-def defined(handed: Sequence[Handed], functions: Sequence[str]) -> set[str]:
+def defined(student_files: Sequence[StudentFile], functions: Sequence[str]) -> set[str]:
     """Those of the functions that some file of a student's defines."""
-    codes = (_read(each).code for each in handed if each.upload.read and is_python(each.name))
+    codes = (
+        _read(each).code for each in student_files if each.upload.read and is_python(each.name)
+    )
     return {function for code in codes for function in functions if _defines(code, function)}
 
 
 def _named(files: Sequence[_File], case: str) -> list[_File]:
-    return [each for each in files if each.handed.case == case]
+    return [each for each in files if each.source.case == case]
 
 
 def _may_answer(file: _File, function: str) -> bool:
     """A file that cannot be read may be the real answer, so it stays in the running."""
-    return bool(file.fault) or _defines(file.code, function)
+    return bool(file.read_error) or _defines(file.code, function)
 
 
-def _read(handed: Handed) -> _File:
-    assert handed.upload.read
+def _read(student_files: StudentFile) -> _File:
+    assert student_files.upload.read
     try:
-        return _File(handed, handed.upload.read(MAX_SOURCE_BYTES), handed.upload.fault)
+        return _File(
+            student_files,
+            student_files.upload.read(MAX_SOURCE_BYTES),
+            student_files.upload.read_error,
+        )
     except InputError as error:
-        return _File(handed, b"", error.problems[0].cause)
+        return _File(student_files, b"", error.problems[0].cause)
 
 
 def _defines(code: bytes, function: str) -> bool:
@@ -102,45 +110,47 @@ def _defines(code: bytes, function: str) -> bool:
 
 
 def _work(file: _File, case: str) -> Task | NotRun:
-    if file.fault:
-        return NotRun(case, Lack.UNREADABLE, file.fault)
+    if file.read_error:
+        return NotRun(case, NotRunReason.UNREADABLE, file.read_error)
     if not file.code.removeprefix(codecs.BOM_UTF8).strip():
-        return NotRun(case, Lack.EMPTY, "the file is empty")
+        return NotRun(case, NotRunReason.EMPTY, "the file is empty")
     if file.code.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return NotRun(case, Lack.UNREADABLE, "the file is UTF-16, and Python needs UTF-8")
+        return NotRun(case, NotRunReason.UNREADABLE, "the file is UTF-16, and Python needs UTF-8")
     if b"\0" in file.code:
-        return NotRun(case, Lack.UNREADABLE, "the file is binary, and not Python source")
+        return NotRun(case, NotRunReason.UNREADABLE, "the file is binary, and not Python source")
     return Task(case, file.code, Form.FILE)
 
 
-def _without_code(student: Student, handed: Sequence[Handed], case: str) -> Submission:
-    files = [each for each in handed if each.upload.read]
-    late = any(each.late for each in handed)
+def _without_code(student: Student, student_files: Sequence[StudentFile], case: str) -> Submission:
+    files = [each for each in student_files if each.upload.read]
+    late = any(each.late for each in student_files)
     for each in files:
-        if each.upload.fault and each.case in ("", case):
-            problem = f"{_listed([each])}: {each.upload.fault}"
+        if each.upload.read_error and each.case in ("", case):
+            problem = f"{_listed([each])}: {each.upload.read_error}"
             return Submission(
-                each.upload.path, NotRun(case, Lack.UNREADABLE, problem), student, late
+                each.upload.path, NotRun(case, NotRunReason.UNREADABLE, problem), student, late
             )
     problem = "nothing was handed in"
     if files:
         problem = f"there is no Python file for this case, only {_listed(files)}"
-    own = [each for each in handed if each.case in ("", case)]
+    own = [each for each in student_files if each.case in ("", case)]
     place = own[0].upload.path if own else ""
-    return Submission(place or student.name, NotRun(case, Lack.MISSING, problem), student, late)
+    return Submission(
+        place or student.name, NotRun(case, NotRunReason.MISSING, problem), student, late
+    )
 
 
-def _listed(handed: Sequence[Handed]) -> str:
-    return joined(_names(handed))
+def _listed(student_files: Sequence[StudentFile]) -> str:
+    return joined(_names(student_files))
 
 
-def _names(handed: Sequence[Handed]) -> list[str]:
-    names = [each.name for each in handed]
+def _names(student_files: Sequence[StudentFile]) -> list[str]:
+    names = [each.name for each in student_files]
     if len(set(names)) < len(names) or not all(names):
-        return [each.upload.path for each in handed]
+        return [each.upload.path for each in student_files]
     return names
 
 
 def joined(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    more = f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else ""
+    return ", ".join(names[:_MAX_NAMES_SHOWN]) + more

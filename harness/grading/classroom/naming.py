@@ -24,7 +24,7 @@ _ENDING = re.compile(r"(?:\.py)*(?:\.[a-z][a-z0-9]{0,4})?$", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # What a second upload or download adds to a case's name. In `q1_student-1` the number is a name's.
 _COPY = re.compile(r"^-\d$| ?\(\d+\)$")
-_ANYONES = {"solution", "submission", "main", "answer", "solve", "code", "src"}
+_GENERIC_NAMES = {"solution", "submission", "main", "answer", "solve", "code", "src"}
 # What people add to a file's name that is not a person: a version, a task's number or a date.
 _LABEL = re.compile(
     r"(?:final|draft|copy|old|new|fixed|revised|late|starter|tests?|helpers?|solution"
@@ -65,9 +65,9 @@ def _key(text: str) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(_WORD.findall(text))).casefold()
 
 
-def is_anyones(name: str) -> bool:
+def is_generic_name(name: str) -> bool:
     """Is this a name that any student might give a file, and so no student's own?"""
-    return _key(stem(name)) in _ANYONES
+    return _key(stem(name)) in _GENERIC_NAMES
 
 
 class CaseNames:
@@ -78,7 +78,7 @@ class CaseNames:
         uses = Counter(functions.values())
         self._cases = {_key(case_id): case_id for case_id in catalogue.ids}
         for case_id, key in functions.items():
-            if uses[key] == 1 and key not in _ANYONES:
+            if uses[key] == 1 and key not in _GENERIC_NAMES:
                 self._cases.setdefault(key, case_id)
         self._cases |= {_key(case_id): case_id for case_id in functions}
 
@@ -107,9 +107,9 @@ class CaseNames:
         _, before, after = self._around(name)
         return after if before and not _LABEL.fullmatch(_key(after)) else ""
 
-    def nearest(self, text: str, likeness: float) -> str:
+    def nearest(self, text: str, min_similarity: float) -> str:
         """The case whose name this may be a misspelling of, or ""."""
-        found = get_close_matches(_key(text), self._cases, 1, likeness)
+        found = get_close_matches(_key(text), self._cases, 1, min_similarity)
         return self._cases[found[0]] if found else ""
 
 
@@ -129,7 +129,7 @@ def doubts_about(files: Mapping[str, Sequence[str]], names: CaseNames) -> Iterat
             )
     with_case = {name for name in files if any(names.split(stem(f))[0] for f in files[name])}
     for name, own in files.items():
-        for other, rest in _cuts(name) if own and name not in with_case else ():
+        for other, rest in _splits(name) if own and name not in with_case else ():
             # It takes less to suspect a misspelt case where the other's files do name cases.
             for known in alike.get(_spelling(other), [])[:1]:
                 if case := names.nearest(rest, 0.6 if known in with_case else 0.8):
@@ -154,12 +154,12 @@ def _spelling(name: str) -> str:
 
 def _unlabelled(name: str) -> str:
     """`ann` for `ann_q1` or `test_ann`. A bare number is part of the name, as in `student-1`."""
-    cuts = ((rest, _key(label)) for rest, label in _cuts(name))
+    cuts = ((rest, _key(label)) for rest, label in _splits(name))
     rests = [rest for rest, label in cuts if not label.isdigit() and _LABEL.fullmatch(label)]
     return min(rests, key=len, default=name)
 
 
-def _cuts(name: str) -> Iterator[tuple[str, str]]:
+def _splits(name: str) -> Iterator[tuple[str, str]]:
     """Each way to part a name between two words, both ways round."""
     for word in list(_WORD.finditer(name))[1:20]:
         start, end = name[: word.start()], name[word.start() :]

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from harness.errors import InputError, Problem, counted
 from harness.grading.catalogue import Catalogue
-from harness.grading.classroom.choosing import Handed, choose, defined, joined
+from harness.grading.classroom.choosing import StudentFile, choose, defined, joined
 from harness.grading.classroom.naming import (
     CaseNames,
     as_download,
     doubts_about,
-    is_anyones,
+    is_generic_name,
     is_python,
     stem,
 )
-from harness.grading.classroom.uploads import Lister, Parts, Upload
+from harness.grading.classroom.uploads import Parts, Upload, UploadLister
 from harness.grading.inputs import SAMPLE_ENDINGS
 from harness.grading.model import Student, Submission
 from harness.support.files import as_typed, natural_order
 
-_MOST_FILES_OF_ONE = 3
+_MAX_FILES_OF_ONE_STUDENT = 3
 _STAFF_FILE = re.compile(
     r"readme(?:\.(?:md|txt|rst))?|index\.html|(?!.*\.py).*\.(?:csv|xlsx)", re.I
 )
@@ -40,16 +40,16 @@ class Classroom:
         paths: Sequence[Path],
         catalogue: Catalogue,
         chosen: Sequence[str],
-        lister: Lister,
+        lister: UploadLister,
         only_student: str | None = None,
     ) -> None:
         self._catalogue, self._lister = catalogue, lister
         self._names = CaseNames(catalogue, chosen or catalogue.ids)
         self._chosen_one = len(chosen) == 1
-        self._handed: dict[Student, list[Handed]] = {}
+        self._files: dict[Student, list[StudentFile]] = {}
         self._only_student = None if only_student is None else Student(only_student)
         if self._only_student:
-            self._handed[self._only_student] = []
+            self._files[self._only_student] = []
         self._named_by: dict[Student, list[str]] = {}
         self._none_chosen = not chosen
         self.choices: list[str] = []
@@ -57,7 +57,7 @@ class Classroom:
         self._gather(paths)
         self._refuse_if_no_class(paths)
         self.cases = list(chosen) or self._cases_named(paths)
-        self.students = sorted(self._handed, key=lambda each: (natural_order(each.name), each.id))
+        self.students = sorted(self._files, key=lambda each: (natural_order(each.name), each.id))
 
     def __iter__(self) -> Iterator[Submission]:
         function_of = self._catalogue.function
@@ -67,24 +67,27 @@ class Classroom:
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
         self.doubts = [*self._cases_left_out(), *doubts_about(typed, self._names)]
         # A starter file that the whole class hands back is one doubt, and drowns no other.
-        rivals: dict[tuple[str, str], list[str]] = {}
-        crowded: dict[str, None] = {}
+        students_by_choice: dict[tuple[str, str], list[str]] = {}
+        with_several_answers: dict[str, None] = {}
         for student in self.students:
-            handed = sorted(self._handed[student], key=lambda each: each.upload.parts)
+            student_files = sorted(self._files[student], key=lambda each: each.upload.parts)
             for case in self.cases:
-                chosen = choose(student, handed, case, function_of, uses[function_of(case)] == 1)
+                chosen = choose(
+                    student, student_files, case, function_of, uses[function_of(case)] == 1
+                )
                 self.choices.append(chosen.choice)
-                if chosen.had_rival:
-                    rivals.setdefault((case, chosen.choice), []).append(str(student))
+                if chosen.had_other_answer:
+                    students_by_choice.setdefault((case, chosen.choice), []).append(str(student))
                 if chosen.answers > 1 and not student.id:
-                    crowded[f"`{student.name}`"] = None
+                    with_several_answers[f"`{student.name}`"] = None
                 yield chosen
-        if 2 * len(crowded) > len(self.students) > 1:
+        if 2 * len(with_several_answers) > len(self.students) > 1:
             self.doubts.append(
-                f"{joined([*crowded])}: each is graded as one student, but holds several answers "
-                "to a case. If they are sections, grade each one's folder with its own `--out`."
+                f"{joined([*with_several_answers])}: each is graded as one student, but holds "
+                "several answers to a case. If they are sections, grade each one's folder with its "
+                "own `--out`."
             )
-        for (case, choice), whose in rivals.items():
+        for (case, choice), whose in students_by_choice.items():
             who = whose[0] if len(whose) == 1 else f"{len(whose):,} students ({joined(whose)})"
             self.doubts.append(f"{who}, {case}: {choice}. If that is the wrong file, remove it.")
 
@@ -95,10 +98,10 @@ class Classroom:
         function_of, ids = self._catalogue.function, self._catalogue.ids
         uses = Counter(map(function_of, ids))
         own = {function_of(case): case for case in ids if case not in self.cases}
-        if not (telling := [function for function in own if uses[function] == 1]):
+        if not (unique := [function for function in own if uses[function] == 1]):
             return
-        counts = Counter(name for each in self._handed.values() for name in defined(each, telling))
-        for function in telling:
+        counts = Counter(name for each in self._files.values() for name in defined(each, unique))
+        for function in unique:
             if 2 * counts[function] >= len(self.students):
                 yield (
                     f"`{own[function]}` was not graded, though `{function}` is defined by "
@@ -110,32 +113,32 @@ class Classroom:
         if several:
             # A shell's `*` takes the litter along.
             paths = list(self._lister.without_litter(paths))
-        holders = [path for path in paths if path.is_dir() or path.suffix.lower() == ".zip"]
-        loose = sorted(set(paths) - set(holders))
+        containers = [path for path in paths if path.is_dir() or path.suffix.lower() == ".zip"]
+        loose = sorted(set(paths) - set(containers))
         trees = [
             list(self._lister.folder(path) if path.is_dir() else self._lister.zip(path))
-            for path in holders
+            for path in containers
         ]
         # `harness grade class/*` names the students' own folders, and not several classes.
         small = sum(self._is_one_students(tree) or len(_code(tree)) <= 1 for tree in trees)
         are_students = several and 2 * (small + len(loose)) > len(paths)
-        for label, tree in zip(_labels(holders), trees, strict=True):
+        for label, tree in zip(_labels(containers), trees, strict=True):
             shown = label if several else ()
             is_student = are_students or (several and as_download(label[-1]))
-            if (is_student and not self._is_a_class(tree)) or self._is_named_for_no_one(tree):
-                self._share_out([Upload(()), *tree], label, shown, len(label) - 1)
+            if (is_student and not self._is_a_class(tree)) or self._has_only_generic_names(tree):
+                self._assign_all([Upload(()), *tree], label, shown, len(label) - 1)
             else:
-                self._share_out(tree, label, shown, len(label) + self._wrapping(tree))
+                self._assign_all(tree, label, shown, len(label) + self._wrapper_depth(tree))
         for path, label in zip(loose, _labels(loose), strict=True):
-            self._share_out(list(self._lister.file(str(path), label)), (), (), 0)
+            self._assign_all(list(self._lister.file(str(path), label)), (), (), 0)
 
-    def _is_named_for_no_one(self, tree: Sequence[Upload]) -> bool:
+    def _has_only_generic_names(self, tree: Sequence[Upload]) -> bool:
         """Is all the code here called `solution.py` or after a case, with no folder beside it?"""
         tops = {each.parts[0] for each in tree if len(each.parts) > 1 or is_python(each.parts[0])}
-        return bool(tops) and all(is_python(top) and self._is_no_ones(top) for top in tops)
+        return bool(tops) and all(is_python(top) and self._names_no_student(top) for top in tops)
 
-    def _is_no_ones(self, name: str) -> bool:
-        return is_anyones(name) or self._names.is_just_a_case(stem(name))
+    def _names_no_student(self, name: str) -> bool:
+        return is_generic_name(name) or self._names.is_just_a_case(stem(name))
 
     def _is_one_students(self, tree: Sequence[Upload]) -> bool:
         """A lone file, or files that no student would be called after, and a helper at most."""
@@ -144,17 +147,17 @@ class Classroom:
         code, tops = _code(tree), {each.parts[0] for each in tree}
         if len(code) <= 1 and len(tops) <= 1:
             return True
-        mains = [parts for parts in code if len(parts) == 1 and self._is_no_ones(parts[0])]
+        mains = [parts for parts in code if len(parts) == 1 and self._names_no_student(parts[0])]
         return bool(mains) and len(code) - len(mains) <= 1
 
     def _is_a_class(self, tree: Sequence[Upload]) -> bool:
         if any(as_download(part) for each in tree for part in each.parts):
             return True
         code = _code(tree)
-        has_main = any(len(parts) == 1 and self._is_no_ones(parts[0]) for parts in code)
-        return len(code) > _MOST_FILES_OF_ONE and not has_main
+        has_main = any(len(parts) == 1 and self._names_no_student(parts[0]) for parts in code)
+        return len(code) > _MAX_FILES_OF_ONE_STUDENT and not has_main
 
-    def _wrapping(self, tree: Sequence[Upload]) -> int:
+    def _wrapper_depth(self, tree: Sequence[Upload]) -> int:
         """How many folders lie round the whole class, as when a folder was zipped."""
         depth = 0
         while len(tops := {each.parts[0] for each in tree if not _is_for_staff(each)}) == 1:
@@ -167,14 +170,14 @@ class Classroom:
             depth += 1
         return depth
 
-    def _share_out(self, tree: Sequence[Upload], label: Parts, shown: Parts, depth: int) -> None:
+    def _assign_all(self, tree: Sequence[Upload], label: Parts, shown: Parts, depth: int) -> None:
         """`depth` is where, in the label and an upload's own path, students' names begin."""
         for upload in tree:
             whole = label + upload.parts
             around, parts = whole[:depth], whole[depth:]
             named = upload._replace(parts=shown + upload.parts)
             if self._only_student:
-                self._hand_in(self._only_student, named, upload.parts or label)
+                self._add_file(self._only_student, named, upload.parts or label)
             elif parts and not _is_for_staff(upload._replace(parts=parts)):
                 # The folder round the class may say which case all of it is for.
                 self._assign(named, parts, () if self._chosen_one else around[-1:])
@@ -185,7 +188,7 @@ class Classroom:
         for index, part in enumerate(parts):
             if download := as_download(part):
                 own = (*above, *parts[:index], download.file, *parts[index + 1 :])
-                self._hand_in(download.student, upload, own, download.late)
+                self._add_file(download.student, upload, own, download.late)
                 return
         # A folder for each case may hold the students' files and folders.
         index = int(self._names.is_just_a_case(parts[0]) and (len(parts) > 1 or not upload.read))
@@ -196,19 +199,23 @@ class Classroom:
             file, name = name, self._names.split(stem(name))[1] or stem(name)
             if is_python(file) or file.lower().endswith(".zip"):
                 self._named_by.setdefault(Student(name), []).append(file)
-        self._hand_in(Student(name), upload, above + parts)
+        self._add_file(Student(name), upload, above + parts)
 
-    def _hand_in(self, student: Student, upload: Upload, own: Parts, late: bool = False) -> None:
+    def _add_file(self, student: Student, upload: Upload, own: Parts, late: bool = False) -> None:
         names = (stem(own[-1]), *reversed(own[:-1]))
         case = next(filter(None, (self._names.split(name)[0] for name in names)), "")
         mentioned, rest = self._names.split(names[0])
         is_exact = bool(mentioned) and rest in ("", student.name)
-        self._handed.setdefault(student, []).append(Handed(upload, own[-1], case, late, is_exact))
+        self._files.setdefault(student, []).append(
+            StudentFile(upload, own[-1], case, late, is_exact)
+        )
 
     def _refuse_if_no_class(self, paths: Sequence[Path]) -> None:
-        names = [each.name.lower() for handed in self._handed.values() for each in handed]
+        names = [
+            each.name.lower() for student_files in self._files.values() for each in student_files
+        ]
         place = as_typed(paths[0])
-        if not self._handed:
+        if not self._files:
             raise InputError(Problem(place, "holds no submission", "Check the path."))
         if not self._only_student and names and all(n.endswith(SAMPLE_ENDINGS) for n in names):
             cure = "Name the files of samples themselves, as in `harness grade samples/*.jsonl`."
@@ -217,7 +224,12 @@ class Classroom:
     def _cases_named(self, paths: Sequence[Path]) -> list[str]:
         if len(self._catalogue.ids) == 1:
             return self._catalogue.ids
-        named = {each.case for handed in self._handed.values() for each in handed if each.case}
+        named = {
+            each.case
+            for student_files in self._files.values()
+            for each in student_files
+            if each.case
+        }
         if not named:
             cause = "no file is named after a case, so it is not clear what to grade"
             raise InputError(Problem(as_typed(paths[0]), cause, "Name it with `--case CASE`."))

@@ -19,10 +19,10 @@ from harness.support.files import MEGABYTE, as_typed, is_litter, read_file
 
 MAX_INNER_ZIP_BYTES = 64 * MEGABYTE
 # Text shrinks about tenfold. A zip may pass this ratio only while it stays small.
-_MOST_EXPANSION = 100
+_MAX_EXPANSION = 100
 _HARMLESS_BYTES = 50 * MEGABYTE
-_DEEPEST = 32
-_NOT_THEIR_WORK = {"venv", "site-packages", "node_modules"}
+_MAX_DEPTH = 32
+_INSTALLED_PACKAGE_FOLDERS = {"venv", "site-packages", "node_modules"}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 Parts = tuple[str, ...]
@@ -32,19 +32,19 @@ Reader = Callable[[int], bytes]
 class Upload(NamedTuple):
     """A file, or with no `read` a folder. `read` takes a limit, and may raise an InputError.
 
-    A folder or a zip that cannot be listed is a file with a `fault`.
+    A folder or a zip that cannot be listed is a file with a `read_error`.
     """
 
     parts: Parts
     read: Reader | None = None
-    fault: str = ""
+    read_error: str = ""
 
     @property
     def path(self) -> str:
         return "/".join(self.parts)
 
 
-def _refusal(cause: str) -> InputError:
+def _input_error(cause: str) -> InputError:
     return InputError(Problem("", cause))
 
 
@@ -53,10 +53,10 @@ def _unlisted(parts: Parts, cause: str) -> Upload:
 
 
 def _is_ignored(name: str) -> bool:
-    return is_litter(name) or name.casefold() in _NOT_THEIR_WORK
+    return is_litter(name) or name.casefold() in _INSTALLED_PACKAGE_FOLDERS
 
 
-class Lister:
+class UploadLister:
     """Keeps zips open until `closing` ends. `ignored` gathers the litter that it passed over."""
 
     def __init__(self, closing: ExitStack, excluded: Iterable[Path]) -> None:
@@ -83,7 +83,7 @@ class Lister:
             return
         for entry in entries:
             inner = (*parts, unicodedata.normalize("NFC", entry.name))
-            if _is_ignored(entry.name) or len(inner) > _DEEPEST:
+            if _is_ignored(entry.name) or len(inner) > _MAX_DEPTH:
                 self.ignored.add("/".join(inner))
             elif entry.is_symlink():
                 # A student's link could lead to the answer, or to another student's work.
@@ -110,7 +110,7 @@ class Lister:
             members = _members(archive, path.stat().st_size)
         except (*_ZIP_ERRORS, InputError) as error:
             cure = "Download it again, or make a zip that holds only plain files and folders."
-            raise InputError(Problem(as_typed(path), _why(error), cure)) from None
+            raise InputError(Problem(as_typed(path), _cause(error), cure)) from None
         for parts, member in self._wanted(members, ()):
             read = partial(_read_member, archive, member) if member else None
             yield from self._opened(Upload(parts, read))
@@ -124,7 +124,7 @@ class Lister:
             data = upload.read(MAX_INNER_ZIP_BYTES)
             members = _members(zipfile.ZipFile(io.BytesIO(data)), len(data))
         except (*_ZIP_ERRORS, InputError) as error:
-            yield _unlisted(upload.parts, _why(error))
+            yield _unlisted(upload.parts, _cause(error))
             return
         yield Upload(upload.parts)
         for parts, member in self._wanted(members, upload.parts):
@@ -151,7 +151,7 @@ class Lister:
                 yield above + parts, member
 
 
-def _why(error: Exception) -> str:
+def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else f"the zip cannot be read: {error}"
 
 
@@ -161,17 +161,17 @@ def _members(archive: zipfile.ZipFile, size: int) -> list[tuple[Parts, zipfile.Z
         name = _name_of(member).replace("\\", "/")
         parts = tuple(part for part in name.split("/") if part not in ("", "."))
         if ".." in parts or re.match("/.|[A-Za-z]:/", name):
-            raise _refusal(f"the zip is refused: `{name}` leads outside it")
+            raise _input_error(f"the zip is refused: `{name}` leads outside it")
         if stat.S_ISLNK(member.external_attr >> 16):
-            raise _refusal(f"the zip is refused: `{name}` is a link")
-        if len(parts) > _DEEPEST:
-            raise _refusal(f"the zip is refused: its folders nest more than {_DEEPEST} deep")
+            raise _input_error(f"the zip is refused: `{name}` is a link")
+        if len(parts) > _MAX_DEPTH:
+            raise _input_error(f"the zip is refused: its folders nest more than {_MAX_DEPTH} deep")
         if parts:
             members.append((parts, member))
     expanded = sum(member.file_size for _, member in members)
-    if expanded > max(_HARMLESS_BYTES, _MOST_EXPANSION * size):
+    if expanded > max(_HARMLESS_BYTES, _MAX_EXPANSION * size):
         largest = max(archive.infolist(), key=lambda member: member.file_size)
-        raise _refusal(
+        raise _input_error(
             f"the zip is refused: it would expand {expanded // size:,} times, to "
             f"{expanded // MEGABYTE:,} MB, and its largest file is `{_name_of(largest)}`"
         )
@@ -193,21 +193,21 @@ def _read_path(path: str, limit: int) -> bytes:
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
     if member.file_size > limit:
-        raise _refusal(f"the file is larger than the limit of {limit // MEGABYTE} MB")
+        raise _input_error(f"the file is larger than the limit of {limit // MEGABYTE} MB")
     if member.flag_bits & 1:
-        raise _refusal("the zip is locked with a password")
+        raise _input_error("the zip is locked with a password")
     # With other methods `zipfile` expands a whole block, whatever size was asked for.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise _refusal("the zip uses a compression other than the usual Deflate")
+        raise _input_error("the zip uses a compression other than the usual Deflate")
     try:
         with archive.open(member) as file:
             return file.read(limit + 1)
     except _ZIP_ERRORS as error:
-        raise _refusal(_why(error)) from None
+        raise _input_error(_cause(error)) from None
 
 
 def _open_inner(read_zip: Reader) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(io.BytesIO(read_zip(MAX_INNER_ZIP_BYTES)))
     except _ZIP_ERRORS as error:
-        raise _refusal(_why(error)) from None
+        raise _input_error(_cause(error)) from None

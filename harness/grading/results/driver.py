@@ -1,66 +1,69 @@
-"""The coordinator: order, reuse and the results file. Only `Marking.map` runs any code."""
+"""The coordinator: order, reuse and the results file. Only `Backend.map` runs any code."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from harness.grading.marking import Marking
-from harness.grading.model import Marked, NotRun, Submission, Task
+from harness.grading.backend import Backend
+from harness.grading.model import GradeRecord, NotRun, Submission, Task
 from harness.grading.results.folder import ResultsFolder
-from harness.grading.results.lines import Lines, read_stored
+from harness.grading.results.lines import LineFormat, read_stored
 
 # Results that need no work wait in memory for the tasks before them, but only this many.
-_MOST_READY = 1000
+_MAX_READY = 1000
 # A large result counts as several.
 _USUAL_BYTES = 32 << 10
 
 
 class Finished(NamedTuple):
     submission: Submission
-    marked: Marked
+    record: GradeRecord
     reused: bool
 
 
 def grade_into(
-    folder: ResultsFolder, submissions: Iterable[Submission], lines: Lines, marking: Marking
+    folder: ResultsFolder,
+    submissions: Iterable[Submission],
+    line_format: LineFormat,
+    backend: Backend,
 ) -> Iterator[Finished]:
     """Yield each result in input order, once it is in the folder."""
-    rest = yield from _already_there(folder, iter(submissions), lines)
-    queue = _Queue(folder, rest, lines)
+    rest = yield from _keep_unchanged_lines(folder, iter(submissions), line_format)
+    queue = _Queue(folder, rest, line_format)
     while not queue.exhausted:
-        for marked in marking.map(queue.tasks()):
+        for record in backend.map(queue.tasks()):
             yield from queue.write_ready()
-            yield queue.write_first(marked)
+            yield queue.write_first(record)
         yield from queue.write_ready()
     folder.complete()
 
 
-def _not_run(work: NotRun) -> Marked:
-    return Marked(work.lack.value, 0, "[]", work.problem)
+def _not_run(work: NotRun) -> GradeRecord:
+    return GradeRecord(work.reason.value, 0, "[]", work.problem)
 
 
-def _already_there(
-    folder: ResultsFolder, submissions: Iterator[Submission], lines: Lines
+def _keep_unchanged_lines(
+    folder: ResultsFolder, submissions: Iterator[Submission], line_format: LineFormat
 ) -> Generator[Finished, None, Iterator[Submission]]:
     """Pass over the lines that this run would write again, and return the other submissions."""
     size = 0
-    marked: Marked | None = None
+    record: GradeRecord | None = None
     for line, submission in zip(folder.lines(), submissions, strict=False):
         work = submission.work
         if isinstance(work, NotRun):
-            fingerprint, marked = "", _not_run(work)
+            fingerprint, record = "", _not_run(work)
         else:
-            fingerprint = lines.fingerprint(work)
+            fingerprint = line_format.fingerprint(work)
         # A line often holds the same result as the one before, and then needs no parsing.
-        if not (marked and line == lines.line(submission, fingerprint, marked)):
+        if not (record and line == line_format.line(submission, fingerprint, record)):
             stored = read_stored(line) if fingerprint else None
-            if not stored or line != lines.line(submission, fingerprint, stored.marked):
+            if not stored or line != line_format.line(submission, fingerprint, stored.record):
                 submissions = chain([submission], submissions)
                 break
-            marked = stored.marked
+            record = stored.record
         size += len(line)
-        yield Finished(submission, marked, bool(fingerprint))
+        yield Finished(submission, record, bool(fingerprint))
     folder.keep_first(size)
     return submissions
 
@@ -68,36 +71,38 @@ def _already_there(
 class _Queue:
     """Submissions that have been read and not yet written."""
 
-    def __init__(self, folder: ResultsFolder, rest: Iterator[Submission], lines: Lines) -> None:
-        self._folder, self._rest, self._lines = folder, rest, lines
-        self._waiting: deque[tuple[Submission, str, Marked | None]] = deque()
+    def __init__(
+        self, folder: ResultsFolder, rest: Iterator[Submission], line_format: LineFormat
+    ) -> None:
+        self._folder, self._rest, self._line_format = folder, rest, line_format
+        self._waiting: deque[tuple[Submission, str, GradeRecord | None]] = deque()
         self._ready = 0
         self.exhausted = False
 
     def tasks(self) -> Iterator[Task]:
         for submission in self._rest:
             work = submission.work
-            marked: Marked | None
+            record: GradeRecord | None
             if isinstance(work, NotRun):
-                self._waiting.append((submission, "", marked := _not_run(work)))
+                self._waiting.append((submission, "", record := _not_run(work)))
             else:
-                fingerprint = self._lines.fingerprint(work)
-                marked = self._folder.earlier_result(fingerprint)
-                self._waiting.append((submission, fingerprint, marked))
-                if not marked:
+                fingerprint = self._line_format.fingerprint(work)
+                record = self._folder.earlier_result(fingerprint)
+                self._waiting.append((submission, fingerprint, record))
+                if not record:
                     yield work
                     continue
-            self._ready += 1 + len(marked.observations) // _USUAL_BYTES
-            if self._ready >= _MOST_READY:
+            self._ready += 1 + len(record.observations) // _USUAL_BYTES
+            if self._ready >= _MAX_READY:
                 return
         self.exhausted = True
 
     def write_ready(self) -> Iterator[Finished]:
-        while self._waiting and (marked := self._waiting[0][2]):
-            self._ready -= 1 + len(marked.observations) // _USUAL_BYTES
-            yield self.write_first(marked)
+        while self._waiting and (record := self._waiting[0][2]):
+            self._ready -= 1 + len(record.observations) // _USUAL_BYTES
+            yield self.write_first(record)
 
-    def write_first(self, marked: Marked) -> Finished:
+    def write_first(self, record: GradeRecord) -> Finished:
         submission, fingerprint, known = self._waiting.popleft()
-        self._folder.append(self._lines.line(submission, fingerprint, marked))
-        return Finished(submission, marked, bool(fingerprint and known))
+        self._folder.append(self._line_format.line(submission, fingerprint, record))
+        return Finished(submission, record, bool(fingerprint and known))

@@ -8,47 +8,51 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from harness.errors import HarnessFault, Problem
-from harness.grading.model import Marked
+from harness.grading.model import GradeRecord
 from harness.grading.results.lines import OPENING, read_stored
 
 _TABLES = """
-CREATE TABLE line (mark, file, start, PRIMARY KEY (mark, file, start)) WITHOUT ROWID;
-CREATE TABLE seen (whose, mark, PRIMARY KEY (whose, mark)) WITHOUT ROWID;
-CREATE TABLE present (whose PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE line (fingerprint, file, start, PRIMARY KEY (fingerprint, file, start)) WITHOUT ROWID;
+CREATE TABLE seen (owner, fingerprint, PRIMARY KEY (owner, fingerprint)) WITHOUT ROWID;
+CREATE TABLE present (owner PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE rewritten (work);
 CREATE INDEX by_work ON rewritten (work);
 """
 
 
 class _Identity(NamedTuple):
-    whose: str
-    mark: str
-    is_students: bool
+    owner_and_case: str
+    fingerprint: str
+    is_student_result: bool
 
     @property
     def work(self) -> str:
         """A sample that has moved to another line is the same work; a classmate's file is not."""
-        return self.whose + self.mark if self.is_students or not self.mark else self.mark
+        return (
+            self.owner_and_case + self.fingerprint
+            if self.is_student_result or not self.fingerprint
+            else self.fingerprint
+        )
 
 
 def _identity(line: bytes) -> _Identity | None:
     try:
         data = json.loads(line) if line.startswith(OPENING.encode()) else {}
         owner = [data["student"], data["student_id"]] if "student" in data else data["submission"]
-        mark = ascii(data["fingerprint"]) if "fingerprint" in data else ""
-        return _Identity(ascii([owner, data["case"]]), mark, "student" in data)
+        fingerprint = ascii(data["fingerprint"]) if "fingerprint" in data else ""
+        return _Identity(ascii([owner, data["case"]]), fingerprint, "student" in data)
     except (ValueError, LookupError, RecursionError):
         return None
 
 
-class Earlier:
+class EarlierResults:
     """`recent` left the results since a run last completed, and `older` before that."""
 
     def __init__(self, recent: Path, older: Path, closing: ExitStack) -> None:
         paths = [path for path in (recent, older) if path.exists()]
         self._files = [closing.enter_context(path.open("rb")) for path in paths]
         self._recent = self._files[0] if recent in paths else None
-        self._unmoved: list[int] = []
+        self._kept_sizes: list[int] = []
         self._index = sqlite3.connect("")
         closing.callback(self._index.close)
         with self._indexing():
@@ -69,65 +73,73 @@ class Earlier:
             start = 0
             for line in file:
                 if len(line) < 20 and line.strip().isdigit():
-                    self._unmoved.append(int(line))
+                    self._kept_sizes.append(int(line))
                 elif (stored := read_stored(line)) and stored.fingerprint:
                     yield stored.fingerprint.encode(errors="replace"), number, start
                 start += len(line)
 
-    def take(self, fingerprint: str) -> Marked | None:
-        mark = fingerprint.encode()
+    def take(self, fingerprint: str) -> GradeRecord | None:
+        key = fingerprint.encode()
         with self._indexing():
-            query = "SELECT file, start FROM line WHERE mark=? ORDER BY file, start LIMIT 1"
-            if not (found := self._index.execute(query, [mark]).fetchone()):
+            query = "SELECT file, start FROM line WHERE fingerprint=? ORDER BY file, start LIMIT 1"
+            if not (found := self._index.execute(query, [key]).fetchone()):
                 return None
             self._index.execute(
-                "DELETE FROM line WHERE mark=? AND file=? AND start=?", [mark, *found]
+                "DELETE FROM line WHERE fingerprint=? AND file=? AND start=?", [key, *found]
             )
         file = self._files[found[0]]
         file.seek(found[1])
         stored = read_stored(file.readline())
-        return stored.marked if stored else None
+        return stored.record if stored else None
 
-    def copy_unused(self, results: Iterable[bytes], unmoved: int, target: BinaryIO) -> int:
-        """Copy the lines that are not among the results, whose first `unmoved` bytes stayed put.
+    def copy_unused(self, results: Iterable[bytes], kept_bytes: int, target: BinaryIO) -> int:
+        """Copy the lines that are not among the results, whose first `kept_bytes` bytes stayed put.
 
         Count those that have just left, unless the student has a newer result for that case.
         """
         left = 0
         with self._indexing():
-            self._note(results, min([unmoved, *self._unmoved]))
+            self._index_results(results, min([kept_bytes, *self._kept_sizes]))
             for file in self._files:
                 file.seek(0)
                 for line in file:
-                    if (each := _identity(line)) and self._is_new(each) and not self._is_back(each):
+                    if (
+                        (each := _identity(line))
+                        and self._is_new(each)
+                        and not self._was_rewritten(each)
+                    ):
                         target.write(line.rstrip() + b"\n")
                         left += file is self._recent and not self._is_replaced(each)
         return left
 
-    def _note(self, results: Iterable[bytes], unmoved: int) -> None:
+    def _index_results(self, results: Iterable[bytes], kept_bytes: int) -> None:
         for line in results:
-            unmoved -= len(line)
+            kept_bytes -= len(line)
             if not (each := _identity(line)):
                 continue
-            if each.is_students:
-                self._index.execute("INSERT OR IGNORE INTO present VALUES (?)", [each.whose])
-            if unmoved >= 0:
+            if each.is_student_result:
+                self._index.execute(
+                    "INSERT OR IGNORE INTO present VALUES (?)", [each.owner_and_case]
+                )
+            if kept_bytes >= 0:
                 self._is_new(each)
             else:
                 self._index.execute("INSERT INTO rewritten VALUES (?)", [each.work])
 
     def _is_new(self, each: _Identity) -> bool:
         """True only the first time that it is asked of a result."""
-        return self._changes("INSERT OR IGNORE INTO seen VALUES (?, ?)", each.whose, each.mark)
+        return self._changes(
+            "INSERT OR IGNORE INTO seen VALUES (?, ?)", each.owner_and_case, each.fingerprint
+        )
 
-    def _is_back(self, each: _Identity) -> bool:
+    def _was_rewritten(self, each: _Identity) -> bool:
         """Each line that was written again accounts for one earlier line."""
         one = "SELECT rowid FROM rewritten WHERE work=? LIMIT 1"
         return self._changes(f"DELETE FROM rewritten WHERE rowid=({one})", each.work)
 
     def _is_replaced(self, each: _Identity) -> bool:
-        query = "SELECT 1 FROM present WHERE whose=?"
-        return bool(self._index.execute(query, [each.whose]).fetchone())
+        query = "SELECT 1 FROM present WHERE owner=?"
+        return bool(self._index.execute(query, [each.owner_and_case]).fetchone())
 
     def _changes(self, statement: str, *values: str) -> bool:
         return self._index.execute(statement, values).rowcount > 0

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from harness.errors import HarnessFault, InputError, Problem
-from harness.grading.model import Marked
+from harness.grading.model import GradeRecord
 from harness.grading.results.layout import (
     EARLIER,
     FEEDBACK,
@@ -35,7 +35,7 @@ from harness.grading.results.lines import FORMAT, OPENING
 from harness.support.files import as_typed, replacing
 
 if TYPE_CHECKING:
-    from harness.grading.results.earlier import Earlier
+    from harness.grading.results.earlier import EarlierResults
 
 _ANOTHER_FOLDER = "Choose another folder for `--out`."
 
@@ -46,14 +46,14 @@ class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._open = ExitStack()
-        self._earlier: Earlier | None = None
-        self._unmoved = 0
+        self._earlier: EarlierResults | None = None
+        self._kept_bytes = 0
         self.newly_set_aside = 0
 
     def __enter__(self) -> Self:
         with self._writing(), ExitStack() as undo:
             undo.push(self._open)
-            self._claim()
+            self._lock()
             self._results = self._open.enter_context((self.path / RESULTS).open("a+b", 0))
             undo.pop_all()
         return self
@@ -61,7 +61,7 @@ class ResultsFolder:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def _claim(self) -> None:
+    def _lock(self) -> None:
         place = as_typed(self.path)
         if os.path.lexists(self.path) and not self.path.is_dir():
             raise InputError(Problem(place, "this is not a folder", _ANOTHER_FOLDER))
@@ -129,13 +129,15 @@ class ResultsFolder:
                         earlier.write(b"\n%d\n" % size)
                         shutil.copyfileobj(results, earlier)
             self._results.truncate(size)
-            self._unmoved = size
+            self._kept_bytes = size
             if (self.path / EARLIER).exists() or (self.path / SET_ASIDE).exists():
                 from harness.grading.results.earlier import (
-                    Earlier,  # Only changed input pays for SQLite.
+                    EarlierResults,  # Only changed input pays for SQLite.
                 )
 
-                self._earlier = Earlier(self.path / EARLIER, self.path / SET_ASIDE, self._open)
+                self._earlier = EarlierResults(
+                    self.path / EARLIER, self.path / SET_ASIDE, self._open
+                )
 
     def _remove_rendered(self) -> None:
         """Remove what earlier runs rendered, and nothing that a user has put beside it."""
@@ -156,7 +158,7 @@ class ResultsFolder:
                 folder.rmdir()
         record.unlink(missing_ok=True)
 
-    def earlier_result(self, fingerprint: str) -> Marked | None:
+    def earlier_result(self, fingerprint: str) -> GradeRecord | None:
         """A result that was set aside. Each is given out once."""
         return self._earlier.take(fingerprint) if self._earlier else None
 
@@ -186,7 +188,9 @@ class ResultsFolder:
         kept = self.path / SET_ASIDE
         with self._writing():
             with replacing(kept) as file:
-                self.newly_set_aside = self._earlier.copy_unused(self.lines(), self._unmoved, file)
+                self.newly_set_aside = self._earlier.copy_unused(
+                    self.lines(), self._kept_bytes, file
+                )
             if not kept.stat().st_size:
                 kept.unlink()
             (self.path / EARLIER).unlink(missing_ok=True)

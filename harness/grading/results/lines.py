@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
-from harness.grading.model import Marked, Row, Student, Submission, Task, points_of
+from harness.grading.model import GradeRecord, Row, Student, Submission, Task, points_of
 from harness.model.case import Case, Check
 from harness.model.record import json_text
 from harness.model.results import Conditions, Failure, FailureKind, Observation, Outcome
@@ -36,15 +36,15 @@ _OUR_KEYS = frozenset(
         "observations",
     ]
 )
-_DEEPEST_SAMPLE = 100
+_MAX_SAMPLE_DEPTH = 100
 
 
-class Stored(NamedTuple):
+class StoredResult(NamedTuple):
     fingerprint: str
-    marked: Marked
+    record: GradeRecord
 
 
-class Lines:
+class LineFormat:
     """Writes the lines of one run."""
 
     def __init__(self, cases: Iterable[Case], conditions: Conditions) -> None:
@@ -63,7 +63,7 @@ class Lines:
         whole = b"\0".join((self._stamps[task.case], task.form.encode(), data))
         return hashlib.sha256(whole).hexdigest()
 
-    def line(self, submission: Submission, fingerprint: str, marked: Marked) -> bytes:
+    def line(self, submission: Submission, fingerprint: str, record: GradeRecord) -> bytes:
         case = submission.work.case
         members: dict[str, Any] = {"format": FORMAT, "submission": json_text(submission.name)}
         if student := submission.student:
@@ -71,45 +71,45 @@ class Lines:
             members["student_id"] = student.id or None
             members["late"] = submission.late
         members["case"] = json_text(case)
-        members["passed"] = marked.passed
-        members["outcome"] = marked.outcome
-        members["score"] = marked.score
+        members["passed"] = record.passed
+        members["outcome"] = record.outcome
+        members["score"] = record.score
         members["max_score"] = self._max_scores[case]
-        if marked.problem:
-            members["problem"] = json_text(marked.problem)
+        if record.problem:
+            members["problem"] = json_text(record.problem)
         if fingerprint:
             members["fingerprint"] = fingerprint
-        own = f",{_own_members(submission.sample)}" if submission.sample else ""
-        return f'{to_json(members)[:-1]}{own},"observations":{marked.observations}}}\n'.encode()
+        own = f",{_sample_members(submission.sample)}" if submission.sample else ""
+        return f'{to_json(members)[:-1]}{own},"observations":{record.observations}}}\n'.encode()
 
 
-def _own_members(sample: dict[str, Any]) -> str:
+def _sample_members(sample: dict[str, Any]) -> str:
     if not _OUR_KEYS.isdisjoint(sample):
         clashing = {key: value for key, value in sample.items() if key in _OUR_KEYS}
         sample = {key: sample[key] for key in sample if key not in clashing} | {"sample": clashing}
     try:
         text = to_json(sample)
-        if "\\ud" not in text and text.count("[") + text.count("{") < 5 * _DEEPEST_SAMPLE:
+        if "\\ud" not in text and text.count("[") + text.count("{") < 5 * _MAX_SAMPLE_DEPTH:
             return text[1:-1]
     except (ValueError, RecursionError):
         pass
-    return to_json(_strict(sample, _DEEPEST_SAMPLE))[1:-1]
+    return to_json(_strict(sample, _MAX_SAMPLE_DEPTH))[1:-1]
 
 
-def _strict(value: Any, room: int) -> Any:
+def _strict(value: Any, depth_left: int) -> Any:
     """Python writes and reads NaN, lone surrogates and any depth; other readers do not."""
-    if isinstance(value, list | dict) and not room:
+    if isinstance(value, list | dict) and not depth_left:
         return None
     if isinstance(value, list):
-        return [_strict(item, room - 1) for item in value]
+        return [_strict(item, depth_left - 1) for item in value]
     if isinstance(value, dict):
-        return {json_text(key): _strict(item, room - 1) for key, item in value.items()}
+        return {json_text(key): _strict(item, depth_left - 1) for key, item in value.items()}
     if isinstance(value, float) and not math.isfinite(value):
         return encode(value)
     return json_text(value) if isinstance(value, str) else value
 
 
-def read_stored(line: bytes) -> Stored | None:
+def read_stored(line: bytes) -> StoredResult | None:
     """What an earlier run left, or None for a line that is torn or not ours."""
     try:
         match json.loads(line):
@@ -119,8 +119,10 @@ def read_stored(line: bytes) -> Stored | None:
                 "score": int() | float() as score,
                 "observations": list(observations),
             } as data if math.isfinite(score):
-                marked = Marked(outcome, score, to_json(observations), str(data.get("problem", "")))
-                return Stored(str(data.get("fingerprint", "")), marked)
+                record = GradeRecord(
+                    outcome, score, to_json(observations), str(data.get("problem", ""))
+                )
+                return StoredResult(str(data.get("fingerprint", "")), record)
     except (ValueError, RecursionError, OverflowError):
         pass
     return None

@@ -9,16 +9,16 @@ from harness.support.syntax import tree_of
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
-def borrowed(code: str, earlier: Iterable[str], preamble: str) -> str:
+def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:
     """The earlier imports, functions and classes that the code uses and nothing else defines.
 
     Of several with one name, the last counts. They come in the reply's order.
     """
-    offers = [offer for block in earlier for offer in _offers(block)]
-    if not (offers and (tree := tree_of(code))):
+    definitions = [definition for block in earlier for definition in _definitions(block)]
+    if not (definitions and (tree := tree_of(code))):
         return ""
     places: dict[str, list[int]] = {}
-    for place, (name, node) in enumerate(offers):
+    for place, (name, node) in enumerate(definitions):
         # `import os.path` adds to `import os`, as one `*` does to another.
         if not (name == "*" or isinstance(node, ast.Import)):
             places.pop(name, None)
@@ -35,14 +35,14 @@ def borrowed(code: str, earlier: Iterable[str], preamble: str) -> str:
             wanted.append("*")
         for place in places.get(name, ()):
             taken.add(place)
-            wanted += _free(offers[place][1])
+            wanted += _free(definitions[place][1])
     try:
-        return "".join(ast.unparse(offers[place][1]) + "\n" for place in sorted(taken))
+        return "".join(ast.unparse(definitions[place][1]) + "\n" for place in sorted(taken))
     except (RecursionError, ValueError):
         return ""
 
 
-def _offers(block: str) -> Iterator[tuple[str, ast.stmt]]:
+def _definitions(block: str) -> Iterator[tuple[str, ast.stmt]]:
     tree = tree_of(block)
     for node in tree.body if tree else ():
         match node:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.grading.model import Form, Task
-from harness.grading.samples.borrowing import borrowed
+from harness.grading.samples.borrowing import needed_definitions
 from harness.model.case import Case, Source
 from harness.support.syntax import tree_of
 
@@ -17,7 +17,7 @@ _OPENING = re.compile(r"([ \t]*)(?:[^`]*[^`\s] *(?=`+[Pp]y))?(`{3,}|~{3,}) *([^\
 _CLOSING = re.compile(r"([ \t]*)(`{3,}|~{3,})\s*")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _PYTHON = {"", "py", "py3", "python", "python3"}
-_MOST_TRIES = 8
+_MAX_TRIES = 8
 
 
 class _Block(NamedTuple):
@@ -48,10 +48,10 @@ def _joined(prompt: str, code: str, function: str) -> str:
         return prompt + code
     if not (_definition(function).search(code) and (tree := tree_of(code))):
         return prompt + code
-    return _preceded(code, tree, _preamble(prompt, function))
+    return _with_helpers(code, tree, _preamble(prompt, function))
 
 
-def _preceded(code: str, tree: ast.Module, helpers: str) -> str:
+def _with_helpers(code: str, tree: ast.Module, helpers: str) -> str:
     """Imports and helpers go in after the imports that have to come first."""
     first = [n for n in tree.body if isinstance(n, ast.ImportFrom) and n.module == "__future__"]
     lines, cut = _LINE.findall(code), first[-1].end_lineno if first else 0
@@ -88,9 +88,9 @@ def _from_reply(prompt: str, reply: str, function: str) -> str:
             final = _final(blocks, places)
             code = blocks[final].code
             earlier = [block.code for block in blocks[:final] if block.language in _PYTHON]
-            helpers = borrowed(code, earlier, _preamble(prompt, function))
+            helpers = needed_definitions(code, earlier, _preamble(prompt, function))
             if helpers and (tree := tree_of(code)):
-                code = _preceded(code, tree, helpers)
+                code = _with_helpers(code, tree, helpers)
             return _joined(prompt, code, function)
     pieces = [block.code for block in blocks if block.language in _PYTHON and block.code.strip()]
     bodies = [piece for piece in pieces if piece.lstrip("\r\n")[0] in " \t"]
@@ -122,7 +122,7 @@ def _is_signature(code: str) -> bool:
 
 def _blocks(lines: list[str]) -> Iterator[_Block]:
     """Fenced blocks as Markdown reads them. One that is never closed runs to the end."""
-    index, spare_tries = 0, _MOST_TRIES
+    index, spare_tries = 0, _MAX_TRIES
     while index < len(lines):
         opening = _OPENING.fullmatch(lines[index].rstrip()) if len(lines[index]) < 500 else None
         index += 1

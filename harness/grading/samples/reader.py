@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import InputError, Problem, did_you_mean
 from harness.grading.catalogue import Catalogue
-from harness.grading.model import Form, Lack, NotRun, Submission, Task
+from harness.grading.model import Form, NotRun, NotRunReason, Submission, Task
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed
 from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
 
@@ -51,14 +51,14 @@ class Samples:
         self.left_out = 0
         problems: list[Problem] = []
         for path in paths:
-            problems += self._survey(path)
+            problems += self._validate(path)
         if not (problems or self.counts):
             cure = "Name a case that has samples, or leave the option out."
             problems = [Problem("--case", "every sample belongs to another case", cure)]
         if problems:
             raise InputError(*problems)
 
-    def _survey(self, path: Path) -> list[Problem]:
+    def _validate(self, path: Path) -> list[Problem]:
         # A fault is named at its first line only, however many samples share it.
         problems: dict[str, Problem] = {}
         entry = None
@@ -116,4 +116,4 @@ def _within_limit(task: Task) -> Task | NotRun:
     if len(task.code) <= MAX_SOURCE_BYTES:
         return task
     problem = f"the code is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB"
-    return NotRun(task.case, Lack.UNREADABLE, problem)
+    return NotRun(task.case, NotRunReason.UNREADABLE, problem)

@@ -19,7 +19,7 @@ _LOAD_TITLES = {
     FailureKind.MISSING_FUNCTION: "Function not found",
     FailureKind.FORBIDDEN: "Uses a forbidden name",
 }
-_WAYS = {
+_OUTCOME_TITLES = {
     Outcome.FAILED: "Wrong answer",
     Outcome.ERROR: "Error",
     Outcome.TIMEOUT: "Timeout",
@@ -40,7 +40,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Difficulty:
+class CheckCounts:
     """How a check fared. `failed` is a part of `ran`, and `skipped` is not."""
 
     check: Check
@@ -62,11 +62,11 @@ class Group:
     people: list[Person] = field(default_factory=list)
 
 
-class Behaviours:
+class CaseAnalysis:
     def __init__(self, run: CaseRun) -> None:
         self.case = run.case
         self.passed = 0
-        self._checks = [Difficulty(check) for check in run.case.checks]
+        self._checks = [CheckCounts(check) for check in run.case.checks]
         self._groups: dict[bytes, Group] = {}
         self._known: dict[bytes, list[Implementation]] = {}
         for known in (each for each in run.case.implementations if each.role is not Role.REPAIRED):
@@ -91,7 +91,7 @@ class Behaviours:
                 self._groups[signature] = _group(row, wrong, self._known.get(signature, []))
             self._groups[signature].people.append(person)
 
-    def hardest(self, most: int) -> list[Difficulty]:
+    def hardest(self, most: int) -> list[CheckCounts]:
         """The checks that the largest share of those who ran them failed."""
         failed = (each for each in self._checks if each.failed)
         return sorted(failed, key=lambda each: (-each.failed / each.ran, -each.failed))[:most]
@@ -108,11 +108,11 @@ def _never_called(observations: Sequence[Observation]) -> bool:
 
 def _signature(observations: Sequence[Observation]) -> bytes:
     return hashlib.sha256(
-        json.dumps(list(map(_way, observations)), sort_keys=True).encode()
+        json.dumps(list(map(_behaviour, observations)), sort_keys=True).encode()
     ).digest()
 
 
-def _way(observation: Observation) -> object:
+def _behaviour(observation: Observation) -> object:
     """Messages and lines are left out: they differ with the names that a student chose."""
     if observation.passed:
         return None
@@ -126,12 +126,14 @@ def _group(row: Row, wrong: Sequence[Observation], known: list[Implementation]) 
     tried = [each for each in wrong if each.outcome is not Outcome.SKIPPED]
     error = tried[0].error if tried else None
     if error and _never_called(row.observations):
-        way = _LOAD_TITLES.get(error.kind) or f"{_WAYS[tried[0].outcome]} while loading"
-        title = ": ".join(filter(None, (way, error.exception)))
+        label = _LOAD_TITLES.get(error.kind) or f"{_OUTCOME_TITLES[tried[0].outcome]} while loading"
+        title = ": ".join(filter(None, (label, error.exception)))
         return Group(title, row.score, 0, [], error.message[: 2 * _LONGEST_VALUE], known)
-    ways = dict.fromkeys((e.error and e.error.exception) or _WAYS[e.outcome] for e in tried)
+    labels = dict.fromkeys(
+        (e.error and e.error.exception) or _OUTCOME_TITLES[e.outcome] for e in tried
+    )
     examples = [
         Example(e.check, wording.call_text(e.check, _LONGEST_VALUE), wording.row(e, _LONGEST_VALUE))
         for e in tried[:_EXAMPLES]
     ]
-    return Group(", ".join(list(ways)[:_EXAMPLES]), row.score, len(wrong), examples, "", known)
+    return Group(", ".join(list(labels)[:_EXAMPLES]), row.score, len(wrong), examples, "", known)

@@ -1,4 +1,4 @@
-"""What a student may be told. Feedback and Gradescope see a row only through this.
+"""What a student may be view. Feedback and Gradescope see a row only through this.
 
 Nothing that a hidden check's process said gets through, not even an error while loading: by then
 the process already holds the hidden arguments.
@@ -14,11 +14,11 @@ from harness.reports import wording
 from harness.values.show import visible
 
 LONGEST_VALUE = 400
-_MOST_PRINTED_LINES = 40
+_MAX_PRINTED_LINES = 40
 
 
 @dataclass(frozen=True)
-class Disclosure:
+class StudentView:
     """`shown` are the open checks. `problem` is why nothing ran, or what the text alone shows."""
 
     problem: str
@@ -61,12 +61,12 @@ class Disclosure:
 def printed(observation: Observation) -> str:
     """The start of what an open check printed: a loop can fill a page with short lines."""
     lines = observation.output.removesuffix("\n").split("\n")
-    if len(lines) <= _MOST_PRINTED_LINES:
+    if len(lines) <= _MAX_PRINTED_LINES:
         return observation.output
-    return "\n".join([*lines[:_MOST_PRINTED_LINES], "[output cut short]"])
+    return "\n".join([*lines[:_MAX_PRINTED_LINES], "[output cut short]"])
 
 
-def disclose(row: Row) -> Disclosure:
+def student_view(row: Row) -> StudentView:
     hidden = [each for each in row.observations if each.check.hidden]
     passed = [each.check for each in hidden if each.passed]
     shown = tuple(each for each in row.observations if not each.check.hidden)
@@ -75,7 +75,7 @@ def disclose(row: Row) -> Disclosure:
     if error and error.kind is FailureKind.FORBIDDEN:
         # Found in the text, before anything ran.
         problem = f"{error.message}, at line {error.line}" if error.line else error.message
-    return Disclosure(
+    return StudentView(
         problem,
         shown,
         len(hidden),

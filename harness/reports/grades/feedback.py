@@ -6,7 +6,7 @@ from harness.errors import counted
 from harness.grading.model import Row
 from harness.model.results import Observation, Outcome
 from harness.reports import markdown, wording
-from harness.reports.grades.disclosure import Disclosure, disclose, printed
+from harness.reports.grades.disclosure import StudentView, printed, student_view
 from harness.reports.grades.figures import number, totals
 
 
@@ -21,36 +21,36 @@ def feedback(rows: Sequence[Row]) -> str:
 
 
 def _case(row: Row) -> Iterator[str]:
-    told = disclose(row)
+    view = student_view(row)
     yield f"## {markdown.text(row.case.id)}: {markdown.text(row.case.title)}"
     points = f"{number(row.score)} of {number(row.max_score)} points"
     if not row.observations:
-        yield f"{points}. Nothing could be run: {markdown.text(told.problem)}."
+        yield f"{points}. Nothing could be run: {markdown.text(view.problem)}."
         return
-    yield f"{points} for {markdown.code(told.file_name)}."
-    if told.problem:
-        yield markdown.fenced(told.problem, "text")
-    if blocker := told.blocker:
+    yield f"{points} for {markdown.code(view.file_name)}."
+    if view.problem:
+        yield markdown.fenced(view.problem, "text")
+    if blocker := view.blocker:
         yield "No check could be run, because of this:"
-        yield markdown.fenced("\n".join(wording.explanation(blocker, told.file_name)), "text")
+        yield markdown.fenced("\n".join(wording.explanation(blocker, view.file_name)), "text")
         yield from _prints(blocker)
-    elif told.shown:
-        yield from _checks(told)
-    if told.hidden_count:
+    elif view.shown:
+        yield from _checks(view)
+    if view.hidden_count:
         yield "### Hidden checks"
-        yield told.hidden_line
+        yield view.hidden_line
 
 
-def _checks(told: Disclosure) -> Iterator[str]:
-    passed = sum(each.passed for each in told.shown)
-    yield f"{passed} of {counted(len(told.shown), 'open check')} passed."
+def _checks(view: StudentView) -> Iterator[str]:
+    passed = sum(each.passed for each in view.shown)
+    yield f"{passed} of {counted(len(view.shown), 'open check')} passed."
     # What went wrong comes first; a skipped check has nothing to show.
-    telling = [each for each in told.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
+    failing = [each for each in view.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
     alike: dict[tuple[str, str], list[Observation]] = {}
-    for each in (*telling, *(each for each in told.shown if each.passed and each.output)):
-        alike.setdefault(("\n".join(told.details(each)), printed(each)), []).append(each)
+    for each in (*failing, *(each for each in view.shown if each.passed and each.output)):
+        alike.setdefault(("\n".join(view.details(each)), printed(each)), []).append(each)
     for (details, _), (each, *others) in alike.items():
-        name = markdown.text(told.name_of(each.check))
+        name = markdown.text(view.name_of(each.check))
         more = f", and {len(others)} more like it" if others else ""
         yield f"### {wording.outcome_label(each.outcome)}: {name}{more}"
         yield markdown.fenced(details, "text")
@@ -60,14 +60,14 @@ def _checks(told: Disclosure) -> Iterator[str]:
         ("Check", "Outcome", "Points"),
         (
             (
-                markdown.text(told.name_of(each.check)),
+                markdown.text(view.name_of(each.check)),
                 wording.outcome_label(each.outcome),
                 f"{number(each.check.points if each.passed else 0)} of {number(each.check.points)}",
             )
-            for each in told.shown
+            for each in view.shown
         ),
     )
-    if any(each.outcome is Outcome.SKIPPED for each in told.shown):
+    if any(each.outcome is Outcome.SKIPPED for each in view.shown):
         yield "Checks are skipped once too many have timed out or crashed. They earn no points."
 
 

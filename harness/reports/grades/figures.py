@@ -7,7 +7,7 @@ from decimal import Decimal
 from harness.grading.model import Row, total
 from harness.reports.wording import percentage
 
-MOST_LISTED = 10
+MAX_LISTED = 10
 
 
 def number(value: float) -> str:
@@ -25,7 +25,7 @@ def totals(rows: Sequence[Row]) -> tuple[float, float]:
 
 
 @dataclass
-class Standing:
+class ClassScores:
     """The class's scores, and the first few rows that had nothing to run."""
 
     max_score: float = 0
@@ -38,7 +38,7 @@ class Standing:
         self.scores.append(score)
         not_run = [row for row in rows if not row.observations]
         self.not_run_count += len(not_run)
-        self.not_run += not_run[: MOST_LISTED - len(self.not_run)]
+        self.not_run += not_run[: MAX_LISTED - len(self.not_run)]
 
     @property
     def mean(self) -> str:

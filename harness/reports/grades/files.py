@@ -8,7 +8,7 @@ from harness.grading.model import Row, Student
 from harness.grading.results import layout
 from harness.model.results import CaseRun
 from harness.reports.grades.feedback import feedback
-from harness.reports.grades.figures import Standing
+from harness.reports.grades.figures import ClassScores
 from harness.reports.grades.gradebook import Gradebook
 from harness.reports.grades.gradescope import results_json
 from harness.reports.grades.overview import Overview
@@ -20,7 +20,7 @@ class ClassFiles:
     def __init__(self, runs: Sequence[CaseRun], doubts: Sequence[str]) -> None:
         self._runs, self._doubts = runs, doubts
         self._taken: set[str] = set()
-        self.standing = Standing()
+        self.scores = ClassScores()
 
     def of(self, rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
         """Each file's place in the results folder, and its text. Rows come student by student."""
@@ -29,11 +29,11 @@ class ClassFiles:
             own, name = list(group), self._file_name(student)
             yield layout.feedback_file(name), feedback(own)
             yield layout.gradescope_file(name), results_json(own)
-            self.standing.add(own)
+            self.scores.add(own)
             gradebook.add(own)
             overview.add(own, layout.feedback_file(name))
         yield layout.GRADEBOOK, gradebook.text()
-        yield layout.OVERVIEW, overview.html(self.standing, self._doubts)
+        yield layout.OVERVIEW, overview.html(self.scores, self._doubts)
 
     def _file_name(self, student: Student) -> str:
         """Safe on any system, and distinct also on one that ignores case."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from harness.grading.model import Row
 from harness.model.case import Case
 from harness.model.results import Outcome
-from harness.reports.grades.disclosure import disclose
+from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import number, percent, totals
 from harness.values.show import shorten, visible
 
@@ -45,20 +45,20 @@ class Gradebook:
 
 def note_on(row: Row) -> str:
     """What a teacher may want to look at before the score stands."""
-    return ". ".join(filter(None, (_why_nothing(row), row.choice)))
+    return ". ".join(filter(None, (_reason_for_zero(row), row.choice)))
 
 
-def _why_nothing(row: Row) -> str:
+def _reason_for_zero(row: Row) -> str:
     if not row.observations:
         return f"{row.outcome}: {row.problem}"
-    told = disclose(row)
-    if told.blocker and (error := told.blocker.error):
+    view = student_view(row)
+    if view.blocker and (error := view.blocker.error):
         return shorten(error.summary, _LONGEST_NOTE) + f" (line {error.line})" * bool(error.line)
-    deaths = [each for each in (*told.shown, *row.observations) if each.outcome in _DEATHS]
+    deaths = [each for each in (*view.shown, *row.observations) if each.outcome in _DEATHS]
     if deaths and not row.score and (error := deaths[0].error):
         why = "in a hidden check" if deaths[0].check.hidden else error.message
         return f"{deaths[0].outcome}: {why}"
-    return told.problem
+    return view.problem
 
 
 def _text(cell: str) -> str:

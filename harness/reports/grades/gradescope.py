@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.grading.model import Row
-from harness.reports.grades.disclosure import disclose, printed
+from harness.reports.grades.disclosure import printed, student_view
 from harness.reports.grades.figures import totals
 from harness.values.show import visible
 
@@ -17,21 +17,21 @@ def results_json(rows: Sequence[Row]) -> str:
 
 
 def _tests(row: Row) -> Iterator[dict[str, Any]]:
-    told, case = disclose(row), row.case.id
+    view, case = student_view(row), row.case.id
     if not row.observations:
-        yield _test(case, False, 0, row.max_score, [f"Nothing could be run: {told.problem}."])
-    for each in told.shown:
-        lines = told.details(each) + ["", "Your code printed:", printed(each)] * bool(each.output)
-        name, points = f"{case}: {told.name_of(each.check)}", each.check.points
+        yield _test(case, False, 0, row.max_score, [f"Nothing could be run: {view.problem}."])
+    for each in view.shown:
+        lines = view.details(each) + ["", "Your code printed:", printed(each)] * bool(each.output)
+        name, points = f"{case}: {view.name_of(each.check)}", each.check.points
         yield _test(name, each.passed, points if each.passed else 0, points, lines)
-    if told.hidden_count:
+    if view.hidden_count:
         # One entry for all: an entry each would tell which of them failed.
         yield _test(
             f"{case}: hidden checks",
-            told.hidden_passed == told.hidden_count,
-            told.hidden_score,
-            told.hidden_max_score,
-            [told.hidden_line, *filter(None, [told.problem])],
+            view.hidden_passed == view.hidden_count,
+            view.hidden_score,
+            view.hidden_max_score,
+            [view.hidden_line, *filter(None, [view.problem])],
         )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from harness.grading.model import Lack, Row
+from harness.grading.model import NotRunReason, Row
 from harness.model.results import CaseRun
 from harness.reports import html, wording
-from harness.reports.grades.behaviours import Behaviours, Person
-from harness.reports.grades.figures import Standing, number, percent, totals
+from harness.reports.grades.behaviours import CaseAnalysis, Person
+from harness.reports.grades.figures import ClassScores, number, percent, totals
 from harness.reports.grades.gradebook import note_on
 
 _BANDS = 10
@@ -16,7 +16,7 @@ _BANDS = 10
 
 class _Line(NamedTuple):
     person: Person
-    marks: list[tuple[float, str]]
+    results: list[tuple[float, str]]
     score: float
     late: bool
     notes: list[str]
@@ -31,7 +31,7 @@ class _NotRun(NamedTuple):
 
 class Overview:
     def __init__(self, runs: Sequence[CaseRun]) -> None:
-        self._cases = {run.case.id: Behaviours(run) for run in runs}
+        self._cases = {run.case.id: CaseAnalysis(run) for run in runs}
         self._lines: list[_Line] = []
         self._not_run: list[_NotRun] = []
 
@@ -41,32 +41,32 @@ class Overview:
             self._cases[row.case.id].add(row, person)
             if not row.observations:
                 self._not_run.append(_NotRun(person, row.case.id, row.outcome, row.problem))
-        marks = [(row.score, row.outcome) for row in rows]
+        results = [(row.score, row.outcome) for row in rows]
         notes = [note for row in rows if row.observations and (note := note_on(row))]
         late = any(row.late for row in rows)
-        self._lines.append(_Line(person, marks, totals(rows)[0], late, notes))
+        self._lines.append(_Line(person, results, totals(rows)[0], late, notes))
 
-    def html(self, standing: Standing, doubts: Sequence[str]) -> str:
+    def html(self, scores: ClassScores, doubts: Sequence[str]) -> str:
         return html.render(
             "grades/overview.html",
-            standing=standing,
-            bands=_bands(standing),
+            scores=scores,
+            bands=_bands(scores),
             cases=list(self._cases.values()),
             lines=self._lines,
             not_run=self._not_run,
             doubts=doubts,
-            all_passed=sum(all(mark[1] == "passed" for mark in e.marks) for e in self._lines),
-            lacks=list(Lack),
+            all_passed=sum(all(mark[1] == "passed" for mark in e.results) for e in self._lines),
+            not_run_reasons=list(NotRunReason),
             number=number,
             percent=percent,
             call_text=wording.call_text,
         )
 
 
-def _bands(standing: Standing) -> list[tuple[str, int]]:
+def _bands(scores: ClassScores) -> list[tuple[str, int]]:
     """How many students lie in each tenth. Full marks stand apart."""
     counts = [0] * (_BANDS + 1)
-    for score in standing.scores:
-        share = score / standing.max_score if standing.max_score else 0
+    for score in scores.scores:
+        share = score / scores.max_score if scores.max_score else 0
         counts[_BANDS if share >= 1 else min(int(round(share * _BANDS, 9)), _BANDS - 1)] += 1
     return [(str(band * 100 // _BANDS), count) for band, count in enumerate(counts)]

@@ -8,7 +8,7 @@ from click import style
 
 from harness.errors import counted
 from harness.grading.results import layout
-from harness.reports.grades.figures import MOST_LISTED, Standing, number, percent
+from harness.reports.grades.figures import MAX_LISTED, ClassScores, number, percent
 from harness.values.show import shorten, visible
 
 Summary = Mapping[str, Any]
@@ -38,12 +38,10 @@ def of_samples(summary: Summary, asked_ks: Sequence[int], reused: int, out: str)
     )
 
 
-def of_class(summary: Summary, standing: Standing, reused: int, out: str) -> str:
+def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> str:
     cases = _listed([case["case"] for case in summary["cases"]])
     what = f"{counted(summary['students'], 'student')} on {cases}"
-    scores = [
-        f"  Mean {standing.mean}, median {standing.median}, out of {number(standing.max_score)}"
-    ]
+    averages = [f"  Mean {scores.mean}, median {scores.median}, out of {number(scores.max_score)}"]
     ignored = []
     if summary["ignored"]:
         ignored = [f"Passed over as litter: {_listed(summary['ignored'], 5)}"]
@@ -54,9 +52,9 @@ def of_class(summary: Summary, standing: Standing, reused: int, out: str) -> str
     }
     return _joined(
         _heading(what, summary, reused),
-        scores,
+        averages,
         _outcomes(summary),
-        list(_not_run(standing, len(summary["cases"]) > 1)),
+        list(_not_run(scores, len(summary["cases"]) > 1)),
         list(_doubts(summary["doubts"])),
         ignored,
         _files(files, out),
@@ -76,23 +74,23 @@ def _outcomes(summary: Summary) -> list[str]:
     ]
 
 
-def _not_run(standing: Standing, with_case: bool) -> Iterator[str]:
-    if standing.not_run:
-        count = counted(standing.not_run_count, "submission")
+def _not_run(scores: ClassScores, with_case: bool) -> Iterator[str]:
+    if scores.not_run:
+        count = counted(scores.not_run_count, "submission")
         yield style(f"{count} scored 0 as missing, empty, ambiguous or unreadable:", fg="yellow")
-    for row in standing.not_run:
+    for row in scores.not_run:
         whose = f"{row.student}, {row.case.id}" if with_case else row.student
         yield shorten(visible(f"  {whose}: {row.problem}"), _LONGEST_NOTE)
-    if more := standing.not_run_count - len(standing.not_run):
+    if more := scores.not_run_count - len(scores.not_run):
         yield f"  and {more:,} more, in the gradebook's notes"
 
 
 def _doubts(doubts: Sequence[str]) -> Iterator[str]:
     if doubts:
         yield style("Check how these files were matched, and grade again if need be:", fg="yellow")
-    yield from (f"  {visible(doubt)}" for doubt in doubts[:MOST_LISTED])
-    if len(doubts) > MOST_LISTED:
-        yield f"  and {len(doubts) - MOST_LISTED:,} more, in the overview"
+    yield from (f"  {visible(doubt)}" for doubt in doubts[:MAX_LISTED])
+    if len(doubts) > MAX_LISTED:
+        yield f"  and {len(doubts) - MAX_LISTED:,} more, in the overview"
 
 
 def _files(files: Mapping[str, str], out: str) -> list[str]:
@@ -101,7 +99,7 @@ def _files(files: Mapping[str, str], out: str) -> list[str]:
     return [f"{path:<{width}}  {style(purpose, dim=True)}" for path, purpose in paths.items()]
 
 
-def _listed(names: Sequence[str], most: int = MOST_LISTED) -> str:
+def _listed(names: Sequence[str], most: int = MAX_LISTED) -> str:
     more = f" and {len(names) - most:,} more, listed in {layout.SUMMARY}" * (len(names) > most)
     return visible(", ".join(names[:most])) + more
 

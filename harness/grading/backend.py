@@ -8,7 +8,7 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from harness.errors import InputError, did_you_mean
-from harness.grading.model import Grade, Marked, Task
+from harness.grading.model import Grade, GradeRecord, Task
 from harness.grading.samples.completions import source_of
 from harness.judging.judge import Judge, observe_submissions
 from harness.judging.runner import Runner
@@ -19,33 +19,35 @@ from harness.sandbox.dispatch import Scales
 from harness.support.syntax import parse
 
 # A judge hands out the same objects for every exact pass, so their text need be made only once.
-_LAST_PASS: WeakKeyDictionary[Judge, tuple[tuple[Observation, ...], Marked]] = WeakKeyDictionary()
+_LAST_PASS: WeakKeyDictionary[Judge, tuple[tuple[Observation, ...], GradeRecord]] = (
+    WeakKeyDictionary()
+)
 
 
-def mark_all(
+def grade_all(
     runner: Runner, judges: Mapping[str, Judge], tasks: Iterable[Task]
-) -> Iterator[Marked]:
+) -> Iterator[GradeRecord]:
     """Grade each task in a fresh process. A result depends on nothing but the task and its case."""
 
-    def mark(handful: list[Task], scales: Scales) -> list[Marked]:
+    def grade_batch(handful: list[Task], scales: Scales) -> list[GradeRecord]:
         work = [(judge := judges[task.case], source_of(judge.case, task)) for task in handful]
         observed = zip(work, observe_submissions(work, scales), strict=True)
-        return [_marked(judge, source, observations) for (judge, source), observations in observed]
+        return [_record(judge, source, observations) for (judge, source), observations in observed]
 
-    return runner.map_handfuls(mark, tasks)
+    return runner.map_handfuls(grade_batch, tasks)
 
 
-def _marked(judge: Judge, source: Source, observations: tuple[Observation, ...]) -> Marked:
+def _record(judge: Judge, source: Source, observations: tuple[Observation, ...]) -> GradeRecord:
     if (last := _LAST_PASS.get(judge)) and all(map(operator.is_, observations, last[0])):
         return last[1]
     grade = Grade(judge.case.id, observations)
     outcome, problem = grade.outcome, ""
     if outcome is Outcome.ERROR and all(check.hidden for check in judge.checks):
         problem = _plain_to_see(source, judge.case.function)
-    marked = Marked(outcome.value, grade.score, observations_json(observations), problem)
-    if marked.passed:
-        _LAST_PASS[judge] = observations, marked
-    return marked
+    record = GradeRecord(outcome.value, grade.score, observations_json(observations), problem)
+    if record.passed:
+        _LAST_PASS[judge] = observations, record
+    return record
 
 
 def _plain_to_see(source: Source, function: str) -> str:
@@ -62,20 +64,20 @@ def _plain_to_see(source: Source, function: str) -> str:
     return f"no function named `{function}` is defined, but {hint.split()[-1][:-1]} is"
 
 
-class Marking(Protocol):
-    """Whatever does `mark_all`: this machine's cores, or other machines."""
+class Backend(Protocol):
+    """Whatever does `grade_all`: this machine's cores, or other machines."""
 
     conditions: Conditions
     runs: list[CaseRun]
 
-    def map(self, tasks: Iterable[Task]) -> Iterator[Marked]:
+    def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         """A result for each task, in order, reading only a bounded way ahead.
 
         `tasks` must be advanced by the calling thread. A run may call this several times.
         """
 
 
-class LocalMarking:
+class LocalBackend:
     """Marks on one runner, once it has verified every case. `runs` are the cases' own runs."""
 
     def __init__(self, runner: Runner, cases: Iterable[Case], *, whole_runs: bool) -> None:
@@ -94,8 +96,8 @@ class LocalMarking:
         self._judges = {judge.case.id: judge for judge, _ in sound}
         self._runner = runner
 
-    def map(self, tasks: Iterable[Task]) -> Iterator[Marked]:
-        return mark_all(self._runner, self._judges, tasks)
+    def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
+        return grade_all(self._runner, self._judges, tasks)
 
 
 def verified(runner: Runner, case: Case, *, whole_run: bool = False) -> tuple[Judge, CaseRun]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from harness.grading.model import Lack
+from harness.grading.model import NotRunReason
 from harness.grading.results.lines import FORMAT
 from harness.model.case import Case
 from harness.model.record import json_text
@@ -24,7 +24,7 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     return (draws - math.comb(samples - passed, k)) / draws
 
 
-class Tally:
+class OutcomeCounts:
     """Grows with the number of cases, and not with the number of submissions."""
 
     def __init__(self, cases: Sequence[Case], conditions: Conditions) -> None:
@@ -86,7 +86,7 @@ class Tally:
 
 
 def _counts(outcomes: Counter[str]) -> dict[str, Any]:
-    kinds = [kind.value for kind in (*Outcome, *Lack) if outcomes[kind]]
+    kinds = [kind.value for kind in (*Outcome, *NotRunReason) if outcomes[kind]]
     return {
         "submissions": outcomes.total(),
         "passed": outcomes[Outcome.PASSED],

@@ -34,7 +34,7 @@ def case_files(case: Case) -> dict[str, bytes]:
     return files
 
 
-def refuse_unfit_id(case_id: str) -> None:
+def validate_case_id(case_id: str) -> None:
     if not _ID.fullmatch(case_id):
         cure = "Use up to 100 letters, digits, `-`, `_` and `.`, and start with a letter or digit."
     elif is_passed_over(case_id):
@@ -53,7 +53,7 @@ def install(
 ) -> None:
     """Write the files of each case id. They are validated before any is put in its place."""
     for case_id in cases:
-        refuse_unfit_id(case_id)
+        validate_case_id(case_id)
     folders = [Path(side, case_id) for case_id in cases for side in _SIDES]
     present = {f.name: archive.root / f for f in folders if os.path.lexists(archive.root / f)}
     if present and not overwrite:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.errors import Problem, did_you_mean
 from harness.model.case import Role
-from harness.support.files import as_typed, is_litter, natural_order
+from harness.support.files import as_typed, is_junk_file, natural_order
 
 HOOKS_FILE = "contract.py"
 _CASE_FILE = re.compile(r"case\.(?:yaml|yml|json)")
@@ -18,7 +18,7 @@ _PYTHONS_OWN = ("__init__.py", "conftest.py")
 
 
 def is_passed_over(name: str) -> bool:
-    return is_litter(name) or name in _PYTHONS_OWN
+    return is_junk_file(name) or name in _PYTHONS_OWN
 
 
 def listing(folder: Path, problems: list[Problem]) -> list[os.DirEntry[str]]:

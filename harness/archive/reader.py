@@ -9,10 +9,11 @@ from typing import Any
 import yaml
 
 from harness.archive import scalars
-from harness.archive.events import Unreadable, parse, too_deep
-from harness.archive.scalars import Refusal
+from harness.archive.events import DocumentError, parse, too_deep
+from harness.archive.scalars import ScalarError
 from harness.errors import InputError, Problem
 from harness.model.case import PROSE_FIELDS
+from harness.support.files import decode_text
 from harness.values.codec import MAX_DEPTH
 from harness.values.show import show
 
@@ -71,8 +72,8 @@ def read_document(data: bytes, name: str) -> Document:
     """Raise InputError if the file cannot be read to its end; else note problems in the result."""
     document = Document(name)
     try:
-        _Builder(document).build(data)
-    except Unreadable as error:
+        _Builder(document).build(decode_text(data, name))
+    except DocumentError as error:
         document.complain(error.line, error.cause, error.cure)
         document.raise_problems()
     return document
@@ -90,9 +91,9 @@ class _Builder:
         self.anchors: dict[str, tuple[Any, int, int] | None] = {}
         self.size = self.expansion = 0
 
-    def build(self, data: bytes) -> None:
+    def build(self, text: str) -> None:
         roots = self.stack[0].items
-        for event in parse(data):
+        for event in parse(text):
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 size = 1 + len(event.value) // _CHARACTERS_PER_ITEM
@@ -108,7 +109,7 @@ class _Builder:
                 self.alias(event)
             if len(roots) > 1 and roots.pop() is not None:
                 cure = "Keep one document to a file: remove the `---`, or use another variant."
-                raise Unreadable(self.document.lines[()], "a second document starts here", cure)
+                raise DocumentError(self.document.lines[()], "a second document starts here", cure)
         self.document.data = roots[0] if roots else None
 
     def refuse(self, event: Any, cause: str, cure: str) -> None:
@@ -128,27 +129,31 @@ class _Builder:
             if not text or text[0] == "(" or text[-1] == ")":
                 self.refuse_python_habits(text, parent)
             return scalars.read_plain(text)
-        except Refusal as refusal:
-            self.refuse(event, refusal.cause, refusal.cure)
+        except ScalarError as error:
+            self.refuse(event, error.cause, error.cure)
             return _REFUSED
 
     def refuse_python_habits(self, text: str, parent: _Open) -> None:
         if parent.start is None or parent.start.tag:
             return
         if not text and parent.path is not None and parent.key == "expected":
-            raise Refusal("`expected` is empty", 'Write `null` for None, or `""` for empty text.')
+            raise ScalarError(
+                "`expected` is empty", 'Write `null` for None, or `""` for empty text.'
+            )
         if not parent.start.flow_style:
             return
         if not text:
             cure = (
                 "Write `!set [1, 2]` for a set, or `{a: null}` for a dict; a colon needs a space."
             )
-            raise Refusal("this key has no value", cure)
+            raise ScalarError("this key has no value", cure)
         surplus = text.count("(") - text.count(")")
         if surplus < 0 and parent.open_bracket:
             parent.open_bracket = False
             cure = 'Write `!tuple [1, 2]` for a tuple, or `"(1, 2)"` for the text.'
-            raise Refusal("YAML reads round brackets as pieces of text, cut at each comma", cure)
+            raise ScalarError(
+                "YAML reads round brackets as pieces of text, cut at each comma", cure
+            )
         parent.open_bracket |= surplus > 0 and bool(text.strip("() "))
 
     def open(self, event: Any, items: Any) -> None:
@@ -182,8 +187,8 @@ class _Builder:
         kinds = scalars.SEQUENCE_TAGS if type(items) is list else scalars.MAPPING_TAGS
         kind = kinds.get(event.tag)
         if kind is None or (type(items) is dict and kind is not dict and any(items.values())):
-            refusal = scalars.wrong_tag(event.tag)
-            self.refuse(event, refusal.cause, refusal.cure)
+            error = scalars.wrong_tag(event.tag)
+            self.refuse(event, error.cause, error.cure)
             return items
         try:
             value = kind(items)
@@ -200,17 +205,17 @@ class _Builder:
             cure = (
                 f"Mark an earlier value with `&{name}`, or put text that starts with `*` in quotes."
             )
-            raise Unreadable(_line(event), f"the alias `*{name}` has no anchor", cure)
+            raise DocumentError(_line(event), f"the alias `*{name}` has no anchor", cure)
         anchored = self.anchors[name]
         if anchored is None:
             cause = f"the alias `*{name}` lies inside the value that it names"
-            raise Unreadable(_line(event), cause, "A value cannot contain itself. Write it out.")
+            raise DocumentError(_line(event), cause, "A value cannot contain itself. Write it out.")
         value, size, height = anchored
         self.size += size
         self.expansion += size
         if self.expansion > MAX_ALIAS_EXPANSION:
             cause = f"aliases expand past the limit of {MAX_ALIAS_EXPANSION:,} items"
-            raise Unreadable(_line(event), cause, "Use fewer aliases of aliases.")
+            raise DocumentError(_line(event), cause, "Use fewer aliases of aliases.")
         if len(self.stack) + height > _MAX_NESTING + 1:
             raise too_deep(_line(event))
         parent.height = max(parent.height, height)

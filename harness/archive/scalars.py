@@ -61,8 +61,8 @@ _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 _PYTHON_LITERAL = re.compile(r"""b'.*'|b".*"|\(.*\)""")
 
 
-class Refusal(Exception):
-    """Something in a file that is not read, with the cure."""
+class ScalarError(Exception):
+    """One value is wrong. The reader notes it, and goes on with the rest of the file."""
 
     def __init__(self, cause: str, cure: str) -> None:
         super().__init__(cause)
@@ -102,9 +102,11 @@ def _refuse_typography(text: str) -> None:
     keep = "If it is part of the text, put straight quotes around it all."
     if text != text.strip():
         cause = "this value starts or ends with a non-breaking space"
-        raise Refusal(cause, f"Type an ordinary space. {keep}")
+        raise ScalarError(cause, f"Type an ordinary space. {keep}")
     if text[0] in _CURLY_QUOTES and text[-1] in _CURLY_QUOTES:
-        raise Refusal(f"`{shorten(text, 60)}` is in curly quotes", f"Type straight ones. {keep}")
+        raise ScalarError(
+            f"`{shorten(text, 60)}` is in curly quotes", f"Type straight ones. {keep}"
+        )
 
 
 def _number(text: str, form: str | None) -> int | float:
@@ -118,13 +120,13 @@ def _number(text: str, form: str | None) -> int | float:
         return int_from_text(text)
     except (ValueLimitError, ValueError):
         cure = "Write it in hexadecimal (0x…), which has no such limit."
-        raise Refusal("this integer is past the limit of 20,000 decimal digits", cure) from None
+        raise ScalarError("this integer is past the limit of 20,000 decimal digits", cure) from None
 
 
-def _slip(text: str, meant: str, noun: str = "Python value") -> Refusal:
+def _slip(text: str, meant: str, noun: str = "Python value") -> ScalarError:
     text, meant = shorten(text, 60), shorten(meant, 70)
     quoted = f"'{text}'" if '"' in text else f'"{text}"'
-    return Refusal(
+    return ScalarError(
         f"`{text}` without quotes could be text or a {noun}",
         f"Write `{quoted}` for the text, or `{meant}` for the {noun}.",
     )
@@ -148,7 +150,7 @@ def read_tagged(tag: str, text: str) -> Any:
     except (ValueError, ArithmeticError, ValueLimitError) as error:
         cause = f"`{shorten(text, 60)}` is not a valid {spelt(tag)}"
         cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Mend it."
-        raise Refusal(f"{cause}: {error}" if name == "!py" else cause, cure) from None
+        raise ScalarError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
     raise wrong_tag(tag)
 
 
@@ -164,9 +166,9 @@ def spelt(tag: str) -> str:
     return shorten(tag.replace(YAML_TAG, "!!"), 80)
 
 
-def wrong_tag(tag: str) -> Refusal:
+def wrong_tag(tag: str) -> ScalarError:
     if tag in _EXAMPLES:
-        return Refusal(f"{tag} does not fit here", f"Write it like `{tag} {_EXAMPLES[tag]}`.")
+        return ScalarError(f"{tag} does not fit here", f"Write it like `{tag} {_EXAMPLES[tag]}`.")
     cure = f"The tags are {', '.join(_EXAMPLES)}. Put text that starts with `!` in quotes."
     hint = did_you_mean(spelt(tag), _EXAMPLES)
-    return Refusal(f"the tag {spelt(tag)} is not read here", f"{hint} {cure}".strip())
+    return ScalarError(f"the tag {spelt(tag)} is not read here", f"{hint} {cure}".strip())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.archive.install import Files
 from harness.archive.writer import value_text
-from harness.support.files import is_litter
+from harness.support.files import is_junk_file
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -82,7 +82,7 @@ def example_cases() -> dict[str, Files]:
             path.relative_to(root).as_posix(): path.read_bytes()
             for side in ("fixtures", "implementations")
             for path in sorted((root / side / folder.name).glob("*.*"))
-            if not is_litter(path.name)
+            if not is_junk_file(path.name)
         }
         for folder in sorted((root / "fixtures").iterdir())
         if (folder / "case.yaml").is_file()

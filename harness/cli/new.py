@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from harness.archive.install import case_files, install, refuse_unfit_id
+from harness.archive.install import case_files, install, validate_case_id
 from harness.archive.starters import starter_case
 from harness.archive.store import Archive
 from harness.cli import options
@@ -54,7 +54,7 @@ def command(
     if (solution is None) != (calls is None):
         raise click.UsageError("--from and --calls go together: a solution, and the calls to make.")
     archive = Archive.find(root, may_be_new=True)
-    refuse_unfit_id(case_id)
+    validate_case_id(case_id)
     case = None
     if solution and calls:
         with Runner(jobs, unconfined=unconfined, private=archive.private) as runner:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.archive.events import Unreadable, decode_text
 from harness.archive.store import MAX_FIXTURE_BYTES, read_source
 from harness.errors import InputError, Problem
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
@@ -17,7 +16,7 @@ from harness.model.case import Call, Case, Check, Implementation, Limits, Role, 
 from harness.model.results import FailureKind
 from harness.sandbox.execute import Module, load_script
 from harness.sandbox.reply import StepResult
-from harness.support.files import as_typed, read_file
+from harness.support.files import as_typed, decode_text, read_file
 from harness.support.syntax import parse
 from harness.values.compare import Compare, equal
 from harness.values.show import shorten, show
@@ -71,11 +70,7 @@ def _refuse(problems: Iterable[Problem | None]) -> None:
 
 
 def _read_lines(path: Path) -> list[_Line]:
-    try:
-        text = decode_text(read_file(path, MAX_FIXTURE_BYTES))
-    except Unreadable as error:
-        place = f"{as_typed(path)}:{error.line}"
-        raise InputError(Problem(place, error.cause, error.cure)) from None
+    text = decode_text(read_file(path, MAX_FIXTURE_BYTES), as_typed(path))
     rows = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1)
     parsed = [
         _parsed(f"{as_typed(path)}:{number}", row.removeprefix(">>>").lstrip())

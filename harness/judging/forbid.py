@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from harness.model.case import Source
 from harness.model.results import Failure, FailureKind
-from harness.support.syntax import TooCostly, parse
+from harness.support.syntax import TooComplexError, parse
 from harness.values.show import shorten
 
 _LOOKUPS_BY_TEXT = {"__import__": 0, "import_module": 0, "getattr": 1}
@@ -32,7 +32,7 @@ def forbidden_use(source: Source, forbidden: Sequence[str]) -> Failure | None:
     except SyntaxError:
         return None
     except RecursionError as error:
-        cause = error if isinstance(error, TooCostly) else "nests too deeply"
+        cause = error if isinstance(error, TooComplexError) else "nests too deeply"
         return Failure(FailureKind.FORBIDDEN, f"the code {cause}, and cannot be searched for names")
     for line, dotted in uses:
         for name in forbidden:

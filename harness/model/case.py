@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.support.syntax import TooCostly, coding_of
+from harness.support.syntax import TooComplexError, coding_of
 from harness.values.codec import encode, to_json
 from harness.values.compare import Compare
 
@@ -73,7 +73,7 @@ class Source:
         if isinstance(text, bytes):
             try:
                 text = text.decode(coding_of(text))
-            except (SyntaxError, UnicodeError, LookupError, TooCostly):
+            except (SyntaxError, UnicodeError, LookupError, TooComplexError):
                 text = self.data.decode(errors="backslashreplace")
         return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -12,7 +12,7 @@ from harness.errors import HarnessError
 from harness.model.case import Case, Implementation, Role
 from harness.pytest_plugin.session import WIDTH, archive_at, message, without_traceback
 from harness.reports import terminal
-from harness.support.files import is_litter
+from harness.support.files import is_junk_file
 from harness.values.show import visible
 
 
@@ -20,7 +20,7 @@ class CaseFile(pytest.File):
     """Any file of a case. It stands for the whole case, as a role's claim does."""
 
     def collect(self) -> Iterator[pytest.Item]:
-        if is_litter(self.path.parent.name):
+        if is_junk_file(self.path.parent.name):
             return
         try:
             case = archive_at(self.path.parents[2], self.config).load(self.path.parent.name)

@@ -29,7 +29,7 @@ _OUTCOMES = {
 _GLANCE = 40
 
 
-class Row(NamedTuple):
+class RowText(NamedTuple):
     name: str
     actual: str
     expected: str
@@ -67,7 +67,7 @@ def call_text(check: Check, limit: int | None = None) -> str:
     return visible(show_call(check.call.function, check.call.args, check.call.kwargs, limit))
 
 
-def row(observation: Observation, limit: int | None = None) -> Row:
+def row(observation: Observation, limit: int | None = None) -> RowText:
     """A table's row. Values longer than `limit` are cut around their first difference."""
     check, error = observation.check, observation.error
     if error or check.raises:
@@ -81,7 +81,7 @@ def row(observation: Observation, limit: int | None = None) -> Row:
         actual, expected = show(observation.actual, limit), show(check.expected, limit)
     else:
         actual, expected = show_pair(observation.actual, check.expected, limit)
-    return Row(visible(check.name), actual, expected, _OUTCOMES[observation.outcome])
+    return RowText(visible(check.name), actual, expected, _OUTCOMES[observation.outcome])
 
 
 def explanation(observation: Observation, file_name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that say what to do."""
 
+import json
 import os
 import re
 import secrets
@@ -19,7 +20,7 @@ _LITTER_NAMES = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
 _LITTER_ENDINGS = ("~", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ".pyc", ":zone.identifier")
 
 
-def is_litter(name: str) -> bool:
+def is_junk_file(name: str) -> bool:
     """Is this a file that an editor or an operating system leaves behind?"""
     folded = name.casefold()
     return (
@@ -70,6 +71,16 @@ def read_file(path: Path, limit: int) -> bytes:
     except OSError as error:
         cause, cure = f"cannot be read: {error.strerror}", "Check the path and its permissions."
     raise InputError(Problem(as_typed(path), cause, cure))
+
+
+def decode_text(data: bytes, file: str) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM. `file` is named in the error."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        cure = "Save the file as UTF-8."
+        raise InputError(Problem(f"{file}:{line}", "this is not UTF-8 text", cure)) from None
 
 
 @contextmanager

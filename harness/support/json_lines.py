@@ -1,6 +1,5 @@
 """Reads files of JSON objects one object at a time, however the file was saved."""
 
-import codecs
 import gzip
 import io
 import json
@@ -86,10 +85,9 @@ def _opened(path: Path) -> Iterator[TextIO]:
         raise OSError(0, "it is not a regular file")
     with path.open("rb") as stored:
         data = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
-        # Windows PowerShell's `>` writes UTF-16.
-        wide = data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "surrogateescape")
-        with io.TextIOWrapper(data, encoding, errors) as text:
+        # Bytes that cannot be decoded are kept, so that `_checked` can name their line.
+        encoding = json.detect_encoding(data.peek(4))
+        with io.TextIOWrapper(data, encoding, "surrogateescape") as text:
             yield text
 
 

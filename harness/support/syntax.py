@@ -13,7 +13,7 @@ _ASCII_ONLY = bytes(range(128)).ljust(256)
 _QUADRATIC_CODINGS = ("idna", "punycode")
 
 
-class TooCostly(RecursionError):
+class TooComplexError(RecursionError):
     """Source that Python may well run, but that cannot be parsed here. The text says why."""
 
 
@@ -21,7 +21,7 @@ def coding_of(code: bytes) -> str:
     """The encoding in which Python would read a file. One that it cannot is a SyntaxError."""
     coding = tokenize.detect_encoding(io.BytesIO(code).readline)[0]
     if codecs.lookup(coding).name in _QUADRATIC_CODINGS:
-        raise TooCostly(f"is written in {coding}")
+        raise TooComplexError(f"is written in {coding}")
     return coding
 
 
@@ -36,12 +36,12 @@ def parse(code: str | bytes) -> ast.Module:
         except ValueError as error:
             raise SyntaxError(str(error)) from None
         except (MemoryError, RecursionError):
-            raise TooCostly("nests too deeply") from None
+            raise TooComplexError("nests too deeply") from None
 
 
 def tree_of(code: str | bytes) -> ast.Module | None:
     """The tree, or None for source that has none."""
     try:
         return parse(code)
-    except (SyntaxError, TooCostly):
+    except (SyntaxError, TooComplexError):
         return None

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from harness.support.syntax import TooCostly, parse
+from harness.support.syntax import TooComplexError, parse
 
 
 def parse_literal(text: str) -> Any:
@@ -12,7 +12,7 @@ def parse_literal(text: str) -> Any:
         statements = parse(text.strip()).body
     except SyntaxError as error:
         raise ValueError(f"it is not valid Python ({error.msg})") from None
-    except TooCostly as error:
+    except TooComplexError as error:
         raise ValueError(f"it {error}") from None
     match statements:
         case [ast.Expr(value)]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError, Problem
 from harness.grading.results.layout import MARKER
-from harness.support.files import MEGABYTE, as_typed, is_litter, read_file
+from harness.support.files import MEGABYTE, as_typed, is_junk_file, read_file
 
 MAX_INNER_ZIP_BYTES = 64 * MEGABYTE
 # Text shrinks about tenfold. A zip may pass this ratio only while it stays small.
@@ -53,7 +53,7 @@ def _unlisted(parts: Parts, cause: str) -> Upload:
 
 
 def _is_ignored(name: str) -> bool:
-    return is_litter(name) or name.casefold() in _INSTALLED_PACKAGE_FOLDERS
+    return is_junk_file(name) or name.casefold() in _INSTALLED_PACKAGE_FOLDERS
 
 
 class UploadLister:

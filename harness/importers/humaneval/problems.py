@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.archive.install import refuse_unfit_id
+from harness.archive.install import validate_case_id
 from harness.errors import InputError, Problem
 from harness.support.files import as_typed
 from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
@@ -76,7 +76,7 @@ def _add(entry: Entry, tasks: dict[str, Task]) -> list[Problem]:
         cause = f"`{task.entry_point}` is not the name of a function"
         return [Problem(entry.place, cause, "`entry_point` must name a top-level function.")]
     try:
-        refuse_unfit_id(task.case_id)
+        validate_case_id(task.case_id)
     except InputError as error:
         cause = f"no case's id can be made from the task_id `{task.task_id}`"
         return [Problem(entry.place, cause, error.problems[0].cure)]

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.archive.events import Unreadable, decode_text
-from harness.archive.install import refuse_unfit_id
+from harness.archive.install import validate_case_id
 from harness.errors import InputError, Problem
 from harness.importers.page.model import Page, Stage
 from harness.importers.page.text import is_page, read_page
 from harness.model.case import Role
-from harness.support.files import MEGABYTE, as_typed, read_file
+from harness.support.files import MEGABYTE, as_typed, decode_text, read_file
 
 _MAX_BYTES = 8 * MEGABYTE
 _ID_IN_A_NAME = re.compile(r"\bFA-\d+")
@@ -36,10 +35,7 @@ def _read(path: Path, case_id: str | None) -> Page:
     if os.path.isdir(path):
         cure = f"Name the files in it, as in `harness import page {shlex.quote(file)}/*.txt`."
         raise InputError(Problem(file, "this is a folder", cure))
-    try:
-        text = decode_text(read_file(path, _MAX_BYTES))
-    except Unreadable as error:
-        raise InputError(Problem(f"{file}:{error.line}", error.cause, error.cure)) from None
+    text = decode_text(read_file(path, _MAX_BYTES), file)
     text = re.sub(r"\r{1,2}\n|\r", "\n", text)
     if re.match(r"\s*<(?:!doctype|html)", text, re.IGNORECASE):
         cure = "Save the page as text, or select all of it and paste that into a file."
@@ -48,7 +44,7 @@ def _read(path: Path, case_id: str | None) -> Page:
     if case_id is not None:
         page = replace(page, id=case_id)
     try:
-        refuse_unfit_id(page.id)
+        validate_case_id(page.id)
     except InputError as error:
         cure = f"Give another with `--id`. {error.problems[0].cure}"
         raise InputError(Problem(file, f"`{page.id}` cannot be a case's id", cure)) from None

@@ -9,7 +9,7 @@ from platform import python_version
 from harness.importers.page import names
 from harness.importers.page.model import Refusal
 from harness.importers.page.text import with_plain_spaces
-from harness.support.syntax import TooCostly, parse
+from harness.support.syntax import TooComplexError, parse
 
 CHECK, OBSERVATIONS, VARIANT = "check", "observations", "N"
 _COPY_AGAIN = "Copy the whole script again, or import its page."
@@ -127,7 +127,7 @@ def _parsed(text: str) -> tuple[str, ast.Module]:
             return candidate, parse(candidate)
         except SyntaxError as error:
             cause = f"{error.msg} at its line {error.lineno or 1}"
-        except TooCostly:
+        except TooComplexError:
             break
     raise Refusal(f"the script is not valid Python {python_version()}: {cause}", cure=_COPY_AGAIN)
 

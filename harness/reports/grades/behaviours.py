@@ -36,7 +36,7 @@ class Person(NamedTuple):
 class Example(NamedTuple):
     check: Check
     call: str
-    row: wording.Row
+    row: wording.RowText
 
 
 @dataclass

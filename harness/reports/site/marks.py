@@ -25,21 +25,18 @@ class Piece(NamedTuple):
     differs: bool = False
 
 
-Marked = list[Piece]
-
-
 class DiffLine(NamedTuple):
     """`sign` is `-`, `+`, a space, or `@` for the start of a hunk."""
 
     sign: str
-    pieces: Marked
+    pieces: list[Piece]
 
     @property
     def text(self) -> str:
         return "".join(piece.text for piece in self.pieces)
 
 
-def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[Marked, Marked]:
+def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[list[Piece], list[Piece]]:
     """Cut two texts into pieces. `rules` spare what a comparison of the values would allow."""
     mine, theirs = _TOKEN.findall(left), _TOKEN.findall(right)
     if rules.ignore_order:
@@ -82,16 +79,16 @@ def _unmatched(mine: list[str], theirs: list[str]) -> tuple[list[bool], list[boo
     return flags
 
 
-def _pieces(tokens: list[str], flags: list[bool]) -> Marked:
+def _pieces(tokens: list[str], flags: list[bool]) -> list[Piece]:
     runs = groupby(zip(tokens, flags, strict=True), key=lambda pair: pair[1])
     return [Piece("".join(token for token, _ in run), differs) for differs, run in runs]
 
 
-def _middles(left: str, right: str) -> tuple[Marked, Marked]:
+def _middles(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
     start = shared_length(left, right)
     tail = shared_length(left[start:][::-1], right[start:][::-1])
 
-    def cut(text: str) -> Marked:
+    def cut(text: str) -> list[Piece]:
         end = len(text) - tail
         pieces = Piece(text[:start]), Piece(text[start:end], True), Piece(text[end:])
         return [piece for piece in pieces if piece.text]

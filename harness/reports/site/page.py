@@ -7,7 +7,7 @@ from harness.model.case import Case, Role, Variant
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
 from harness.reports.site.places import CasePlaces, slug, variant_page
-from harness.reports.site.tables import Input, Row, Stage, input_of, stages
+from harness.reports.site.tables import Input, Stage, TableRow, input_of, stages
 from harness.reports.site.tiers import Published, Tier
 from harness.values.show import shorten
 
@@ -39,7 +39,7 @@ class VariantView(NamedTuple):
     scale: str
     inputs: list[Input]
     # Each check, with its row in each stage.
-    picture: list[tuple[Input, list[Row]]]
+    picture: list[tuple[Input, list[TableRow]]]
     findings: list[Section]
 
 

@@ -7,25 +7,25 @@ from typing import NamedTuple
 from harness.model.case import Check, Implementation, Role
 from harness.model.results import CaseRun, Observation, Outcome, Result
 from harness.reports import wording
-from harness.reports.site.marks import DiffLine, Marked, Piece, diff, mark_pair
+from harness.reports.site.marks import DiffLine, Piece, diff, mark_pair
 from harness.values.compare import Compare
 
 # The JSON and the bundle hold every value whole.
 VALUE_WIDTH = 2000
 
 
-class Row(NamedTuple):
-    cells: wording.Row
+class TableRow(NamedTuple):
+    cells: wording.RowText
     passed: bool
     # The two values again, cut where they differ.
-    actual: Marked
-    expected: Marked
+    actual: list[Piece]
+    expected: list[Piece]
     notes: list[str]
     output: str
 
 
 class Table(NamedTuple):
-    rows: list[Row]
+    rows: list[TableRow]
     exit: str
     passed: bool
     score: str
@@ -50,7 +50,7 @@ class Input(NamedTuple):
 def stages(run: CaseRun) -> Iterator[Stage]:
     previous = None
     # Implementations that pass a check share its observation, and so its row.
-    rows: dict[int, Row] = {}
+    rows: dict[int, TableRow] = {}
     for implementation, group in groupby(run.results, key=lambda result: result.implementation):
         tables = {result.variant: _table(result, rows) for result in group}
         remark = ""
@@ -67,7 +67,7 @@ def stages(run: CaseRun) -> Iterator[Stage]:
         previous = implementation
 
 
-def _table(result: Result, known: dict[int, Row]) -> Table:
+def _table(result: Result, known: dict[int, TableRow]) -> Table:
     for each in result.observations:
         if id(each) not in known:
             known[id(each)] = _row(each, result.implementation.source.name)
@@ -76,13 +76,13 @@ def _table(result: Result, known: dict[int, Row]) -> Table:
     return Table(rows, wording.exit_label(result), result.passed, score)
 
 
-def _row(observation: Observation, file_name: str) -> Row:
+def _row(observation: Observation, file_name: str) -> TableRow:
     cells, check = wording.row(observation, VALUE_WIDTH), observation.check
     actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
     if observation.outcome is Outcome.FAILED and not check.raises:
         actual, expected = mark_pair(cells.actual, cells.expected, check.compare)
     notes = [note for note in wording.explanation(observation, file_name) if note != cells.actual]
-    return Row(cells, observation.passed, actual, expected, notes, observation.output)
+    return TableRow(cells, observation.passed, actual, expected, notes, observation.output)
 
 
 def input_of(check: Check) -> Input:

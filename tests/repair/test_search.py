@@ -1,5 +1,7 @@
 """What the search may and may not hold against a candidate."""
 
+import textwrap
+
 import pytest
 
 from harness import InputError
@@ -179,10 +181,30 @@ def test_with_a_strategy_alone_only_its_inputs_accuse(runner, tmp_path):
     case = small_case(tmp_path, DOUBLE, repaired=TWICE, contract=contract)
     on_even = judged(runner, case, "def solve(n): return 2 * n * (n % 2)")
     assert (on_even.verdict, on_even.search.doubt) == ("repaired", "contract")
-    [number] = judged(
-        runner, case, "def solve(n): return 2 * n * (n < 20)"
-    ).counterexample.check.call.args
-    assert number == 21
+    reference = Checker(runner, case).reference
+    drawn = Probes(reference, reference.source, 2000, 0).draws().values()
+    found = judged(runner, case, "def solve(n): return 2 * n * (n < 20)", 2000).counterexample
+    assert found.check.call.args == min(call.args for call in drawn if call.args[0] >= 20)
+
+
+def test_with_a_strategy_alone_stuck_code_is_shown_on_a_drawn_input(runner, tmp_path):
+    contract = STRATEGY.format("st.tuples(st.sampled_from([1, 3, 70]))")
+    case = small_case(tmp_path, DOUBLE, repaired=TWICE, contract=contract)
+    found = judged(runner, case, "def solve(n): return 2 * n if n < 10 else solve(n)", 60)
+    assert (found.verdict, found.counterexample.check.call.args) == ("overfit", (70,))
+
+
+def test_with_a_strategy_alone_slow_code_is_not_taken_for_stuck(runner, tmp_path):
+    contract = STRATEGY.format("st.tuples(st.sampled_from([1, 3, 70]))")
+    case = small_case(tmp_path, DOUBLE, repaired=TWICE, contract=contract)
+    # It is slow on the drawn input, and stuck on smaller ones that are never drawn.
+    source = """
+        import time
+        def solve(n):
+            time.sleep(0.5 * (n == 70))
+            return 2 * n if n in (1, 3, 70) else solve(n)
+    """
+    assert judged(runner, case, textwrap.dedent(source), 60).verdict == "repaired"
 
 
 def test_a_lead_keeps_to_what_the_checks_show_where_it_can(runner, tmp_path):

@@ -1,7 +1,7 @@
 """What a case's `contract.py` says about inputs: which it admits, and those its strategy draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,16 +17,6 @@ _DRAWN_AT_ONCE = 250
 _DRAWS_KEPT = 8
 # One call imports Hypothesis and draws many inputs, so it gets the time of several.
 _PATIENCE = 5
-
-
-@dataclass(frozen=True)
-class Draw:
-    """An input of the strategy, and the way to it: a run of Hypothesis, and the inputs passed."""
-
-    call: Call
-    seed: int
-    count: int
-    trail: tuple[str, ...]
 
 
 class Contract:
@@ -50,28 +40,15 @@ class Contract:
                 )
         return [call for call, answer in answers if answer.value is True]
 
-    def _draws(self, function: str, seed: int, count: int) -> list[Draw]:
+    def _draws(self, function: str, seed: int, count: int) -> list[Call]:
         """Up to `count` inputs of the strategy. There are none if `inputs` returns None."""
         if "inputs" not in self._hooks.defined:
             return []
         found = []
         for start in range(0, count, _DRAWN_AT_ONCE):
-            origin = Draw(
-                Call(function), seed * count + start, min(_DRAWN_AT_ONCE, count - start), ()
-            )
-            found += self.after(origin)
-        return found
-
-    def after(self, draw: Draw) -> list[Draw]:
-        """What Hypothesis tries next: given an input that fails, smaller ones."""
-        function = draw.call.function
-        arguments = function, draw.seed, draw.count, list(draw.trail)
-        pairs = self._ask(Call("_harness_draw", arguments))
-        found = [
-            replace(draw, call=Call(function, args), trail=(*draw.trail, name))
-            for name, args in pairs
-        ]
-        if strange := next((d.call for d in found if HOLDS_AN_OBJECT in call_key(d.call)), None):
+            arguments = function, seed * count + start, min(_DRAWN_AT_ONCE, count - start)
+            found += [Call(function, args) for args in self._ask(Call("_harness_draw", arguments))]
+        if strange := next((call for call in found if HOLDS_AN_OBJECT in call_key(call)), None):
             shown = show_call(function, strange.args, {}, 200)
             cause = f"`inputs` drew what is not a plain value: {shown}"
             raise self._hooks.fault(cause, hook="inputs", cure="Draw only what a check can hold.")

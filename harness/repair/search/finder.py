@@ -10,17 +10,16 @@ from math import inf
 from harness.model.case import Call, Check, Source
 from harness.model.results import FailureKind, Observation, Outcome
 from harness.repair.results import Doubt, Findings
-from harness.repair.search.parts import call_key, input_of, scalars, size_order
+from harness.repair.search.parts import input_of, scalars
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import DEATHS
-from harness.repair.search.shrink import Shrinker, Test
+from harness.repair.search.shrink import Shrinker
 
 _FIRST_FEW = 8
 _MOST_DEATHS = 24
 # A moment is the time that the search gives each input.
 _MOMENTS_TO_BE_STUCK = 30
 _MOMENTS_TO_SHRINK = 100
-_STEPS_OF_THE_STRATEGY = 8
 # Code that cannot cope with an input of so few items and so low numbers is not just slow.
 _MODEST = 100
 
@@ -82,7 +81,9 @@ class _Search:
         wrong = [each for each in suspects if not _is_exhausted(each)]
         admitted = [each for each in wrong if probes.is_within_contract(each.check.call)]
         if proof := self._first_confirmed(admitted):
-            return self._shrunk(proof)[0]
+            # Without `admits`, a shrunk input may be outside the contract. A batch is sorted by
+            # size, so this is already the smallest drawn input that is confirmed to fail.
+            return self._shrunk(proof)[0] if probes.contract.can_admit else proof
         if not self._has_likely_lead:
             self._note_lead([e for e in wrong if not probes.is_within_contract(e.check.call)])
         proofs = map(self._examine_exhaustion, filter(_is_exhausted, suspects))
@@ -128,11 +129,17 @@ class _Search:
         self._patience[is_modest] -= 1
         least, is_stuck = self._shrunk(suspect) if is_modest else (suspect, False)
         alone = self._alone(least.check, _MOMENTS_TO_BE_STUCK * is_stuck)
+        is_allowed = self._probes.is_within_contract
+        if not alone.passed and is_allowed(call) and not is_allowed(alone.check.call):
+            # Without `admits`, shrinking can leave the contract. Go back to the drawn input. The
+            # code counts as stuck only if it finishes neither input in the longer time.
+            is_stuck = is_stuck and _is_exhausted(alone)
+            alone = self._alone(suspect.check, _MOMENTS_TO_BE_STUCK * is_stuck)
         if alone.passed or not self._reference.stands_by(alone.check):
             return None
         if _is_exhausted(alone) and not is_stuck:
             self._leads.setdefault(Doubt.RESOURCES, alone)
-        elif self._probes.is_within_contract(alone.check.call):
+        elif is_allowed(alone.check.call):
             return alone
         else:
             self._leads.setdefault(Doubt.CONTRACT, alone)
@@ -161,28 +168,9 @@ class _Search:
                 return None
             return self._first_failure(list(filter(keep, calls)), exhausted)
 
-        best, is_least = self._shrunk_by(test, failure)
-        return best, is_least and time.monotonic() <= deadline
-
-    def _shrunk_by(self, test: Test, failure: Observation) -> tuple[Observation, bool]:
-        call, contract = failure.check.call, self._probes.contract
-        draw = None if contract.can_admit else self._probes.draws().get(call_key(call))
-        if draw is None:
-            shrinker = Shrinker(self._probes.shapes[call.function], test, failure)
-            is_least = shrinker.run()
-            return shrinker.best, is_least
-        # Without `admits`, only the strategy knows which smaller inputs are within the contract.
-        best = failure
-        for _ in range(_STEPS_OF_THE_STRATEGY):
-            smaller = {
-                call_key(each.call): each
-                for each in contract.after(draw)
-                if size_order(each.call) < size_order(best.check.call)
-            }
-            if not (found := test(sorted((e.call for e in smaller.values()), key=size_order))):
-                return best, True
-            best, draw = found, smaller[call_key(found.check.call)]
-        return best, False
+        shrinker = Shrinker(self._probes.shapes[failure.check.call.function], test, failure)
+        is_least = shrinker.run()
+        return shrinker.best, is_least and time.monotonic() <= deadline
 
     def _first_failure(self, calls: Sequence[Call], exhausted: bool) -> Observation | None:
         checks, _ = self._reference.answer(self._probes.contract.admitted(calls))

@@ -6,7 +6,6 @@ from random import Random
 
 from harness.model.case import Call, Check, Source
 from harness.repair.search.constants import Constants
-from harness.repair.search.contract import Draw
 from harness.repair.search.likeness import Likeness
 from harness.repair.search.parts import call_key, input_of, size_order
 from harness.repair.search.reference import Reference
@@ -48,10 +47,10 @@ class Probes:
         self._tries = self._room = tries
         self._deaths, self._largest, self._bold = 0, _LARGEST_INPUT, True
 
-    def _draw(self, functions: list[str], tries: int) -> dict[str, Draw]:
+    def _draw(self, functions: list[str], tries: int) -> dict[str, Call]:
         share = -(-tries // (_SHARE_DRAWN * max(len(functions), 1)))
-        draws = (draw for name in functions for draw in self.contract.draws(name, self.seed, share))
-        return {call_key(draw.call): draw for draw in draws}
+        draws = (call for name in functions for call in self.contract.draws(name, self.seed, share))
+        return {call_key(call): call for call in draws}
 
     def _learn_from(self, calls: list[Call]) -> None:
         self.shapes = {
@@ -64,7 +63,7 @@ class Probes:
             for function, shape in self.shapes.items()
         }
 
-    def draws(self) -> dict[str, Draw]:
+    def draws(self) -> dict[str, Call]:
         """The strategy's inputs by key, once they are drawn. A faulty strategy is an InputError."""
         return self._drawing.result()
 
@@ -89,7 +88,7 @@ class Probes:
             yield from self._varied_batches(
                 attempts=self._tries // 2, most_deaths=_MOST_DEATHS // 2
             )
-        offered = [draw.call for draw in self.draws().values()]
+        offered = list(self.draws().values())
         before = self._room, self._deaths
         if drawn := self.contract.admitted(offered):
             self._learn_from([*self._fixtures, *drawn])

@@ -11,7 +11,7 @@ from harness.values.codec import MAX_DEPTH
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_IN_YAML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
-_SPACE_THAT_IS_NOT = re.compile("(?:^[ -]*|:)\xa0")
+_NON_BREAKING_SPACE = re.compile("(?:^[ -]*|:)\xa0")
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -42,11 +42,11 @@ def parse(text: str) -> Iterator[Any]:
     parser = (yaml.SafeLoader if has_surrogates else _FAST_LOADER)(text)
     try:
         events = iter(parser.get_event, None)
-        yield from map(_with_pairs_joined, events) if has_surrogates else events
+        yield from map(_join_surrogate_pairs, events) if has_surrogates else events
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise DocumentError(1, f"this is not valid YAML: {error}", "Mend its escapes.") from None
+        raise DocumentError(1, f"this is not valid YAML: {error}", "Fix its escapes.") from None
 
 
 def _is_json(text: str) -> bool:
@@ -57,7 +57,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _with_pairs_joined(event: Any) -> Any:
+def _join_surrogate_pairs(event: Any) -> Any:
     if isinstance(event, yaml.ScalarEvent):
         units = event.value.encode("utf-16-le", "surrogatepass")
         event.value = units.decode("utf-16-le", "surrogatepass")
@@ -74,7 +74,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> DocumentError:
     if source.startswith("```"):
         return DocumentError(line, "this is a Markdown code fence", "Remove the ``` lines.")
     for number, nearby in enumerate(lines[max(opened - 2, 0) : line], max(opened - 1, 1)):
-        if _SPACE_THAT_IS_NOT.search(nearby):
+        if _NON_BREAKING_SPACE.search(nearby):
             return DocumentError(
                 number, "this line has a non-breaking space", "Type ordinary spaces."
             )

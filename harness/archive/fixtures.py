@@ -1,4 +1,4 @@
-"""The content of `case.yaml` and of a variant's file, as the model."""
+"""Turns `case.yaml` and the variant files into the model's objects."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,7 +23,8 @@ def read_settings(data: bytes, name: str) -> dict[str, Any]:
     }
     limits = settings.get("limits", {})
     whole = {key: int(limits[key]) for key in ("memory_mb", "max_deaths") if key in limits}
-    # These tie cases together. A line end that a block scalar adds must not set a repair free.
+    # Cases are matched by these labels, so spacing must not count. Otherwise the line end of a
+    # block scalar could separate a case from its mechanism, and publish a held repair.
     for key in settings.keys() & {"mechanism", "evaluation_group"}:
         settings[key] = " ".join(settings[key].split())
     return settings | {
@@ -37,7 +38,7 @@ def read_variant(data: bytes, name: str, number: int, function: str, compare: Co
     """`function` and `compare` are the case's, which a check may override."""
     document = read_document(data, name)
     validate(document, "variant")
-    _refuse_repeated_names(document)
+    _check_names_are_unique(document)
     document.raise_problems()
     checks = []
     for index, entry in enumerate(document.data["checks"]):
@@ -57,8 +58,8 @@ def read_variant(data: bytes, name: str, number: int, function: str, compare: Co
         )
         if check.raises == "MemoryError":
             cause = "a check cannot expect MemoryError, which is the outcome `memory`"
-            document.complain(("checks", index, "raises"), cause, "Expect another exception.")
-        _refuse_unsendable(check, document, ("checks", index))
+            document.add_problem(("checks", index, "raises"), cause, "Expect another exception.")
+        _check_values_can_be_sent(check, document, ("checks", index))
         checks.append(check)
     document.raise_problems()
     return Variant(number, tuple(checks))
@@ -77,7 +78,7 @@ def _with_rules(base: Compare, rules: dict[str, Any] | None) -> Compare:
     return replace(base, **changes)
 
 
-def _refuse_repeated_names(document: Document) -> None:
+def _check_names_are_unique(document: Document) -> None:
     entries = document.data.get("checks") if type(document.data) is dict else None
     first_use: dict[str, int] = {}
     for index, entry in enumerate(entries if type(entries) is list else ()):
@@ -85,17 +86,17 @@ def _refuse_repeated_names(document: Document) -> None:
         if type(name) is str and first_use.setdefault(name, index) != index:
             line = document.line(("checks", first_use[name], "name"))
             cause = f"the name {show(name, 60)} is already used on line {line}"
-            document.complain(("checks", index, "name"), cause, "Give each check its own name.")
+            document.add_problem(("checks", index, "name"), cause, "Give each check its own name.")
 
 
-def _refuse_unsendable(check: Check, document: Document, path: tuple[object, ...]) -> None:
+def _check_values_can_be_sent(check: Check, document: Document, path: tuple[object, ...]) -> None:
     if not all(type(name) is str for name in check.call.kwargs):
         cure = "Use the parameters' names as keys."
-        document.complain((*path, "kwargs"), "`kwargs` has a key that is not text", cure)
+        document.add_problem((*path, "kwargs"), "`kwargs` has a key that is not text", cure)
         return
     try:
         _ = check.call.encoded
         if len(check.expected_json) > MAX_VALUE_BYTES:
             raise ValueLimitError(f"is over the limit of {MAX_VALUE_BYTES >> 20} MB")
     except ValueLimitError as error:
-        document.complain(path, f"a value of this check {error}", "Use a smaller value.")
+        document.add_problem(path, f"a value of this check {error}", "Use a smaller value.")

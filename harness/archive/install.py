@@ -1,4 +1,4 @@
-"""Puts new cases into an archive: all of them whole, or none."""
+"""Puts new cases into an archive: either all of them are written, or none."""
 
 import os
 import re
@@ -7,14 +7,14 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.archive.layout import HOOKS_FILE, is_passed_over
+from harness.archive.layout import HOOKS_FILE, is_ignored
 from harness.archive.store import Archive
 from harness.archive.writer import case_text, variant_text
 from harness.errors import InputError, Problem
 from harness.model.case import Case
 from harness.support.files import as_typed
 
-_SIDES = ("implementations", "fixtures")
+_TOP_FOLDERS = ("implementations", "fixtures")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 
 # Paths relative to the archive's root, and what each holds.
@@ -37,8 +37,8 @@ def case_files(case: Case) -> dict[str, bytes]:
 def validate_case_id(case_id: str) -> None:
     if not _ID.fullmatch(case_id):
         cure = "Use up to 100 letters, digits, `-`, `_` and `.`, and start with a letter or digit."
-    elif is_passed_over(case_id):
-        cure = "It would be passed over as a backup or as litter. Choose another."
+    elif is_ignored(case_id):
+        cure = "It would be ignored, like a backup or a temporary file. Choose another."
     else:
         return
     raise InputError(Problem(case_id, "this cannot be a case's id", cure))
@@ -54,7 +54,7 @@ def install(
     """Write the files of each case id. They are validated before any is put in its place."""
     for case_id in cases:
         validate_case_id(case_id)
-    folders = [Path(side, case_id) for case_id in cases for side in _SIDES]
+    folders = [Path(top, case_id) for case_id in cases for top in _TOP_FOLDERS]
     present = {f.name: archive.root / f for f in folders if os.path.lexists(archive.root / f)}
     if present and not overwrite:
         raise InputError(

@@ -23,10 +23,10 @@ VALUE_KEYS = frozenset({"args", "kwargs", "expected"})
 _TEXT_KEYS = frozenset(
     {"name", "title", "task_id", "mechanism", "evaluation_group", "prompt", *PROSE_FIELDS}
 )
-# The document, `checks`, a check and its `args` lie above a value.
+# A value is nested in four levels: the document, `checks`, a check and its `args`.
 _MAX_NESTING = MAX_DEPTH + 4
 _CHARACTERS_PER_ITEM = 16
-_NO_KEY, _MERGE, _REFUSED = object(), object(), object()
+_NO_KEY, _MERGE, _INVALID = object(), object(), object()
 
 Path = tuple[object, ...]
 
@@ -45,7 +45,7 @@ class Document:
             path = path[:-1]
         return self.lines.get(path, 1)
 
-    def complain(self, where: Path | int, cause: str, cure: str) -> None:
+    def add_problem(self, where: Path | int, cause: str, cure: str) -> None:
         self._problems.append((where if isinstance(where, int) else self.line(where), cause, cure))
 
     def raise_problems(self) -> None:
@@ -55,7 +55,7 @@ class Document:
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenNode:
     """A sequence or mapping whose end has not come yet. `path` is None inside a value."""
 
     start: Any
@@ -74,7 +74,7 @@ def read_document(data: bytes, name: str) -> Document:
     try:
         _Builder(document).build(decode_text(data, name))
     except DocumentError as error:
-        document.complain(error.line, error.cause, error.cure)
+        document.add_problem(error.line, error.cause, error.cure)
         document.raise_problems()
     return document
 
@@ -86,8 +86,9 @@ def _line(event: Any) -> int:
 class _Builder:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.stack = [_Open(None, [], None, 0)]
-        # Name to value, size and height. A scalar is kept as its event: its place decides its type.
+        self.stack = [_OpenNode(None, [], None, 0)]
+        # Each anchor's value, size and height, or None while its node is still open. A scalar is
+        # kept as its event, because its type depends on where the alias is used.
         self.anchors: dict[str, tuple[Any, int, int] | None] = {}
         self.size = self.expansion = 0
 
@@ -112,8 +113,8 @@ class _Builder:
                 raise DocumentError(self.document.lines[()], "a second document starts here", cure)
         self.document.data = roots[0] if roots else None
 
-    def refuse(self, event: Any, cause: str, cure: str) -> None:
-        self.document.complain(_line(event), cause, cure)
+    def add_problem(self, event: Any, cause: str, cure: str) -> None:
+        self.document.add_problem(_line(event), cause, cure)
 
     def scalar(self, event: Any) -> Any:
         text, parent = event.value, self.stack[-1]
@@ -127,13 +128,13 @@ class _Builder:
             if text == "<<" and parent.key is _NO_KEY and type(parent.items) is dict:
                 return _MERGE
             if not text or text[0] == "(" or text[-1] == ")":
-                self.refuse_python_habits(text, parent)
+                self.check_for_python_syntax(text, parent)
             return scalars.read_plain(text)
         except ScalarError as error:
-            self.refuse(event, error.cause, error.cure)
-            return _REFUSED
+            self.add_problem(event, error.cause, error.cure)
+            return _INVALID
 
-    def refuse_python_habits(self, text: str, parent: _Open) -> None:
+    def check_for_python_syntax(self, text: str, parent: _OpenNode) -> None:
         if parent.start is None or parent.start.tag:
             return
         if not text and parent.path is not None and parent.key == "expected":
@@ -169,7 +170,7 @@ class _Builder:
             self.document.lines[path] = _line(event)
         if event.anchor:
             self.anchors[event.anchor] = None
-        self.stack.append(_Open(event, items, path, self.size))
+        self.stack.append(_OpenNode(event, items, path, self.size))
         self.size += 1
 
     def close(self) -> None:
@@ -188,15 +189,19 @@ class _Builder:
         kind = kinds.get(event.tag)
         if kind is None or (type(items) is dict and kind is not dict and any(items.values())):
             error = scalars.wrong_tag(event.tag)
-            self.refuse(event, error.cause, error.cure)
+            self.add_problem(event, error.cause, error.cure)
             return items
         try:
             value = kind(items)
         except TypeError:
-            self.refuse(event, "a set cannot hold a list, set or dict", "Use !tuple or !frozenset.")
+            self.add_problem(
+                event, "a set cannot hold a list, set or dict", "Use !tuple or !frozenset."
+            )
             return items
         if len(value) < len(items):
-            self.refuse(event, "this set repeats a member", "Remove it; 1, 1.0 and true are one.")
+            self.add_problem(
+                event, "this set repeats a member", "Remove it; 1, 1.0 and true are one."
+            )
         return value
 
     def alias(self, event: Any) -> None:
@@ -226,34 +231,36 @@ class _Builder:
         if type(parent.items) is list:
             if parent.start is None:
                 self.document.lines[()] = _line(event)
-            parent.items.append(_stand_in(event) if value is _REFUSED else value)
+            parent.items.append(_placeholder(event) if value is _INVALID else value)
         elif parent.key is _NO_KEY:
             parent.key = self.key(value, parent, event)
         else:
             if parent.key is _MERGE:
                 self.merge(value, parent, event)
-            elif parent.key is not _REFUSED:
-                parent.items[parent.key] = _stand_in(event) if value is _REFUSED else value
+            elif parent.key is not _INVALID:
+                parent.items[parent.key] = _placeholder(event) if value is _INVALID else value
             parent.key = _NO_KEY
 
-    def key(self, key: Any, parent: _Open, event: Any) -> Any:
+    def key(self, key: Any, parent: _OpenNode, event: Any) -> Any:
         try:
             hash(key)
         except TypeError:
-            self.refuse(event, "a list, set or dict cannot be a key", "Use !tuple or !frozenset.")
-            return _REFUSED
+            self.add_problem(
+                event, "a list, set or dict cannot be a key", "Use !tuple or !frozenset."
+            )
+            return _INVALID
         if key in parent.items:
             cure = "Remove one of the two." + " 1, 1.0 and true are one key." * (key in (0, 1))
-            self.refuse(event, f"the key {show(key, 60)} is repeated", cure)
+            self.add_problem(event, f"the key {show(key, 60)} is repeated", cure)
         if parent.path is not None:
             self.document.lines[(*parent.path, key)] = _line(event)
         return key
 
-    def merge(self, value: Any, parent: _Open, event: Any) -> None:
+    def merge(self, value: Any, parent: _OpenNode, event: Any) -> None:
         sources = value if type(value) is list else [value]
         if parent.merged is not None or not all(type(source) is dict for source in sources):
             cure = "Write `<<: *one` or `<<: [*one, *other]`, once."
-            self.refuse(event, "`<<` merges mappings only", cure)
+            self.add_problem(event, "`<<` merges mappings only", cure)
             return
         parent.merged = {}
         for source in sources:
@@ -261,6 +268,6 @@ class _Builder:
                 parent.merged.setdefault(key, item)
 
 
-def _stand_in(event: Any) -> str:
-    """Takes a refused scalar's place, so that the rest of the file can still be looked over."""
+def _placeholder(event: Any) -> str:
+    """Replaces an invalid scalar, so that the rest of the file can still be validated."""
     return getattr(event, "value", "")

@@ -1,4 +1,4 @@
-"""YAML scalars by the 1.2 core rules, the harness's tags, and the slips that it refuses."""
+"""Reads scalars by YAML 1.2's core rules and the harness's tags, and refuses ambiguous ones."""
 
 import base64
 import re
@@ -44,7 +44,7 @@ _CONSTANTS = {
     },
     **dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan")),
 }
-_RESPELT = {
+_YAML_SPELLINGS = {
     "None": "null",
     **dict.fromkeys(("nan", "NaN"), ".nan"),
     **dict.fromkeys(("inf", "Infinity"), ".inf"),
@@ -77,8 +77,8 @@ def read_plain(text: str) -> Any:
 def _read(text: str) -> Any:
     if text in _CONSTANTS:
         return _CONSTANTS[text]
-    if text in _RESPELT:
-        raise _slip(text, _RESPELT[text])
+    if text in _YAML_SPELLINGS:
+        raise _ambiguous(text, _YAML_SPELLINGS[text])
     if number := _NUMBER.fullmatch(text):
         return _number(text, number.lastgroup)
     if not text.isascii():
@@ -88,17 +88,17 @@ def _read(text: str) -> Any:
             parse_literal(text)
         except ValueError:
             return text
-        raise _slip(text, "!py " + (f"'{text}'" if '"' in text else f'"{text}"'))
+        raise _ambiguous(text, "!py " + (f"'{text}'" if '"' in text else f'"{text}"'))
     return text
 
 
-# Fixtures repeat their short values.
+# Short values repeat often in fixtures, so they are cached.
 _SHORT = 32
 _read_short = lru_cache(4096)(_read)
 
 
 def _refuse_typography(text: str) -> None:
-    """Word processors and web pages put these in, and they would change a value in silence."""
+    """Word processors add non-breaking spaces and curly quotes, which silently change a value."""
     keep = "If it is part of the text, put straight quotes around it all."
     if text != text.strip():
         cause = "this value starts or ends with a non-breaking space"
@@ -113,17 +113,17 @@ def _number(text: str, form: str | None) -> int | float:
     if form == "float":
         return float(text)
     if form == "padded":
-        raise _slip(text, "-" * (text[0] == "-") + (text.lstrip("+-0") or "0"), "number")
+        raise _ambiguous(text, "-" * (text[0] == "-") + (text.lstrip("+-0") or "0"), "number")
     try:
         if form == "python":
-            raise _slip(text, str(int(text, 0)), "number")
+            raise _ambiguous(text, str(int(text, 0)), "number")
         return int_from_text(text)
     except (ValueLimitError, ValueError):
         cure = "Write it in hexadecimal (0x…), which has no such limit."
         raise ScalarError("this integer is past the limit of 20,000 decimal digits", cure) from None
 
 
-def _slip(text: str, meant: str, noun: str = "Python value") -> ScalarError:
+def _ambiguous(text: str, meant: str, noun: str = "Python value") -> ScalarError:
     text, meant = shorten(text, 60), shorten(meant, 70)
     quoted = f"'{text}'" if '"' in text else f'"{text}"'
     return ScalarError(
@@ -148,8 +148,8 @@ def read_tagged(tag: str, text: str) -> Any:
         if name in ("int", "float", "bool", "null"):
             return _as_core_type(name, read_plain(text))
     except (ValueError, ArithmeticError, ValueLimitError) as error:
-        cause = f"`{shorten(text, 60)}` is not a valid {spelt(tag)}"
-        cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Mend it."
+        cause = f"`{shorten(text, 60)}` is not a valid {_short_tag(tag)}"
+        cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Fix it."
         raise ScalarError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
     raise wrong_tag(tag)
 
@@ -162,7 +162,7 @@ def _as_core_type(name: str, value: object) -> object:
     return value
 
 
-def spelt(tag: str) -> str:
+def _short_tag(tag: str) -> str:
     return shorten(tag.replace(YAML_TAG, "!!"), 80)
 
 
@@ -170,5 +170,5 @@ def wrong_tag(tag: str) -> ScalarError:
     if tag in _EXAMPLES:
         return ScalarError(f"{tag} does not fit here", f"Write it like `{tag} {_EXAMPLES[tag]}`.")
     cure = f"The tags are {', '.join(_EXAMPLES)}. Put text that starts with `!` in quotes."
-    hint = did_you_mean(spelt(tag), _EXAMPLES)
-    return ScalarError(f"the tag {spelt(tag)} is not read here", f"{hint} {cure}".strip())
+    hint = did_you_mean(_short_tag(tag), _EXAMPLES)
+    return ScalarError(f"the tag {_short_tag(tag)} is not read here", f"{hint} {cure}".strip())

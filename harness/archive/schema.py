@@ -1,4 +1,4 @@
-"""Validates a document against a published JSON Schema, and words what it finds."""
+"""Validates a document against a published JSON Schema, and explains each violation."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from harness.archive.reader import VALUE_KEYS, Document
-from harness.errors import did_you_mean
+from harness.errors import closest, did_you_mean
 from harness.values.show import show
 
 SCHEMAS = Path(__file__).parents[1] / "schemas"
@@ -41,7 +41,7 @@ class _NotJson:
 
 
 def _shape(data: Any) -> Any:
-    """The document as the schema sees it: without the checks' values, of which it asks nothing."""
+    """The document without the checks' values, on which the schema puts no constraint."""
     if type(data) is dict:
         return {
             key if type(key) is str else f"{show(key, 40)} (not text)": _member_shape(key, item)
@@ -63,9 +63,9 @@ def _member_shape(key: Any, item: Any) -> Any:
 
 
 def validate(document: Document, name: str) -> None:
-    """Note each breach of the schema in the document."""
+    """Note each violation of the schema in the document."""
     shape = _shape(document.data)
-    # An archive's thousands of variants come in a few shapes, and each need be validated once.
+    # Validation is slow and most variants have the same shape, so each shape is validated once.
     brief = shape
     if type(shape) is dict and type(shape.get("checks")) is list:
         brief = shape | {"checks": [*{repr(check): check for check in shape["checks"]}.values()]}
@@ -88,32 +88,32 @@ def _explain(error: ValidationError, document: Document) -> None:
         known = schema["properties"]
         for key in _unknown_keys(instance, schema):
             cure = did_you_mean(key, known) or f"The keys here are {', '.join(known)}."
-            document.complain((*path, key), f"`{key}` is not a known key", cure)
+            document.add_problem((*path, key), f"`{key}` is not a known key", cure)
     elif error.validator == "required":
         for key in schema["required"]:
-            if key not in instance and not _is_misspelt(key, instance, schema):
+            if key not in instance and not _is_misspelled(key, instance, schema):
                 cure = f"Add it. {schema['properties'][key]['description']}"
-                document.complain(path, f"`{key}` is missing", cure)
+                document.add_problem(path, f"`{key}` is missing", cure)
     elif error.validator == "oneOf":
         if type(instance) is not dict:
             return
         if "raises" in instance:
-            document.complain(path, "this check has both `expected` and `raises`", "Keep one.")
-        elif not any(_is_misspelt(key, instance, schema) for key in ("expected", "raises")):
+            document.add_problem(path, "this check has both `expected` and `raises`", "Keep one.")
+        elif not any(_is_misspelled(key, instance, schema) for key in ("expected", "raises")):
             cure = "Add `expected: VALUE` (`null` for None), or `raises: ValueError`."
-            document.complain(path, "this check has neither `expected` nor `raises`", cure)
+            document.add_problem(path, "this check has neither `expected` nor `raises`", cure)
     else:
         subject = "the file" if not path else f"`{path[-1]}`"
         if path and type(path[-1]) is int:
             subject = f"item {path[-1] + 1} of `{path[-2]}`"
         hint = did_you_mean(str(instance), map(str, schema.get("enum", ())))
         cure = f"{hint} {schema.get('description', '')}".strip()
-        document.complain(path, f"{subject} {_breach(error)}", cure)
+        document.add_problem(path, f"{subject} {_violation(error)}", cure)
 
 
-def _is_misspelt(key: str, instance: dict[str, Any], schema: Any) -> bool:
-    """A misspelt key is reported as such, and not a second time as missing."""
-    return bool(did_you_mean(key, _unknown_keys(instance, schema)))
+def _is_misspelled(key: str, instance: dict[str, Any], schema: Any) -> bool:
+    """Is an unknown key close to `key`? That is reported once, and not again as a missing key."""
+    return bool(closest(key, _unknown_keys(instance, schema)))
 
 
 def _unknown_keys(instance: dict[str, Any], schema: Any) -> list[str]:
@@ -121,7 +121,7 @@ def _unknown_keys(instance: dict[str, Any], schema: Any) -> list[str]:
     return [key for key in instance if key not in schema["properties"] and not key.startswith(free)]
 
 
-def _breach(error: ValidationError) -> str:
+def _violation(error: ValidationError) -> str:
     rule: Any = error.validator_value
     found = _TYPE_WORDS["array"] if type(error.instance) is list else show(error.instance, 40)
     found = "a mapping" if type(error.instance) is dict else found

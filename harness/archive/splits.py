@@ -1,4 +1,4 @@
-"""Divides cases into evaluation splits, so that related cases are never on two sides.
+"""Divides cases into evaluation splits, so that related cases are always in the same split.
 
 A group's split depends on the seed, the ratios and the group's key alone. Balancing the splits
 would meet the ratios better, but then every new case could move old ones.
@@ -18,7 +18,7 @@ from harness.errors import InputError, Problem, counted
 from harness.model.record import json_text
 from harness.support.files import natural_order
 
-# From the widest tie to the narrowest: a group is known by the first that it has.
+# What ties cases together, from widest to narrowest. A group's key uses the first that it has.
 _TIES = ("evaluation_group", "mechanism", "case")
 _RATIO = re.compile(r"(\w[\w.-]*)[=:](\d{1,12}/[1-9]\d{0,11}|\d{0,12}\.?\d{1,12})(%?)")
 _EXAMPLE = "Write them like `train=80 test=20`."
@@ -59,40 +59,41 @@ class Division:
 
     @property
     def warnings(self) -> list[str]:
-        if impossible := next(self._impossibilities(), None):
+        if impossible := next(self._problems_of_any_seed(), None):
             return [f"The ratios asked for are impossible with any seed: {impossible}."]
-        return [f"{each} Another seed may come closer." for each in self._misfortunes()]
+        return [f"{each} Another seed may come closer." for each in self._problems_of_this_seed()]
 
-    def _impossibilities(self) -> Iterator[str]:
-        """Proofs that no division puts every split within one case of its share."""
+    def _problems_of_any_seed(self) -> Iterator[str]:
+        """Reasons why no division can put every split within one case of its share."""
         groups = [group for split in self.splits for group in split.groups]
         groups.sort(key=lambda group: (-len(group.cases), group.key))
-        rooms = [math.ceil(split.asked * self.total) for split in self.splits]
+        capacities = [math.ceil(split.asked * self.total) for split in self.splits]
         for count, group in enumerate(groups, 1):
-            places = sum(room // len(group.cases) for room in rooms)
+            places = sum(capacity // len(group.cases) for capacity in capacities)
             if places < count:
-                rivals = f" beside {counted(places, 'other group')} as large or larger"
-                yield f"{self._weight(group)}, and no split has room for it{rivals * bool(places)}"
-        for split, room in zip(self.splits, rooms, strict=True):
-            small = sum(len(group.cases) for group in groups if len(group.cases) <= room)
+                others = f" beside {counted(places, 'other group')} as large or larger"
+                size = self._describe_size(group)
+                yield f"{size}, and no split has room for it{others * bool(places)}"
+        for split, capacity in zip(self.splits, capacities, strict=True):
+            small = sum(len(group.cases) for group in groups if len(group.cases) <= capacity)
             if small < math.floor(split.asked * self.total):
                 yield (
-                    f"{self._weight(groups[0])}, and the groups that are small enough for "
+                    f"{self._describe_size(groups[0])}, and the groups that are small enough for "
                     f"`{split.name}` hold only {counted(small, 'case')}"
                 )
         if len(groups) < len(self.splits):
             yield f"{counted(len(groups), 'group')} cannot fill {len(self.splits)} splits"
 
-    def _misfortunes(self) -> Iterator[str]:
+    def _problems_of_this_seed(self) -> Iterator[str]:
         for split in self.splits:
             if not split.groups:
                 yield f"`{split.name}` got no case."
                 continue
             largest = max(split.groups, key=lambda group: len(group.cases))
             if len(largest.cases) > math.ceil(split.asked * self.total):
-                yield f"`{split.name}` is over its share, as {self._weight(largest)}."
+                yield f"`{split.name}` is over its share, as {self._describe_size(largest)}."
 
-    def _weight(self, group: Group) -> str:
+    def _describe_size(self, group: Group) -> str:
         return f"the group `{group.key}` holds {len(group.cases):,} of {self.total:,} cases"
 
     def data(self) -> dict[str, Any]:
@@ -134,7 +135,7 @@ def read_ratios(words: Sequence[str]) -> dict[str, Fraction]:
         raise InputError(Problem(" ".join(words), "at least two splits are needed", _EXAMPLE))
     if True in in_percent and (False in in_percent or total != 100):
         cause = "these are not percentages that add up to 100"
-        raise InputError(Problem(" ".join(words), cause, "Mend them, or leave out every `%`."))
+        raise InputError(Problem(" ".join(words), cause, "Fix them, or leave out every `%`."))
     return {name: weight / total for name, weight in weights.items()}
 
 
@@ -163,9 +164,10 @@ def divide(
 
 
 def _draw(seed: int, key: str, split: str) -> float:
-    """An exponential variate. Divided by the shares, the least wins in proportion to its share.
+    """A repeatable random number with an exponential distribution.
 
-    This is weighted rendezvous hashing: raising one share moves groups into that split only.
+    A group goes to the split with the lowest draw / share. This is weighted rendezvous hashing:
+    splits are chosen in proportion to their shares, and raising one share only moves groups to it.
     """
     digest = hashlib.sha256(f"{seed}\0{split}\0{key}".encode(errors="surrogatepass")).digest()
     return -math.log(((int.from_bytes(digest[:8]) >> 11) + 1) / 2**53)

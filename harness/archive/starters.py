@@ -1,4 +1,4 @@
-"""What `init` and `new` start a user with."""
+"""The files that `harness init` and `harness new` write."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""An archive on disk: which cases it holds, and each of them as the model."""
+"""An archive on disk: lists its cases and loads them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.archive.fixtures import read_settings, read_variant
-from harness.archive.layout import CaseFiles, listing, looks_meant
+from harness.archive.layout import CaseFiles, has_case_file_ending, listing
 from harness.errors import InputError, Problem, did_you_mean
 from harness.model.case import MAX_CHECKS, Case, Implementation, Source, Variant
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, read_file
@@ -39,7 +39,7 @@ class Archive:
 
     @property
     def private(self) -> list[Path]:
-        """What foreign code must not read."""
+        """The folders that code in the sandbox must not read."""
         return [
             self.root,
             *(self.root / name for name in ("fixtures", "implementations", "reports")),
@@ -56,11 +56,11 @@ class Archive:
         return found
 
     def select(self, names: Iterable[str] = ()) -> list[str]:
-        """The ids of the cases named, by id or by folder. With no names, all: at least one."""
+        """The ids of the cases named by id or by folder, or else of all cases. Never empty."""
         chosen = list(dict.fromkeys(map(self._id_named, names)))
         problems = [self._unknown(name) for name in sorted(set(chosen) - set(self.ids))]
         if not chosen:
-            problems = list(self._strays())
+            problems = list(self._misplaced_files())
             if not self.ids:
                 place = as_typed(self.root / "fixtures")
                 problems += [Problem(place, "holds no case", "Start one with `harness new CASE`.")]
@@ -77,23 +77,25 @@ class Archive:
         cure = did_you_mean(name, self.ids) or "A case's id is its folder's name in fixtures/."
         return Problem(name, f"there is no such case in {as_typed(self.root / 'fixtures')}", cure)
 
-    def _strays(self) -> Iterator[Problem]:
+    def _misplaced_files(self) -> Iterator[Problem]:
         problems: list[Problem] = []
         known = set(self.ids)
-        for side in ("fixtures", "implementations"):
-            for entry in listing(self.root / side, problems):
+        for top in ("fixtures", "implementations"):
+            for entry in listing(self.root / top, problems):
                 place = as_typed(Path(entry.path))
                 if entry.is_dir() and entry.name not in known:
                     cure = did_you_mean(entry.name, known) or f"Add fixtures/{entry.name}/."
                     yield Problem(place, "belongs to no case", cure)
-                elif not entry.is_dir() and (looks_meant(entry.name) or entry.is_symlink()):
-                    yield Problem(place, "would be ignored", f"Move it into {side}/CASE/.")
+                elif not entry.is_dir() and (
+                    has_case_file_ending(entry.name) or entry.is_symlink()
+                ):
+                    yield Problem(place, "would be ignored", f"Move it into {top}/CASE/.")
         yield from problems
 
     def settings(self, case_id: str) -> dict[str, Any]:
         """A case's `case.yaml` alone, as keyword arguments for `Case`. Cheaper than `load`."""
         files = CaseFiles.find(self.root, case_id)
-        if not files.settings or files.has_rival_settings:
+        if not files.settings or files.has_two_settings_files:
             raise InputError(*files.problems)
         return _read_settings(files.settings)
 
@@ -120,7 +122,7 @@ class Archive:
                 implementations.append(Implementation(path.stem, role, read_source(path)))
         with collect:
             hooks = read_source(files.hooks) if files.hooks else None
-        files.problems.extend(_past_limits(variants, files.folder))
+        files.problems.extend(_limit_problems(variants, files.folder))
         if files.problems:
             raise InputError(*files.problems)
         return Case(
@@ -133,13 +135,13 @@ class Archive:
         )
 
     def cases(self, ids: Iterable[str], workers: Workers | None = None) -> Iterator[Case]:
-        """Load cases as they are needed. After a wrong one, only look for more that is wrong.
+        """Load cases lazily. After an invalid case, yield no more, but collect all problems.
 
         The first few are held back, so that a small archive is validated whole before any runs.
         """
         problems: list[Problem] = []
         held: list[Case] = []
-        attempts = (workers or Workers()).map(partial(_attempt, self.root), ids)
+        attempts = (workers or Workers()).map(partial(_try_load, self.root), ids)
         for count, attempt in enumerate(attempts):
             if isinstance(attempt, InputError):
                 problems += attempt.problems
@@ -152,7 +154,7 @@ class Archive:
         yield from held
 
 
-def _attempt(root: Path, case_id: str) -> Case | InputError:
+def _try_load(root: Path, case_id: str) -> Case | InputError:
     try:
         return Archive(root).load(case_id)
     except InputError as error:
@@ -182,7 +184,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
     return read_settings(read_file(path, MAX_FIXTURE_BYTES), as_typed(path))
 
 
-def _past_limits(variants: list[Variant], folder: Path) -> Iterator[Problem]:
+def _limit_problems(variants: list[Variant], folder: Path) -> Iterator[Problem]:
     checks = [check for variant in variants for check in variant.checks]
     if len(checks) > MAX_CHECKS:
         cause = f"has more than the limit of {MAX_CHECKS:,} checks"

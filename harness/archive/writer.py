@@ -19,7 +19,7 @@ from harness.values.show import in_stable_order
 _WIDTH = 100
 _LONGEST_BARE_KEY = 200
 _BARE_TEXT = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
-# A bool or a null in one YAML version or the other, or a slip that the reader refuses.
+# A bool or a null in one YAML version or the other, or a word that the reader finds ambiguous.
 _RESERVED_WORD = re.compile(r"(?i)y|n|yes|no|on|off|true|false|null|none|nan|inf|infinity")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPES = {'"': '\\"', "\\": "\\\\"}
@@ -147,7 +147,7 @@ def case_text(case: Case) -> str:
 
 
 def _prose(text: str) -> str:
-    """Long text as a block, where a block keeps it exactly."""
+    """Write long text as a block scalar, if that reads back exactly the same."""
     body = text.removesuffix("\n")
     if not body.replace("\n", "").isprintable() or body.endswith("\n") or not body.strip():
         return _text(text)

@@ -34,7 +34,7 @@ _PIPE_CLOSED = 141
 
 @contextmanager
 def _own_exit_status() -> Iterator[None]:
-    """click would turn both of these into exit status 1, which here is a verdict."""
+    """click would exit with 1 on Ctrl-C or a closed pipe, but our status 1 is a verdict."""
     try:
         yield
     except KeyboardInterrupt:
@@ -79,18 +79,18 @@ def main() -> NoReturn:
     try:
         harness.main(prog_name="harness")
     except HarnessError as error:
-        failure = error
+        fatal = error
     except OSError as error:
         cure = "Check the path, its permissions and the free space."
         kind = InputError if isinstance(error, _WRONG_PATH) else HarnessFault
-        failure = kind(Problem(str(error.filename or ""), error.strerror or str(error), cure))
+        fatal = kind(Problem(str(error.filename or ""), error.strerror or str(error), cure))
     except Exception as error:
         if os.environ.get("HARNESS_DEBUG"):
             raise
         cure = "This is a bug in the harness. Set HARNESS_DEBUG=1 to see where, and report it."
-        failure = HarnessFault(Problem("", f"internal error: {error!r}", cure))
-    complain(*failure.problems)
-    sys.exit(failure.exit_status)
+        fatal = HarnessFault(Problem("", f"internal error: {error!r}", cure))
+    complain(*fatal.problems)
+    sys.exit(fatal.exit_status)
 
 
 _WRONG_PATH = (

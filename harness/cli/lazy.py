@@ -9,7 +9,7 @@ import click
 
 from harness.errors import did_you_mean
 
-# Fixtures and replies are many small containers without cycles, not worth a frequent search.
+# Fixtures and replies make many small objects but no cycles, so collect garbage less often.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
@@ -26,7 +26,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in self._modules:
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, self._modules)}")
-        # Imports make no garbage, so the collector need look at them neither now nor later.
+        # Imported objects live until exit, so keeping the collector off them saves time.
         gc.disable()
         try:
             module = importlib.import_module(f"harness.cli.{self._modules[cmd_name][0]}")

@@ -2,6 +2,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,17 +10,15 @@ import click
 
 from harness.archive.store import Archive
 from harness.cli import console, options
+from harness.commands.report import write_report
 from harness.errors import InputError, Problem, counted
-from harness.judging.runner import Runner
 from harness.model.results import CaseRun, Status
-from harness.reports import terminal
+from harness.reports import terminal, wording
 from harness.reports.site import places
 from harness.reports.site.build import Build, Settings
-from harness.reports.site.folder import Folder
 from harness.reports.site.page import CASE_PLACEHOLDER
 from harness.reports.site.tiers import Tier
 from harness.support.files import as_typed
-from harness.support.workers import Workers
 from harness.values.show import visible
 
 _PROGRESS_EVERY = 200
@@ -66,62 +65,50 @@ def command(
     Cases that were reported before stay in the index. A broken case gets a page that says so,
     and makes the exit status 1.
     """
-    _refuse_unfit_url(sign_in_url)
+    _validate_url(sign_in_url)
     archive = Archive.find(root)
     asked = archive.select(names)
-    out = _output_folder(out, archive)
+    out = Path(os.path.abspath(out)) if out else archive.root / "reports"
     settings = Settings(_TIERS[tier], sign_in_url, bool(os.environ.get("SOURCE_DATE_EPOCH")))
     statuses = Counter[Status]()
-    with Folder(out) as folder:
-        build = Build(archive, asked, folder, settings)
-        if build.renewed:
-            others = counted(len(build.renewed), "other case")
-            console.tell(f"Also reporting {others}, whose earlier pages cannot be kept.")
-        with (
-            Workers(jobs, len(build.ids)) as workers,
-            Runner(jobs, unconfined=unconfined, private=[*archive.private, out]) as runner,
-        ):
-            runs = runner.run(archive.cases(build.ids, workers))
-            build.add(_tallied(runs, statuses, len(build.ids)), runner.conditions, workers)
-        listed = build.finish()
+    watch = partial(_show_progress, statuses)
+    listed = write_report(
+        archive, asked, out, settings, jobs=jobs, unconfined=unconfined, watch=watch
+    )
     console.say(_summary(statuses, listed, out, settings.tier))
     sys.exit(1 if statuses[Status.BROKEN] else 0)
 
 
-def _tallied(runs: Iterable[CaseRun], statuses: Counter[Status], total: int) -> Iterator[CaseRun]:
+def _show_progress(
+    statuses: Counter[Status], build: Build, runs: Iterable[CaseRun]
+) -> Iterator[CaseRun]:
+    if build.renewed:
+        others = counted(len(build.renewed), "other case")
+        console.tell(f"Also reporting {others}, whose earlier pages cannot be kept.")
     for run in runs:
         statuses[run.status] += 1
         if run.problems:
             console.say(terminal.case_line(run, console.width()))
         if statuses.total() % _PROGRESS_EVERY == 0:
-            console.tell(f"{statuses.total():,} of {total:,} cases")
+            console.tell(f"{statuses.total():,} of {len(build.ids):,} cases")
         yield run
 
 
-def _refuse_unfit_url(url: str) -> None:
+def _validate_url(url: str) -> None:
     try:
         parts = urlsplit(url)
-        fit = (
+        valid = (
             bool(parts.netloc) if parts.scheme in ("http", "https") else url.startswith(("/", "."))
         )
     except ValueError:
-        fit = False
-    if url and not (fit and url.isprintable() and not set(url) & set(' <>"\\')):
+        valid = False
+    if url and not (valid and url.isprintable() and not set(url) & set(' <>"\\')):
         cure = "Start it with https://, http:// or /, and percent-encode spaces and quotes."
         raise InputError(Problem("--sign-in-url", f"`{url}` is not a web address", cure))
 
 
-def _output_folder(out: Path | None, archive: Archive) -> Path:
-    out = Path(os.path.abspath(out)) if out else archive.root / "reports"
-    for side in ("fixtures", "implementations"):
-        if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(archive.root / side)):
-            cure = "Choose another folder with `--out`."
-            raise InputError(Problem(as_typed(out), f"lies in the archive's {side}/", cure))
-    return out
-
-
 def _summary(statuses: Counter[Status], listed: int, out: Path, tier: Tier) -> str:
-    parts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
+    parts = wording.status_counts(statuses)
     lines = [
         f"Reported {counted(statuses.total(), 'case')} in the {tier} tier: {parts}."
         + (f" The index lists {listed:,}." if listed != statuses.total() else ""),

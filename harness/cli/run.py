@@ -3,22 +3,19 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from harness.archive.store import Archive
 from harness.cli import console, options
-from harness.cluster.work import ClusterRunner
-from harness.errors import InputError, Problem, counted
-from harness.judging.runner import Runner
+from harness.commands.run import running
+from harness.errors import counted
 from harness.model import record
-from harness.model.case import Case
 from harness.model.results import CaseRun, Conditions, Status
-from harness.reports import junit, terminal
+from harness.reports import junit, terminal, wording
 from harness.support.files import replacing
-from harness.support.workers import Workers
 
 _MOST_CASES_WITH_TABLES = 5
 
@@ -64,36 +61,24 @@ def command(
     ids = archive.select(names)
     tables = tables or ("first" if len(ids) <= _MOST_CASES_WITH_TABLES else "none")
     with (
-        Workers(jobs, len(ids)) as workers,
-        Runner(jobs, unconfined=unconfined, private=archive.private)
-        if scheduler is None
-        else ClusterRunner(scheduler, unconfined=unconfined, private=archive.private) as runner,
-        ExitStack() as end,
+        running(
+            archive,
+            ids,
+            variant,
+            jobs=jobs,
+            scheduler=scheduler,
+            unconfined=unconfined,
+            warn=console.complain,
+        ) as (runs, conditions),
+        replacing(junit_file) if junit_file else nullcontext() as xml,
     ):
-        runs = runner.run(_having(variant, archive.cases(ids, workers)), variant)
-        if junit_file:
-            runs = _also_as_junit(runs, runner.conditions, junit_file, end)
-        if as_json:
-            runs = _as_json(runs, runner.conditions)
-        else:
-            runs = _as_tables(runs, runner.conditions, tables)
+        if xml:
+            runs = junit.written_to(xml, runs, conditions)
+        runs = _as_json(runs, conditions) if as_json else _as_tables(runs, conditions, tables)
         statuses = Counter(run.status for run in runs)
     if not as_json:
-        console.say(_tally(statuses, tables, variant, unconfined))
+        console.say(_summary(statuses, tables, variant, unconfined))
     sys.exit(1 if statuses[Status.BROKEN] else 0)
-
-
-def _having(variant: int | None, cases: Iterable[Case]) -> Iterator[Case]:
-    found = False
-    for case in cases:
-        if variant is None or any(each.number == variant for each in case.variants):
-            found = True
-            yield case
-        else:
-            console.complain(f"{case.id} has no variant {variant}, and is left out.")
-    if not found:
-        cure = "Name a variant that has a file, or leave the option out."
-        raise InputError(Problem(f"--variant {variant}", "there is nothing to run", cure))
 
 
 def _as_tables(runs: Iterable[CaseRun], conditions: Conditions, tables: str) -> Iterator[CaseRun]:
@@ -107,7 +92,7 @@ def _as_tables(runs: Iterable[CaseRun], conditions: Conditions, tables: str) -> 
 
 
 def _as_json(runs: Iterable[CaseRun], conditions: Conditions) -> Iterator[CaseRun]:
-    """The record is kept on disk until it is whole: half a document would mislead."""
+    """Collect the record in a temporary file, so that an error never prints half of it."""
     opening, closing = record.run_frame(conditions)
     with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
         spool.write(opening)
@@ -120,19 +105,8 @@ def _as_json(runs: Iterable[CaseRun], conditions: Conditions) -> Iterator[CaseRu
         sys.stdout.flush()
 
 
-def _also_as_junit(
-    runs: Iterable[CaseRun], conditions: Conditions, path: Path, end: ExitStack
-) -> Iterator[CaseRun]:
-    file = end.enter_context(replacing(path))
-    file.write(junit.FRAME[0].encode())
-    for run in runs:
-        file.write(junit.suite_xml(run, conditions).encode())
-        yield run
-    file.write(junit.FRAME[1].encode() + b"\n")
-
-
-def _tally(statuses: Counter[Status], tables: str, variant: int | None, unconfined: bool) -> str:
-    parts = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
+def _summary(statuses: Counter[Status], tables: str, variant: int | None, unconfined: bool) -> str:
+    parts = wording.status_counts(statuses)
     scope = f" on variant {variant}" if variant else ""
     line = f"{counted(statuses.total(), 'case')}{scope}{', unconfined' * unconfined}: {parts}."
     return line if tables == "all" or variant else f"{line} `--tables all` prints every table."

@@ -11,7 +11,7 @@ from harness.reports.wording import percentage
 from harness.values.codec import to_json
 from harness.values.show import visible
 
-_USUAL_RATIOS = ("train=80", "validation=10", "test=10")
+_DEFAULT_RATIOS = ("train=80", "validation=10", "test=10")
 
 
 @click.command("split")
@@ -31,7 +31,7 @@ def command(ratios: tuple[str, ...], seed: int, as_json: bool, root: Path | None
     Cases that share a mechanism or an evaluation_group stay together, also through other cases.
     Adding an unrelated case moves no other. No code is run and no file is written.
     """
-    shares = read_ratios(ratios or _USUAL_RATIOS)
+    shares = read_ratios(ratios or _DEFAULT_RATIOS)
     division = divide(read_ties(Archive.find(root)), shares, seed)
     console.say(to_json(division.data()) if as_json else _as_text(division))
     console.complain(*(f"warning: {warning}" for warning in division.warnings))

@@ -24,7 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Any:
-    """A case is collected at its case.yaml, and at a variant that is named or lacks one."""
+    """Collect a case at its case.yaml, or at a variant if that was named or it has no case.yaml."""
     if _VARIANT_FILE.fullmatch(file_path.name):
         has_case_file = any(file_path.with_name(name).exists() for name in _CASE_FILES)
         if has_case_file and not parent.session.isinitpath(file_path):
@@ -43,10 +43,10 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
     return None
 
 
-def _claims(file: Path, side: str, parent: pytest.Collector) -> Any:
-    """The collector of the case that has this file on that side of an archive, or None."""
+def _claims(file: Path, top: str, parent: pytest.Collector) -> Any:
+    """The collector of the case that has this file below the archive's folder `top`, or None."""
     folder = file.parent
-    if folder.parent.name != side or not _is_case(folder.parent.parent, folder.name):
+    if folder.parent.name != top or not _is_case(folder.parent.parent, folder.name):
         return None
     return import_module("harness.pytest_plugin.claims").CaseFile.from_parent(parent, path=file)
 

@@ -17,7 +17,7 @@ from harness.values.show import visible
 
 
 class CaseFile(pytest.File):
-    """Any file of a case. It stands for the whole case, as a role's claim does."""
+    """Any file of a case. It collects the whole case, because a claim covers all variants."""
 
     def collect(self) -> Iterator[pytest.Item]:
         if is_junk_file(self.path.parent.name):
@@ -41,14 +41,14 @@ class Claim(pytest.Item):
         self._failure = ""
 
     def setup(self) -> None:
-        """The run is made here, so that a fault of a fixture is an error and not a failure."""
+        """Run in setup, so that pytest reports a wrong fixture as an error and not a failure."""
         with without_traceback():
             archive = archive_at(self.path.parents[2], self.config)
             [run] = archive.run(replace(self._case, implementations=(self._subject,))).cases
         self._failure = ""
         if run.problems:
-            telling = next((each for each in run.results if not each.passed), run.results[0])
-            table = unstyle(terminal.stage(telling, False, WIDTH))
+            shown = next((each for each in run.results if not each.passed), run.results[0])
+            table = unstyle(terminal.stage(shown, False, WIDTH))
             self._failure = "\n\n".join([*map(visible, run.problems), table])
 
     def runtest(self) -> None:

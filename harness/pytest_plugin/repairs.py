@@ -1,4 +1,4 @@
-"""The `harness_check` fixture, which keeps a project's own file repaired."""
+"""The `harness_check` fixture, which tests that a project's own file is a repair of a case."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ class RepairCheck:
         """Relative paths start at pytest's rootdir, wherever pytest was started."""
         base = self._config.rootpath
         with without_traceback():
-            archive = archive_at(base / root if root else self._home_of(case), self._config)
+            archive = archive_at(base / root if root else self._root_of(case), self._config)
             judgement = archive.check(case, base / file, tries=tries, seed=seed)
         if not judgement.repaired:
             # The first line is all that pytest's summary shows.
@@ -34,9 +34,9 @@ class RepairCheck:
             pytest.fail(f"{headline}\n\n{explain(judgement, WIDTH)}", pytrace=False)
         return judgement
 
-    def _home_of(self, case: str) -> Path:
+    def _root_of(self, case: str) -> Path:
         """The nearest archive above the test. A nearer fixtures/ may be the project's own."""
         above = self._test_file.parents
-        homes = [each for each in above if os.path.isdir(each / "fixtures" / case)]
-        homes += [each for each in above if os.path.isdir(each / "implementations")]
-        return next(iter(homes), self._config.rootpath)
+        roots = [each for each in above if os.path.isdir(each / "fixtures" / case)]
+        roots += [each for each in above if os.path.isdir(each / "implementations")]
+        return next(iter(roots), self._config.rootpath)

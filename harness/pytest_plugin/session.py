@@ -1,4 +1,4 @@
-"""One warm sandbox for each archive in a pytest process, and errors as pytest shows them."""
+"""Shares one sandbox among the tests of each archive, and shows errors without a traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

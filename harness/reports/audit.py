@@ -21,7 +21,7 @@ def audit_report(audit: Audit, width: int) -> str:
         *(_survivor(each, audit, width) for each in sorted(audit.survivors, key=_rank)),
         *_gaps(audit, width),
         *_listed("Checks that repeat across variants", _repeats(audit), width),
-        *_listed("Results that changed between two runs", _unsteady(audit), width),
+        *_listed("Results that changed between two runs", _nondeterministic(audit), width),
         _conclusion(audit, width),
     ]
     return "\n\n".join(sections)
@@ -69,7 +69,7 @@ def _repeats(audit: Audit) -> list[str]:
     return [check_names(group) for group in groups if group]
 
 
-def _unsteady(audit: Audit) -> list[str]:
+def _nondeterministic(audit: Audit) -> list[str]:
     return [f"{name}.py: {check_names(checks)}" for name, checks in audit.unsteady.items()]
 
 

@@ -1,10 +1,11 @@
 """A run as JUnit XML: a suite for each case, and a test for each claim of a role.
 
-A `buggy` that fails as it should is a passing test, so the file fails just when `run` does.
+A `buggy` that fails as it should is a passing test, so the file fails exactly when `run` does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import BinaryIO
 from xml.etree import ElementTree
 
 from harness.model.case import Role
@@ -12,11 +13,21 @@ from harness.model.results import CaseRun, Conditions, Result
 from harness.reports import wording
 from harness.values.show import visible
 
-FRAME = ('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="harness">\n', "</testsuites>")
 _VALUE_WIDTH = 500
 
 
-def suite_xml(run: CaseRun, conditions: Conditions) -> str:
+def written_to(
+    file: BinaryIO, runs: Iterable[CaseRun], conditions: Conditions
+) -> Iterator[CaseRun]:
+    """Write each run to `file`, and pass it on."""
+    file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="harness">\n')
+    for run in runs:
+        file.write(_suite_xml(run, conditions).encode())
+        yield run
+    file.write(b"</testsuites>\n")
+
+
+def _suite_xml(run: CaseRun, conditions: Conditions) -> str:
     tests = list(_tests(run))
     suite = ElementTree.Element(
         "testsuite",

@@ -24,13 +24,13 @@ _BACKTICKS = re.compile(r"`+")
 
 
 def text(content: str) -> str:
-    """One line that reads as `content`, wherever it stands."""
+    """One line that renders as exactly `content`, anywhere in a document."""
     escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", visible(content)))
     return _OUTER_SPACE.sub("&#32;", escaped)
 
 
 def code(content: str) -> str:
-    """Inline code. Markdown has no empty code span, so nothing gives nothing."""
+    """Inline code. Markdown has no empty code span, so empty content gives ""."""
     content = visible(content)
     if not content:
         return ""

@@ -1,4 +1,4 @@
-"""Tables that fit a terminal. Colour is always put in; the printer strips it where it must."""
+"""Tables that fit a terminal. They always have colour, which `cli/console.py` may remove."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def _fitted_row(observation: Observation, name_width: int, value_width: int) -> 
 
 
 def table(observations: Sequence[Observation], file_name: str, width: int) -> str:
-    """A table, and under it what a row has no room for. Hidden checks are only counted."""
+    """A table, with details of failures under it. Hidden checks are only counted."""
     shown = [each for each in observations if not each.check.hidden]
     hidden = [each for each in observations if each.check.hidden]
     lines = []
@@ -96,7 +96,7 @@ def stage(result: Result, verified: bool, width: int) -> str:
 
 
 def _summary(run: CaseRun, width: int) -> str:
-    """Checks passed, by implementation and variant, in as many strips as the width needs."""
+    """Checks passed, by implementation and variant, split into several tables if too wide."""
     scores: dict[str, list[str]] = {}
     for result in run.results:
         passed = sum(each.passed for each in result.observations)
@@ -117,7 +117,7 @@ def _summary(run: CaseRun, width: int) -> str:
     )
 
 
-def _telling_variant(run: CaseRun) -> int:
+def _variant_to_show(run: CaseRun) -> int:
     """The first variant in which a repair fails, or else the first in which anything does."""
     failing = [result for result in run.results if not result.passed]
     repairs = [result for result in failing if result.implementation.role is Role.REPAIRED]
@@ -125,15 +125,15 @@ def _telling_variant(run: CaseRun) -> int:
 
 
 def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant: bool) -> str:
-    case, telling = run.case, _telling_variant(run)
+    case, shown = run.case, _variant_to_show(run)
     failing = {result.implementation.name for result in run.results if not result.passed}
-    results = [result for result in run.results if every_variant or result.variant == telling]
+    results = [result for result in run.results if every_variant or result.variant == shown]
     time = conditions.recorded_at.isoformat(timespec="seconds")
     closing = [f"Case digest / {case.digest}", f"Python {conditions.python} at {time}"]
     verdict = f"Status: {style(run.status, fg=_STATUS_COLOURS[run.status], bold=True)}"
     variants = {result.variant for result in run.results}
     if len(variants) < len(case.variants):
-        verdict += f" (variant {telling} only)"
+        verdict += f" (variant {shown} only)"
     return "\n\n".join(
         (
             "\n".join(
@@ -145,12 +145,14 @@ def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant:
                 for result in sorted(results, key=lambda result: result.variant)
             ),
             _summary(run, width),
-            "\n".join([style(line, dim=True) for line in closing] + [verdict, *_why(run, width)]),
+            "\n".join(
+                [style(line, dim=True) for line in closing] + [verdict, *_problem_lines(run, width)]
+            ),
         )
     )
 
 
-def _why(run: CaseRun, width: int) -> list[str]:
+def _problem_lines(run: CaseRun, width: int) -> list[str]:
     return [wrap(visible(problem), width, "  ") for problem in run.problems]
 
 
@@ -158,4 +160,4 @@ def case_line(run: CaseRun, width: int) -> str:
     """One line for a case among many, and more only if it is broken."""
     status = style(f"{run.status:<11}", fg=_STATUS_COLOURS[run.status])
     title = fit(visible(f"{run.case.id}  {run.case.title}"), max(width - 12, _NARROWEST_VALUE))
-    return "\n".join([f"{status} {title}", *_why(run, width)])
+    return "\n".join([f"{status} {title}", *_problem_lines(run, width)])

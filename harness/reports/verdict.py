@@ -57,7 +57,7 @@ def case_title(case: Case, width: int) -> str:
 
 
 def difference(observation: Observation, file_name: str, width: int) -> list[str]:
-    """The call, both answers, and where they part."""
+    """The call, both answers, and where they differ."""
     limit = _VALUE_LINES * width
     row = wording.row(observation, limit)
     notes = wording.explanation(observation, file_name)[1 if observation.error else 0 :]
@@ -93,11 +93,11 @@ def _why_invalid(judgement: Judgement, width: int) -> str:
 
 
 def _failing_table(judgement: Judgement, width: int) -> Iterator[str]:
-    """The variant that tells most: the first with a broken check, or else with a failing one."""
+    """The table of the first variant with a broken check, or else with a failing one."""
     failing = [each.check for each in judgement.observations if not each.passed]
-    telling = next((each for each in (*judgement.broken, *failing) if not each.hidden), None)
+    first = next((each for each in (*judgement.broken, *failing) if not each.hidden), None)
     for number, group in groupby(judgement.observations, key=lambda each: each.check.variant):
-        if telling and number == telling.variant:
+        if first and number == first.variant:
             name = judgement.candidate.name
             table = terminal.table(list(group), name, width)
             yield f"{style(visible(name), bold=True)} · Variant {number}\n{table}"
@@ -140,7 +140,7 @@ def _conclusion(judgement: Judgement, width: int) -> str:
         lines += [f"On every check it behaves just like {files}, a known unsuccessful fix."]
         lines += filter(None, [visible(" ".join(judgement.case.unsuccessful_approach.split()))])
     if judgement.search:
-        lines += [_effort(judgement.search)]
+        lines += [_search_summary(judgement.search)]
     elif judgement.repaired:
         has_reference = judgement.case.first(Role.REPAIRED)
         reason = "the search is off" if has_reference else "the case has no repaired code"
@@ -149,7 +149,7 @@ def _conclusion(judgement: Judgement, width: int) -> str:
     return "\n".join([verdict, *(terminal.wrap(line, width, "  ") for line in lines)])
 
 
-def _effort(findings: Findings) -> str:
+def _search_summary(findings: Findings) -> str:
     if not findings.tried:
         return (
             "The search had no input to try. It varies the open checks' arguments within `admits`, "

@@ -1,12 +1,13 @@
-"""What every format says about a stage and a row, so that no two of them disagree.
+"""The words and table cells that all output formats share, so that they agree.
 
 All text from here has been through `visible`; a format adds only its own quoting.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from harness.model.case import Case, Check, Implementation, Role
-from harness.model.results import Observation, Outcome, Result
+from harness.model.results import Observation, Outcome, Result, Status
 from harness.values.compare import first_difference
 from harness.values.show import shorten, show, show_call, show_difference, show_pair, visible
 
@@ -16,17 +17,9 @@ _STAGES = {
     Role.PARTIAL: "2 / The unsuccessful fix",
     Role.REPAIRED: "3 / The verified repair",
 }
-_OUTCOMES = {
-    Outcome.PASSED: "Passed",
-    Outcome.FAILED: "Failed",
-    Outcome.ERROR: "Error",
-    Outcome.TIMEOUT: "Timeout",
-    Outcome.MEMORY: "Memory",
-    Outcome.CRASHED: "Crashed",
-    Outcome.SKIPPED: "Skipped",
-}
-# Two values shorter than this can be told apart at a glance.
-_GLANCE = 40
+_UNVERIFIED_STAGES = _STAGES | {Role.REPAIRED: "3 / The claimed repair"}
+# From this many characters on, a note says where two values differ.
+_LONG_VALUE = 40
 
 
 class RowText(NamedTuple):
@@ -42,8 +35,7 @@ def heading(case: Case) -> str:
 
 def stage_title(implementation: Implementation, verified: bool = True) -> str:
     """A repair that fails a check is not called verified."""
-    title = _STAGES[implementation.role]
-    title = title if verified else title.replace("verified", "claimed")
+    title = (_STAGES if verified else _UNVERIFIED_STAGES)[implementation.role]
     return (
         title if implementation.name == implementation.role else f"{title} ({implementation.name})"
     )
@@ -54,11 +46,15 @@ def exit_label(result: Result) -> str:
 
 
 def outcome_label(outcome: Outcome) -> str:
-    return _OUTCOMES[outcome]
+    return outcome.capitalize()
+
+
+def status_counts(statuses: Counter[Status]) -> str:
+    return ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
 
 
 def percentage(part: float, whole: float = 1) -> float:
-    """To one decimal place. Nearly all is never 100, nor nearly none 0."""
+    """Round to one decimal place, but give 100 only for all, and 0 only for none."""
     rounded = round(100 * part / whole, 1) if whole else 0
     return min(max(rounded, 0.1), 99.9) if 0 < part < whole else rounded
 
@@ -81,11 +77,11 @@ def row(observation: Observation, limit: int | None = None) -> RowText:
         actual, expected = show(observation.actual, limit), show(check.expected, limit)
     else:
         actual, expected = show_pair(observation.actual, check.expected, limit)
-    return RowText(visible(check.name), actual, expected, _OUTCOMES[observation.outcome])
+    return RowText(visible(check.name), actual, expected, outcome_label(observation.outcome))
 
 
 def explanation(observation: Observation, file_name: str) -> list[str]:
-    """Lines that say more than the row does: where it raised, or where two values part."""
+    """Lines that say more than the row does: where it raised, or where two values differ."""
     check, error = observation.check, observation.error
     if observation.passed:
         return []
@@ -95,6 +91,6 @@ def explanation(observation: Observation, file_name: str) -> list[str]:
     if observation.note or check.raises:
         return [visible(observation.note or f"returned a value and did not raise {check.raises}")]
     difference = first_difference(observation.actual, check.expected, check.compare)
-    if difference and difference.path and len(show(check.expected, _GLANCE)) >= _GLANCE:
+    if difference and difference.path and len(show(check.expected, _LONG_VALUE)) >= _LONG_VALUE:
         return [f"first difference {show_difference(difference)}"]
     return []

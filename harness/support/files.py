@@ -16,17 +16,15 @@ from harness.errors import InputError, Problem
 MEGABYTE = 1 << 20
 MAX_SOURCE_BYTES = MEGABYTE
 
-_LITTER_NAMES = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
-_LITTER_ENDINGS = ("~", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ".pyc", ":zone.identifier")
+_JUNK_NAMES = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
+_JUNK_ENDINGS = ("~", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ".pyc", ":zone.identifier")
 
 
 def is_junk_file(name: str) -> bool:
     """Is this a file that an editor or an operating system leaves behind?"""
     folded = name.casefold()
     return (
-        name.startswith((".", "#", "~$"))
-        or folded in _LITTER_NAMES
-        or folded.endswith(_LITTER_ENDINGS)
+        name.startswith((".", "#", "~$")) or folded in _JUNK_NAMES or folded.endswith(_JUNK_ENDINGS)
     )
 
 
@@ -42,7 +40,7 @@ def as_typed(path: Path) -> str:
 
 
 def path_argument(name: str, given: str | os.PathLike[str]) -> Path:
-    """What a program passed as the parameter `name`."""
+    """Convert the argument `name` of a public function to a Path, or raise an InputError."""
     try:
         return Path(given)
     except TypeError:
@@ -85,7 +83,7 @@ def decode_text(data: bytes, file: str) -> str:
 
 @contextmanager
 def holding_signals() -> Iterator[None]:
-    """Ctrl-C and SIGTERM wait for the block's end. For a command's main thread, with no other."""
+    """Delay Ctrl-C and SIGTERM until the block ends. This works only with a single thread."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
     try:
         yield
@@ -95,7 +93,7 @@ def holding_signals() -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole."""
+    """Open a temporary file, which replaces `path` only if the block ends without an error."""
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

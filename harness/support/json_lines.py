@@ -32,7 +32,7 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class Entry:
-    """One object. `item` counts from 1 where objects may share a line, and is 0 otherwise."""
+    """One object and its place. `item` is 0 in JSON Lines; in other forms it counts from 1."""
 
     file: str
     line: int
@@ -99,7 +99,7 @@ def _lines(text: TextIO, file: str) -> Iterator[Entry | Problem]:
         if len(line) > MAX_OBJECT_CHARACTERS:
             yield Problem(f"{file}:{number}", _TOO_LONG, _CURE)
             return
-        # Files that were joined with `cat` have a BOM at each seam.
+        # Files that were joined with `cat` may have a BOM at the start of any line.
         line = line.removeprefix("\ufeff").rstrip()
         if line:
             try:
@@ -127,7 +127,10 @@ def _not_json(error: Exception) -> str:
 
 
 class _Stream:
-    """Values that pay no heed to lines. The first error ends it: nothing marks a restart."""
+    """Reads an array, or objects that span several lines.
+
+    It stops at the first syntax error, because it cannot know where the next object starts.
+    """
 
     def __init__(self, text: TextIO, file: str) -> None:
         self._text, self._file = text, file
@@ -149,9 +152,9 @@ class _Stream:
         while not self._take("]"):
             yield self._value(next(items))
             if not self._take(",") and self._peek() != "]":
-                raise self._fault("a `,` or the array's closing `]` is missing")
+                raise self._error("a `,` or the array's closing `]` is missing")
         if self._peek():
-            raise self._fault("there is more text after the array's closing `]`")
+            raise self._error("there is more text after the array's closing `]`")
 
     def _value(self, item: int) -> Entry | Problem:
         self._peek()
@@ -162,9 +165,9 @@ class _Stream:
                 failed_at = error.pos - self._at
                 if not self._read_more():
                     self._advance(self._at + failed_at)
-                    raise self._fault(_not_json(error)) from None
+                    raise self._error(_not_json(error)) from None
             except (ValueError, RecursionError) as error:
-                raise self._fault(_not_json(error)) from None
+                raise self._error(_not_json(error)) from None
             else:
                 entry = Entry(self._file, self._line, item, value)
                 text = self._buffer[self._at : end]
@@ -190,11 +193,11 @@ class _Stream:
         self._at = to
 
     def _read_more(self) -> bool:
-        """Double what is held, so that a long value is parsed only a few times."""
+        """Double the buffer, so that a long value is parsed only a few times."""
         held = len(self._buffer) - self._at
         more = self._text.read(max(_CHUNK, held)) if held <= MAX_OBJECT_CHARACTERS else ""
         self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
 
-    def _fault(self, cause: str) -> InputError:
-        return InputError(Problem(f"{self._file}:{self._line}", cause, "Mend the JSON there."))
+    def _error(self, cause: str) -> InputError:
+        return InputError(Problem(f"{self._file}:{self._line}", cause, "Fix the JSON there."))

@@ -7,18 +7,18 @@ import threading
 import tokenize
 import warnings
 
-# The warning filters belong to the whole process, and so does the parser's depth count in 3.11.
-_ONE_AT_A_TIME = threading.Lock()
+# Threads share the warning filters and, in Python 3.11, the parser's count of its depth.
+_PARSER_LOCK = threading.Lock()
 _ASCII_ONLY = bytes(range(128)).ljust(256)
 _QUADRATIC_CODINGS = ("idna", "punycode")
 
 
 class TooComplexError(RecursionError):
-    """Source that Python may well run, but that cannot be parsed here. The text says why."""
+    """The source may be valid, but parsing it would take too much time or stack."""
 
 
 def coding_of(code: bytes) -> str:
-    """The encoding in which Python would read a file. One that it cannot is a SyntaxError."""
+    """The encoding in which Python would read a file. An unknown one raises SyntaxError."""
     coding = tokenize.detect_encoding(io.BytesIO(code).readline)[0]
     if codecs.lookup(coding).name in _QUADRATIC_CODINGS:
         raise TooComplexError(f"is written in {coding}")
@@ -26,11 +26,12 @@ def coding_of(code: bytes) -> str:
 
 
 def parse(code: str | bytes) -> ast.Module:
-    """The tree, with no warning printed."""
+    """Like `ast.parse`, but it prints no warnings."""
     if isinstance(code, bytes) and b"coding" in code:
-        # Python's own reader also takes lone carriage returns, and stray bytes in a comment.
+        # Refuse a slow encoding before `ast.parse` uses it. Unlike the parser, `tokenize` misses
+        # a declaration next to lone carriage returns or invalid bytes, so those are replaced.
         coding_of(code.replace(b"\r\n", b"\n").replace(b"\r", b"\n").translate(_ASCII_ONLY))
-    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+    with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(code)
         except ValueError as error:
@@ -40,7 +41,7 @@ def parse(code: str | bytes) -> ast.Module:
 
 
 def tree_of(code: str | bytes) -> ast.Module | None:
-    """The tree, or None for source that has none."""
+    """The syntax tree, or None if the source cannot be parsed."""
     try:
         return parse(code)
     except (SyntaxError, TooComplexError):

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
-Product = TypeVar("Product")
+Output = TypeVar("Output")
 
-_ITEMS_WORTH_A_PROCESS = 8
-# One process runs the cases, and cannot keep more than this busy.
-_MOST_PROCESSES = 6
+_MIN_ITEMS_PER_PROCESS = 8
+# The main process handles every result, so more helpers than this would be idle.
+_MAX_PROCESSES = 6
 _ITEMS_PER_CHUNK = 4
 _CHUNKS_AHEAD_PER_PROCESS = 3
 
@@ -35,17 +35,20 @@ def available_cores() -> int:
 
 
 class Workers:
-    """Forks when it is entered, so enter it before any thread starts. Few items need no process."""
+    """A pool of helper processes. With only a few items, the work is done in this process.
+
+    Entering the `with` block forks, so enter it before any thread starts.
+    """
 
     def __init__(self, jobs: int | None = None, items: int = 0) -> None:
-        wanted = items // _ITEMS_WORTH_A_PROCESS
-        self._size = min(jobs or available_cores(), wanted, _MOST_PROCESSES)
+        wanted = items // _MIN_ITEMS_PER_PROCESS
+        self._size = min(jobs or available_cores(), wanted, _MAX_PROCESSES)
         self._processes: dict[int, Connection] = {}
         self._idle: SimpleQueue[Connection] = SimpleQueue()
         self._threads = ThreadPoolExecutor(max(self._size, 1), "harness-workers")
 
     def __enter__(self) -> Self:
-        # They keep these blocked, and end when this process does.
+        # The helpers inherit the blocked signals. They exit when their pipe to us closes.
         with holding_signals(), contextlib.suppress(OSError):
             while self._size > max(len(self._processes), 1):
                 self._start_process()
@@ -72,33 +75,33 @@ class Workers:
         self._processes[pid] = ours
         self._idle.put(ours)
 
-    def map(self, work: Callable[[Item], Product], items: Iterable[Item]) -> Iterator[Product]:
-        """Yield in order. Memory does not grow with `items`."""
+    def map(self, work: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+        """Like the built-in `map`. Only a few chunks of `items` are in memory at a time."""
         if not self._processes:
             yield from map(work, items)
             return
         chunks = in_chunks(items, _ITEMS_PER_CHUNK)
-        futures = (self._threads.submit(self._have_done, work, chunk) for chunk in chunks)
+        futures = (self._threads.submit(self._run_in_process, work, chunk) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_PROCESS * self._size):
             yield from future.result()
 
-    def _have_done(self, work: Callable[[Item], Product], chunk: list[Item]) -> list[Product]:
+    def _run_in_process(self, work: Callable[[Item], Output], chunk: list[Item]) -> list[Output]:
         connection = self._idle.get()
         try:
             _send(connection, (work, chunk))
-            products: list[Product] | Exception = pickle.loads(connection.recv_bytes())
+            outputs: list[Output] | Exception = pickle.loads(connection.recv_bytes())
         except (EOFError, OSError):
             cure = "Check the free memory, and run the command again."
             raise HarnessFault(Problem("", "a helper process of the harness died", cure)) from None
         finally:
             self._idle.put(connection)
-        if isinstance(products, Exception):
-            raise products
-        return products
+        if isinstance(outputs, Exception):
+            raise outputs
+        return outputs
 
 
 def _send(connection: "Connection", value: object) -> None:
-    # `send` lends out a buffer. If the pipe breaks, Python 3.12 can crash as it collects that.
+    # `Connection.send` uses a memoryview. If the pipe breaks, Python 3.12 can crash freeing it.
     connection.send_bytes(pickle.dumps(value))
 
 

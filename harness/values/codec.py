@@ -1,7 +1,7 @@
 """Values to JSON data and back, for the sandbox's replies and for records alike.
 
-The forking parent imports this module and every fork pays for what it has loaded, so the
-modules behind Decimal, Fraction and dates are imported only when such a value turns up.
+The sandbox's parent process imports this module, and whatever it loads makes every fork slower.
+So the modules for Decimal, Fraction and dates are imported only when such a value appears.
 """
 
 from __future__ import annotations
@@ -35,12 +35,12 @@ _CHUNK_DIGITS = 600
 _CHUNK: int = 10**_CHUNK_DIGITS
 _MAX_HASH_CLASHES = 1000
 # ISO 8601 cannot say that a local time is the later of two, when clocks go back.
-_SECOND_PASS = " fold=1"
+_FOLD_SUFFIX = " fold=1"
 _SEQUENCE_LIKE = {"range", "deque", "dict_keys", "dict_values", "dict_items"}
 
 
 class ValueLimitError(Exception):
-    """A value is too deep or too large to carry."""
+    """A value is too deep or too large to encode."""
 
 
 class Opaque:
@@ -112,13 +112,13 @@ def _has_surrogates(text: str) -> bool:
 
 
 def _plain_dict(value: Any) -> object:
-    """An OrderedDict keeps an order of its own, apart from the dict under it."""
+    """An OrderedDict keeps its own order, which may differ from that of the underlying dict."""
     if _is_loaded_subclass(type(value), "collections", "OrderedDict"):
         return dict(sys.modules["collections"].OrderedDict.items(value))
     return dict(dict.items(value))
 
 
-# Each reads what an instance holds through the base class, past anything a subclass overrides.
+# Each copies an instance with the base class's own methods, so a subclass's overrides never run.
 _PLAIN_COPIES: tuple[tuple[type, Callable[[Any], object]], ...] = (
     (int, lambda value: int.__add__(value, 0)),
     (float, float.__float__),
@@ -136,15 +136,15 @@ _PLAIN_COPIES: tuple[tuple[type, Callable[[Any], object]], ...] = (
 class _Encoder:
     """One walk over one value, within the limits on depth and size."""
 
-    __slots__ = ("drain", "room")
+    __slots__ = ("drain", "items_left")
 
     def __init__(self, drain: bool) -> None:
         self.drain = drain
-        self.room = MAX_ITEMS
+        self.items_left = MAX_ITEMS
 
     def spend(self, items: int, depth: int) -> None:
-        self.room -= items
-        if self.room < 0:
+        self.items_left -= items
+        if self.items_left < 0:
             raise ValueLimitError(
                 f"is larger than the limit of {MAX_ITEMS:,} items or {MAX_VALUE_BYTES >> 20} MB"
             )
@@ -154,8 +154,8 @@ class _Encoder:
     def walk(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is list:
-            self.room -= len(value)
-            if self.room < 0 or depth >= MAX_DEPTH:
+            self.items_left -= len(value)
+            if self.items_left < 0 or depth >= MAX_DEPTH:
                 self.spend(0, depth)
             # Every check of every submission comes through here, and most items are short texts.
             items = []
@@ -202,13 +202,13 @@ class _Encoder:
             if issubclass(kind, base):
                 return self.walk(copy(value), depth)
         if self.drain and (hasattr(kind, "__next__") or kind.__name__ in _SEQUENCE_LIKE):
-            items = [item for _, item in zip(range(self.room + 1), value, strict=False)]
+            items = [item for _, item in zip(range(self.items_left + 1), value, strict=False)]
             return self.walk(items, depth)
         if _is_loaded_subclass(kind, "numpy", "ndarray") or _is_loaded_subclass(
             kind, "numpy", "generic"
         ):
             self.spend(value.size, 0)
-            self.room += value.size
+            self.items_left += value.size
             plain = value.tolist()
             if type(plain) is not kind:
                 return self.walk(plain, depth)
@@ -231,7 +231,7 @@ def _library_value(value: Any, kind: type) -> dict[str, object] | None:
     for name in ("datetime", "date"):
         if _is_loaded_subclass(kind, "datetime", name):
             text = getattr(sys.modules["datetime"], name).isoformat(value)
-            return _tagged(name, text + _SECOND_PASS if getattr(value, "fold", 0) else text)
+            return _tagged(name, text + _FOLD_SUFFIX if getattr(value, "fold", 0) else text)
     return None
 
 
@@ -261,7 +261,7 @@ def to_json(data: object) -> str:
 
 
 def decode(data: Any, depth: int = 0) -> Any:
-    """Undo `encode`. The data may be hostile: all that is wrong with it is a ValueError."""
+    """Undo `encode`. The data may be hostile, and any defect in it raises ValueError."""
     kind = type(data)
     if kind is not list and kind is not dict:
         return data
@@ -299,9 +299,10 @@ def _decode_tagged(name: str, body: Any, depth: int) -> object:
 
 
 def _refuse_hash_flood(keys: Iterable[object]) -> None:
-    """Keys that share a hash are compared.
+    """Refuse keys that would make building a set or dict very slow.
 
-    That takes quadratic time if they are many, or if one is a Decimal and another a long number.
+    Python compares keys that share a hash. That takes quadratic time if there are many, or if one
+    is a Decimal and another is a long number.
     """
     by_hash: dict[int, list[object]] = {}
     for key in keys:
@@ -314,7 +315,7 @@ def _refuse_hash_flood(keys: Iterable[object]) -> None:
         if any(map(is_long_number, clashing)) and any(
             _is_loaded_subclass(type(part), "decimal", "Decimal") for part in clashing
         ):
-            raise ValueError("keys that are too costly to compare")
+            raise ValueError("keys that are too slow to compare")
 
 
 def is_long_number(value: Any) -> bool:
@@ -348,7 +349,7 @@ def scalar_from_text(name: str, text: str) -> object:
     if name in ("date", "datetime"):
         import datetime
 
-        if name == "datetime" and text.endswith(_SECOND_PASS):
-            return datetime.datetime.fromisoformat(text.removesuffix(_SECOND_PASS)).replace(fold=1)
+        if name == "datetime" and text.endswith(_FOLD_SUFFIX):
+            return datetime.datetime.fromisoformat(text.removesuffix(_FOLD_SUFFIX)).replace(fold=1)
         return getattr(datetime, name).fromisoformat(text)
     raise ValueError(f"unknown type {name!r}")

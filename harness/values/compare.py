@@ -1,4 +1,4 @@
-"""The one comparison: Python's `==` on plain values, bent by a check's `compare` rules."""
+"""Compares plain values as Python's `==` does, adjusted by a check's `compare` rules."""
 
 import builtins
 import cmath
@@ -43,7 +43,7 @@ class Compare:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first place where two values part: a path of indexes and keys, and what each holds."""
+    """The first place where two values differ: a path of indexes and keys, and the items there."""
 
     path: tuple[object, ...]
     actual: object
@@ -55,7 +55,11 @@ def equal(actual: object, expected: object, rules: Compare) -> bool:
 
 
 def first_difference(actual: Any, expected: Any, rules: Compare) -> Difference | None:
-    if rules.ignore_order and type(expected) in _SEQUENCES and _alike(actual, expected, rules):
+    if (
+        rules.ignore_order
+        and type(expected) in _SEQUENCES
+        and _same_family(actual, expected, rules)
+    ):
         return None if _pair_up(actual, expected, rules) else Difference((), actual, expected)
     return _difference(actual, expected, rules)
 
@@ -83,6 +87,7 @@ def raised_as(classes: Sequence[str], wanted: str | None) -> bool:
 
 
 def _family(value: Any, rules: Compare) -> type:
+    """Two values can be equal only if this gives the same type for both."""
     kind = type(value)
     if kind is tuple and rules.any_sequence:
         return list
@@ -94,18 +99,18 @@ def _family(value: Any, rules: Compare) -> type:
     return float if kind in _NUMBERS else set if kind is frozenset else kind
 
 
-def _alike(actual: object, expected: object, rules: Compare) -> bool:
+def _same_family(actual: object, expected: object, rules: Compare) -> bool:
     return type(actual) is type(expected) or _family(actual, rules) is _family(expected, rules)
 
 
 def _difference(actual: Any, expected: Any, rules: Compare) -> Difference | None:
     kind = type(expected)
-    if not _alike(actual, expected, rules):
+    if not _same_family(actual, expected, rules):
         same = False
     elif kind in _SEQUENCES or kind is dict:
         places = _shared_places(actual, expected, rules)
-        for place, mine, theirs in places or ():
-            if inner := _difference(mine, theirs, rules):
+        for place, left, right in places or ():
+            if inner := _difference(left, right, rules):
                 return Difference((place, *inner.path), inner.actual, inner.expected)
         same = places is not None
     elif kind in _SETS:
@@ -125,11 +130,11 @@ def _shared_places(
         return None
     if type(expected) is not dict:
         return zip(range(len(expected)), actual, expected, strict=True)
-    mine = {_fingerprint(key, rules): item for key, item in actual.items()}
+    left = {_fingerprint(key, rules): item for key, item in actual.items()}
     keys = [_fingerprint(key, rules) for key in expected]
-    if mine.keys() != set(keys):
+    if left.keys() != set(keys):
         return None
-    return zip(expected, map(mine.__getitem__, keys), expected.values(), strict=True)
+    return zip(expected, map(left.__getitem__, keys), expected.values(), strict=True)
 
 
 def _is_nan(number: Any) -> bool:
@@ -138,7 +143,7 @@ def _is_nan(number: Any) -> bool:
 
 def _numbers_agree(actual: Any, expected: Any, tolerance: Tolerance | None) -> bool:
     if _is_nan(actual) or _is_nan(expected):
-        return _fingerprint(actual, _LOOSE) == _fingerprint(expected, _LOOSE)
+        return _fingerprint(actual, _DEFAULT_RULES) == _fingerprint(expected, _DEFAULT_RULES)
     if actual == expected:
         return True
     if tolerance is None or not (type(actual) in _INEXACT or type(expected) in _INEXACT):
@@ -155,11 +160,11 @@ def _numbers_agree(actual: Any, expected: Any, tolerance: Tolerance | None) -> b
         return False
 
 
-_LOOSE = Compare()
+_DEFAULT_RULES = Compare()
 
 
 def _fingerprint(value: Any, rules: Compare, shape_only: bool = False) -> Hashable:
-    """A hashable stand-in, equal for values that are equal without any tolerance."""
+    """A hashable key that is equal for values that are equal without any tolerance."""
     kind = type(value)
     if kind is str:
         return value  # type: ignore[no-any-return]
@@ -185,16 +190,16 @@ def _pair_up(actual: Collection[Any], expected: Collection[Any], rules: Compare)
     """Can each expected item be given an equal actual item of its own?"""
     if len(actual) != len(expected):
         return False
-    mine, theirs = (
+    left, right = (
         Counter(_fingerprint(item, rules) for item in side) for side in (actual, expected)
     )
-    if mine == theirs or rules.tolerance is None:
-        return mine == theirs
+    if left == right or rules.tolerance is None:
+        return left == right
     by_shape: dict[Hashable, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
     for side, items in enumerate((actual, expected)):
         for item in sorted(items, key=_position):
             by_shape[_fingerprint(item, rules, shape_only=True)][side].append(item)
-    return all(_match(mine, theirs, rules, rules.tolerance) for mine, theirs in by_shape.values())
+    return all(_match(left, right, rules, rules.tolerance) for left, right in by_shape.values())
 
 
 def _position(value: Any) -> float:

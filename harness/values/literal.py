@@ -7,7 +7,7 @@ from harness.support.syntax import TooComplexError, parse
 
 
 def parse_literal(text: str) -> Any:
-    """Read a Python literal. Raise ValueError, with a cause fit for a user, on anything else."""
+    """Read a Python literal. Raise ValueError, with a message for the user, on anything else."""
     try:
         statements = parse(text.strip()).body
     except SyntaxError as error:

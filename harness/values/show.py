@@ -1,4 +1,4 @@
-"""Values and users' text, made fit to be read by a person."""
+"""Values and users' text, formatted for people to read."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -76,7 +76,7 @@ def in_stable_order(members: set[Any] | frozenset[Any]) -> list[Any]:
 def show_pair(actual: object, expected: object, limit: int | None = None) -> tuple[str, str]:
     """Show two values so that they look different if they are, however long they are."""
     left, right = show(actual), show(expected)
-    if left != right and _looks(left) == _looks(right):
+    if left != right and _appearance(left) == _appearance(right):
         left, right = (text.encode("ascii", "backslashreplace").decode() for text in (left, right))
     if limit is not None and left != right and max(len(left), len(right)) > limit:
         shared = shared_length(left, right)
@@ -90,7 +90,7 @@ def shared_length(left: str, right: str) -> int:
     return len(commonprefix([left, right]))  # noqa: RUF071 - these are not paths
 
 
-def _looks(text: str) -> str:
+def _appearance(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 

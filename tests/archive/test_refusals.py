@@ -84,6 +84,8 @@ WRONG_VARIANTS = [
     (b"```yaml\n" + check("expected: 1") + b"```\n", 1, "code fence"),
     (b"checks:\n\t- name: a\n", 2, "Indent with spaces"),
     (b"checks:\n  - name: caf\xe9\n", 2, "Save the file as UTF-8"),
+    (b"\xef\xbb\xbfchecks:\n\xe9", 2, "Save the file as UTF-8"),
+    ("# \u010a\nchecks:".encode("utf-16")[:-1], 2, "Save the file as UTF-8"),
     (b"\x89PNG\r\n\x1a\n\0\0", 1, "UTF-8"),
     (b"checks: \0\x01", 1, "control character"),
     (b"", 1, "is empty"),
@@ -143,7 +145,7 @@ def test_wrong_settings(tmp_path, settings, words):
         ("implementations/C/repaired.py", "belongs to no case\n  Did you mean `c`?"),
     ],
 )
-def test_a_file_that_looks_meant_is_named(tmp_path, path, words):
+def test_a_misnamed_file_is_reported(tmp_path, path, words):
     write_case(tmp_path, "c", ["expected: 1"])
     write(tmp_path / path, check("expected: 1"))
     [problem] = problems(tmp_path)

@@ -46,6 +46,7 @@ SAVED = {
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "utf-32": CLEAN.encode("utf-32"),
+    "utf-32 without a mark": CLEAN.encode("utf-32-be"),
     "markers": f"%YAML 1.2\n---\n{CLEAN}...\n".encode(),
     "an empty last document": f"---\n{CLEAN}---\n".encode(),
     "comments": ("# top\n" + CLEAN.replace("\n", "  # why\n\n")).encode(),
@@ -129,7 +130,7 @@ def test_a_check_overrides_the_cases_rules_key_by_key(tmp_path):
     ]
 
 
-def test_other_endings_and_litter_and_order(tmp_path):
+def test_other_endings_and_junk_files_and_order(tmp_path):
     folder = write_case(tmp_path, "c", *[["expected: 1"]] * 10, repaired_fast="", repaired="")
     (folder / "variant-2.yaml").rename(folder / "variant-2.yml")
     (folder / "case.yaml").rename(folder / "case.yml")

@@ -79,7 +79,9 @@ def test_a_published_schema_is_valid_2020_12(path):
 
 
 def test_an_editor_accepts_the_examples_with_the_schemas(examples):
-    for path in examples.glob("fixtures/*/*.yaml"):
+    paths = list(examples.glob("fixtures/*/*.yaml"))
+    assert paths
+    for path in paths:
         validator(path.stem.partition("-")[0]).validate(yaml.safe_load(path.read_text()))
 
 

@@ -28,8 +28,9 @@ def test_a_new_case_runs_at_once(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["../out", "a/b", ".hidden", "a b", "", "c.bak", "conftest.py"])
-def test_an_unfit_id_writes_nothing(tmp_path, name):
-    harness("new", name, "--root", tmp_path / "archive", status=2)
+def test_an_invalid_id_writes_nothing(tmp_path, name):
+    done = harness("new", name, "--root", tmp_path / "archive", status=2)
+    assert "cannot be a case's id" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 
@@ -46,7 +47,8 @@ def test_a_link_that_leads_nowhere_is_replaced_only_by_force(examples):
 
 def test_validate_runs_nothing(tmp_path):
     write_case(tmp_path, "c", ["expected: 1"], contract="1 / 0", repaired="1 / 0")
-    harness("validate", cwd=tmp_path, status=0)
+    assert "1 case, 1 variant, 1 check" in harness("validate", cwd=tmp_path, status=0).stdout
+    assert "ZeroDivisionError" in harness("run", cwd=tmp_path, status=2).stderr
 
 
 def test_help_loads_no_heavy_library():
@@ -62,7 +64,7 @@ def test_ctrl_c_while_the_command_loads(tmp_path):
     harness("run", env={"PYTHONPATH": str(tmp_path)}, status=130)
 
 
-def test_version_schema_and_a_misspelt_command():
+def test_version_schema_and_a_misspelled_command():
     assert harness("--version", status=0).stdout == f"harness {__version__}\n"
     assert json.loads(harness("schema", "variant", status=0).stdout)["required"] == ["checks"]
     assert "Did you mean `validate`?" in harness("valdiate", status=2).stderr

@@ -16,11 +16,14 @@ FORMS = {
     "no last newline": LINES.strip().encode(),
     "gzip": gzip.compress(LINES.encode(), mtime=0),
     "bom": LINES.encode("utf-8-sig"),
-    "bom at each seam": LINES.replace("\n{", "\n\ufeff{").encode("utf-8-sig"),
+    "bom on each line": LINES.replace("\n{", "\n\ufeff{").encode("utf-8-sig"),
     "crlf": LINES.replace("\n", "\r\n").encode(),
     "cr": LINES.replace("\n", "\r").encode(),
     "blank lines": ("\n \n" + LINES.replace("\n", "\n\t\n")).encode(),
     "utf-16": LINES.encode("utf-16"),
+    "utf-16 without a bom": LINES.encode("utf-16-be"),
+    "utf-32": LINES.encode("utf-32"),
+    "gzipped utf-16": gzip.compress(LINES.encode("utf-16"), mtime=0),
     "array": json.dumps(OBJECTS).encode(),
     "indented array": json.dumps(OBJECTS, indent=2).encode("utf-8-sig"),
     "gzipped array": gzip.compress(json.dumps(OBJECTS).encode(), mtime=0),
@@ -39,11 +42,19 @@ def problems(tmp_path, content):
     return [(p.place.removeprefix(f"{tmp_path}/"), p.cause) for p in caught.value.problems]
 
 
-@pytest.mark.parametrize("chunk", [8, 1 << 16])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_objects(tmp_path, monkeypatch, form, chunk):
-    monkeypatch.setattr(json_lines, "_CHUNK", chunk)
+def test_every_form_gives_the_same_objects(tmp_path, form):
     assert [entry.data for entry in read(tmp_path, FORMS[form])] == OBJECTS
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_read_may_end_anywhere_in_an_object(tmp_path, as_array):
+    """The padding moves the end of the first 64K characters through all the other objects."""
+    for padding in range(2**16 - 150, 2**16):
+        objects = [{"padding": "x" * padding}, *OBJECTS]
+        texts = [json.dumps(each, indent=1) for each in objects]
+        text = f"[{','.join(texts)}]" if as_array else "\n".join(texts)
+        assert [entry.data for entry in read(tmp_path, text.encode())] == objects
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_a_link_does_not_lead_out_of_the_folder(root, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (root / "reports/site/cases").mkdir(parents=True)
     (root / "reports/site/cases/one").symlink_to(tmp_path / "elsewhere")
-    harness("report", cwd=root, status=2)
+    assert "cases/one: is in the way" in harness("report", cwd=root, status=2).stderr
     assert os.listdir(tmp_path / "elsewhere") == []
 
 

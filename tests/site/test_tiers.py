@@ -166,7 +166,7 @@ def test_cases_without_a_mechanism_are_not_siblings(tmp_path):
     assert list(recorded(tmp_path / "reports", "free")["sources"]) == ["buggy", "repaired"]
 
 
-def test_the_member_tier_may_be_spelt_as_in_case_yaml(tmp_path):
+def test_the_member_tier_may_be_spelled_as_in_case_yaml(tmp_path):
     doubling(tmp_path, "held", HELD)
     done = harness("report", "--tier", "members", cwd=tmp_path, status=0)
     assert "in the member tier" in done.stdout

@@ -102,7 +102,9 @@ def test_rules(actual, expected, compare, same):
 def test_many_records_in_any_order_with_a_tolerance():
     expected = [{"name": "a", "x": float(n)} for n in range(5000)]
     actual = [{"x": each["x"] + 1e-9, "name": "a"} for each in reversed(expected)]
-    assert equal(actual, expected, Compare(ignore_order=True, tolerance=Tolerance(1e-6)))
+    compare = Compare(ignore_order=True, tolerance=Tolerance(1e-6))
+    assert equal(actual, expected, compare)
+    assert not equal([*actual[1:], {"x": 4999.5, "name": "a"}], expected, compare)
 
 
 def test_the_first_difference_has_a_path():

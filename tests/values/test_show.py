@@ -10,7 +10,7 @@ from value_support import values
 @given(values)
 def test_anything_shown_is_printable(value):
     assert show(value).isprintable()
-    assert len(show(value, 20)) <= 20
+    assert 0 < len(show(value, 20)) <= 20
 
 
 @given(st.recursive(st.integers() | st.text(), lambda v: st.lists(v) | st.tuples(v), max_leaves=8))
@@ -40,5 +40,5 @@ def test_different_values_look_different_at_any_width(actual, expected, limit):
     assert limit is None or max(len(left), len(right)) <= limit
 
 
-def test_control_characters_are_spelt_out():
+def test_control_characters_are_escaped():
     assert visible("é\x1b[2J\0\n\ud800\u202e") == "é\\x1b[2J\\x00\\n\\ud800\\u202e"

@@ -12,7 +12,7 @@ from harness.reports.site import html_pages, markdown_pages, places
 from harness.reports.site.case_record import case_record
 from harness.reports.site.catalogue import Entry, catalogue_script, read_catalogue
 from harness.reports.site.folder import Folder, mark
-from harness.reports.site.page import case_page
+from harness.reports.site.page import Recording, case_page
 from harness.reports.site.tiers import Published, Tier, held_cases, publish
 from harness.support.files import read_file
 from harness.support.workers import Workers
@@ -21,7 +21,7 @@ from harness.support.workers import Workers
 class Settings(NamedTuple):
     tier: Tier
     sign_in_url: str
-    # Was the time asked for, as by SOURCE_DATE_EPOCH, and not just read from the clock?
+    # True if SOURCE_DATE_EPOCH sets the time, and false if it comes from the clock.
     fixed_time: bool
 
 
@@ -43,7 +43,10 @@ def _render(published: Published, conditions: Conditions, sign_in_url: str) -> _
 
 
 class Build:
-    """Give `add` the runs of `ids`, and then `finish`."""
+    """Run the cases in `ids`, pass the runs to `add`, and then call `finish`.
+
+    `ids` holds the cases asked for, and those in `renewed`, whose earlier pages cannot be kept.
+    """
 
     def __init__(
         self, archive: Archive, asked: Iterable[str], folder: Folder, settings: Settings
@@ -58,14 +61,15 @@ class Build:
         self._entries = {
             case_id: entry
             for case_id in others
-            if (entry := catalogue.get(places.slug(case_id))) and self._may_stay(case_id, entry)
+            if (entry := catalogue.get(places.slug(case_id)))
+            and self._can_keep_pages(case_id, entry)
         }
         self._kept = {entry.slug for entry in self._entries.values()}
         self.renewed = [case_id for case_id in others if case_id not in self._entries]
         due = asked.union(self.renewed)
         self.ids = [case_id for case_id in archive.ids if case_id in due]
 
-    def _may_stay(self, case_id: str, entry: Entry) -> bool:
+    def _can_keep_pages(self, case_id: str, entry: Entry) -> bool:
         """Are the case's pages there, and is all that they show still allowed?"""
         where = places.CasePlaces(entry.slug)
         needed = (where.markdown, where.record, where.in_site("index.html"))
@@ -78,7 +82,7 @@ class Build:
         return self._archive.load(case_id).digest == entry.digest
 
     def _may_hide_checks(self, case_id: str) -> bool:
-        """Far cheaper than parsing. Without its zero bytes, UTF-16 reads as ASCII."""
+        """Search for `hidden`, which is faster than parsing. UTF-16 pads it with zero bytes."""
         files = CaseFiles.find(self._archive.root, case_id).variants.values()
         return any(b"hidden" in read_file(f, MAX_FIXTURE_BYTES).replace(b"\0", b"") for f in files)
 
@@ -86,12 +90,15 @@ class Build:
         folder, settings = self._folder, self._settings
         render = partial(_render, conditions=conditions, sign_in_url=settings.sign_in_url)
         shown = (publish(run, settings.tier, run.case.id in self._held) for run in runs)
+        recording = Recording.of(conditions)
         for case_id, entry, markdown, site_files in workers.map(render, shown):
             self._entries[case_id] = entry
             for path, content in site_files.items():
                 folder.write(path, content)
             path = places.CasePlaces(entry.slug).markdown
-            if markdown_pages.says_the_same(folder.read(path), markdown, settings.fixed_time):
+            if markdown_pages.is_up_to_date(
+                folder.read(path), markdown, recording, settings.fixed_time
+            ):
                 folder.keep(path)
             else:
                 folder.write(path, markdown)

@@ -47,7 +47,7 @@ def catalogue_script(entries: list[Entry], tier: Tier, mark: str) -> str:
 
 
 def read_catalogue(script: str, tier: Tier) -> dict[str, Entry]:
-    """Entries by slug. Those of another tier or release count for nothing, as do damaged ones."""
+    """Entries by slug. A catalogue that is damaged, or of another tier or release, gives none."""
     try:
         data = json.loads(script.partition(_ASSIGNMENT)[2].rstrip().removesuffix(";"))
         if (data["version"], data["tier"]) != (__version__, tier):

@@ -1,8 +1,8 @@
-"""The folder of a report. It changes only once a build is whole, and only in files of our own.
+"""The output folder. Files are written to a draft, and moved in only when the build is complete.
 
-A file is ours if it carries the mark of its own path. A list of files would be lost in a fresh
-checkout, and a member's page would then outlive an open build; a copy under another name is the
-user's.
+Only files that the harness wrote are replaced or removed. Each of them holds a mark with its own
+path, so a copy under another name belongs to the user. A separate list of our files would be
+missing in a fresh checkout, and an open build would then leave member pages in place.
 """
 
 import contextlib
@@ -40,7 +40,7 @@ class Folder:
                 lock = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
                 undo.callback(os.close, lock)
                 _lock(lock, self.root)
-                # What a killed build left may be the member tier's.
+                # A killed build may have left pages of the member tier here.
                 shutil.rmtree(self._staging, ignore_errors=True)
                 self._staging.mkdir(mode=0o700)
             except OSError as error:
@@ -86,21 +86,21 @@ class Folder:
         self._staged[path] = True
 
     def commit(self, earlier: list[str], stays: Callable[[str], bool]) -> None:
-        """Move the draft in. Of the `earlier` files, remove those that neither stay nor recur."""
+        """Move the draft in. Remove each `earlier` file that is not in it, unless it `stays`."""
         if problems := list(dict.fromkeys(self._obstacles(set(earlier)))):
             raise InputError(*problems)
         with holding_signals():
             self._move_in(earlier, stays)
 
     def _move_in(self, earlier: list[str], stays: Callable[[str], bool]) -> None:
-        # Without a catalogue the next build trusts no page, so a kill here leaves nothing behind.
+        # If we are killed from here on, the next build finds no catalogue and renews every page.
         (self.root / places.CATALOGUE).unlink(missing_ok=True)
         for path in earlier:
             if path not in self._staged and not stays(path):
                 (self.root / path).unlink(missing_ok=True)
                 if "/" in path:
                     _remove_if_empty((self.root / path).parent)
-        # The index goes first, so that its word on the tier covers every page that has moved in.
+        # The index moves first, so that it warns of the member tier before any such page is there.
         first, last = places.MARKDOWN_INDEX, places.CATALOGUE
         for path in sorted(self._staged, key=lambda each: (each != first, each == last)):
             if self._staged[path]:

@@ -9,8 +9,8 @@ from pygments.lexers.python import PythonLexer
 from harness.values.show import visible
 
 _LEXER = PythonLexer(stripnl=False)
-# A line, or as many as a string in it spans. A misreading costs colours, and never text.
-_STRETCH = re.compile(
+# One line, or several if a string spans them. A wrong match can change colours, but not the text.
+_CHUNK = re.compile(
     r"""(?:
         ('''|\"\"\") (?:\\.|[^\\])*? (?:\1|(?=\n\Z))
         | (['"]) (?:\\.|[^\\\n])*? (?:\2|(?=\n))
@@ -45,10 +45,10 @@ class Highlighter:
         source = visible(source, keep="\n\t").removesuffix("\n") + "\n"
         if max(map(len, source.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:
             return Markup(_lines(escape(source)))
-        stretches = [found[0] for found in _STRETCH.finditer(source)]
-        for stretch in set(stretches) - self._known.keys():
-            self._known[stretch] = _lines(_coloured(stretch))
-        return Markup("".join(map(self._known.__getitem__, stretches)))
+        chunks = [found[0] for found in _CHUNK.finditer(source)]
+        for chunk in set(chunks) - self._known.keys():
+            self._known[chunk] = _lines(_coloured(chunk))
+        return Markup("".join(map(self._known.__getitem__, chunks)))
 
 
 def _lines(html: str) -> str:

@@ -10,15 +10,11 @@ from harness.reports.markdown import code, fenced, table, text
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
-from harness.reports.site.page import ACCESS_LABELS, Notice, Page, Section, VariantView
+from harness.reports.site.page import ACCESS_LABELS, Notice, Page, Recording, Section, VariantView
 from harness.reports.site.tables import Stage, Table
 from harness.reports.site.tiers import Tier
 
-_RECORDED = re.compile(
-    r"^Recorded with Python [^\s,]+(?P<guards>.*) at (?P<time>\S+)\."
-    r"(?=\n\nCase digest / `\w+`\n\Z)",
-    re.MULTILINE,
-)
+_BLANK = "\0"
 _FOR_MEMBERS = "**Member tier.** These pages show held repairs and hidden checks."
 
 
@@ -26,10 +22,16 @@ def case_text(page: Page) -> str:
     return _document(page.places.markdown, _case_blocks(page))
 
 
-def says_the_same(old: str, new: str, mind_time: bool) -> bool:
-    """Do two pages differ at most in when, and with which Python, they were recorded?"""
-    kept = r"\g<guards>\g<time>" if mind_time else r"\g<guards>"
-    return _RECORDED.sub(kept, old) == _RECORDED.sub(kept, new)
+def is_up_to_date(old: str, new: str, recording: Recording, fixed_time: bool) -> bool:
+    """Is `old` what `new` would be with another Python version and, unless it is fixed, time?
+
+    Such a page is not rewritten, so that a repository's history shows only real changes.
+    """
+    before, _, after = new.rpartition(recording.text)
+    blanked = recording._replace(python=_BLANK, time=recording.time if fixed_time else _BLANK)
+    pattern = re.escape(blanked.text).replace(_BLANK, r"[^\s,]+")
+    middle = old[len(before) : -len(after)]
+    return old == before + middle + after and bool(re.fullmatch(pattern, middle))
 
 
 def index_text(entries: list[Entry], tier: Tier) -> str:
@@ -93,7 +95,7 @@ def _case_blocks(page: Page) -> Iterator[str]:
             yield from _table(stage.tables[variant.number])
     yield "## Verification and scope"
     yield from map(_prose, page.verification)
-    yield page.recorded
+    yield page.recording.text
     yield f"Case digest / `{page.digest}`"
 
 
@@ -114,14 +116,14 @@ def _notice(notice: Notice | None) -> Iterator[str]:
 
 
 def _overview(page: Page, variant: VariantView) -> Iterator[str]:
-    """The picture of checks by implementations, and the inputs."""
+    """A table of each check's outcome in each implementation, and a table of the inputs."""
     names = [text(each.name) + " (hidden)" * each.hidden for each in variant.inputs]
-    picture = (
+    outcomes = (
         [name, *("✓" if row.passed else f"**✗ {row.cells.outcome}**" for row in rows)]
-        for name, (_, rows) in zip(names, variant.picture, strict=True)
+        for name, (_, rows) in zip(names, variant.outcomes, strict=True)
     )
     headers = [wording.COLUMNS[0], *(text(stage.implementation.name) for stage in page.stages)]
-    yield table(headers, picture)
+    yield table(headers, outcomes)
     yield "<details><summary>Inputs</summary>"
     calls = [f"{code(each.call)} {each.rules}".rstrip() for each in variant.inputs]
     yield table([wording.COLUMNS[0], "Input"], zip(names, calls, strict=True))

@@ -13,7 +13,7 @@ from harness.values.show import shared_length
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _TOKEN = re.compile(rf"{_NUMBER}(?!\w)|\w+|, |\s+|.", re.DOTALL)
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
-# Matching is quadratic at worst. Past these, all between the common start and end is marked.
+# Matching is quadratic at worst. Past these limits, all between the common start and end is marked.
 _MOST_TOKENS = 400
 _MOST_LINES = 2000
 _CONTEXT_LINES = 2
@@ -21,6 +21,8 @@ _EXACT = Compare()
 
 
 class Piece(NamedTuple):
+    """A part of a text, which is highlighted if it differs from the other text."""
+
     text: str
     differs: bool = False
 
@@ -37,7 +39,7 @@ class DiffLine(NamedTuple):
 
 
 def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[list[Piece], list[Piece]]:
-    """Cut two texts into pieces. `rules` spare what a comparison of the values would allow."""
+    """Cut two texts into pieces. Differences that `rules` allow are not marked."""
     mine, theirs = _TOKEN.findall(left), _TOKEN.findall(right)
     if rules.ignore_order:
         flags = _surplus(mine, theirs), _surplus(theirs, mine)
@@ -49,7 +51,7 @@ def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[list[Piec
     else:
         flags = [], []
     if not any(flags[0] + flags[1]):
-        return _middles(left, right)
+        return _mark_middle(left, right)
     return _pieces(mine, flags[0]), _pieces(theirs, flags[1])
 
 
@@ -84,7 +86,7 @@ def _pieces(tokens: list[str], flags: list[bool]) -> list[Piece]:
     return [Piece("".join(token for token, _ in run), differs) for differs, run in runs]
 
 
-def _middles(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
+def _mark_middle(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
     start = shared_length(left, right)
     tail = shared_length(left[start:][::-1], right[start:][::-1])
 

@@ -18,7 +18,7 @@ _VERDICTS = {
     Status.UNREPAIRED: "Unrepaired",
     Status.BROKEN: "Broken",
 }
-_IN_A_SENTENCE = 48
+_INLINE_WIDTH = 48
 
 
 class Section(NamedTuple):
@@ -33,13 +33,29 @@ class Notice(NamedTuple):
     link: str = ""
 
 
+class Recording(NamedTuple):
+    python: str
+    time: str
+    confined: bool
+
+    @classmethod
+    def of(cls, conditions: Conditions) -> "Recording":
+        time = conditions.recorded_at.isoformat(timespec="seconds")
+        return cls(conditions.python, time, "seccomp" in conditions.confinement)
+
+    @property
+    def text(self) -> str:
+        unconfined = "" if self.confined else ", unconfined,"
+        return f"Recorded with Python {self.python}{unconfined} at {self.time}."
+
+
 class VariantView(NamedTuple):
     number: int
     file: str
     scale: str
     inputs: list[Input]
     # Each check, with its row in each stage.
-    picture: list[tuple[Input, list[TableRow]]]
+    outcomes: list[tuple[Input, list[TableRow]]]
     findings: list[Section]
 
 
@@ -56,7 +72,7 @@ class Page(NamedTuple):
     stages: list[Stage]
     held: Notice | None
     verification: list[str]
-    recorded: str
+    recording: Recording
     digest: str
 
 
@@ -81,7 +97,7 @@ def case_page(published: Published, conditions: Conditions, sign_in_url: str) ->
         shown,
         _held(published, link) if published.repair_withheld else None,
         _verification(published),
-        _recorded(conditions),
+        Recording.of(conditions),
         published.digest,
     )
 
@@ -114,7 +130,7 @@ def _variant(variant: Variant, first: int, published: Published, shown: list[Sta
 
 
 def _failure(number: int, run: CaseRun) -> str:
-    """What the leading stage gets wrong: in this variant, or else in the first that shows it."""
+    """Describe the first failing implementation, in this variant if it fails here."""
     failing = [result for result in run.results if not result.passed]
     if not failing:
         return ""
@@ -122,11 +138,11 @@ def _failure(number: int, run: CaseRun) -> str:
     result = next((each for each in leading if each.variant == number), leading[0])
     failed = [each for each in result.observations if not each.passed]
     name, first = result.implementation.source.name, failed[0]
-    row, notes = wording.row(first, _IN_A_SENTENCE), wording.explanation(first, name)
+    row, notes = wording.row(first, _INLINE_WIDTH), wording.explanation(first, name)
     account = notes[0] if notes else f"{row.actual} in place of {row.expected}"
     return (
         f"{name} fails {len(failed):,} of {counted(len(result.observations), 'check')} in variant "
-        f"{result.variant}, starting with “{row.name}”: {shorten(account, 4 * _IN_A_SENTENCE)}."
+        f"{result.variant}, starting with “{row.name}”: {shorten(account, 4 * _INLINE_WIDTH)}."
     )
 
 
@@ -180,9 +196,3 @@ def _verification(published: Published) -> list[str]:
     together = "In an evaluation split, keep this case's variants on one side"
     together += f", with every case of {' or '.join(groups)}." if groups else "."
     return [*paragraphs, f"{method} {together}"]
-
-
-def _recorded(conditions: Conditions) -> str:
-    time = conditions.recorded_at.isoformat(timespec="seconds")
-    unconfined = "" if "seccomp" in conditions.confinement else ", unconfined,"
-    return f"Recorded with Python {conditions.python}{unconfined} at {time}."

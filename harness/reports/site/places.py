@@ -9,12 +9,12 @@ SITE = "site"
 CASES = f"{SITE}/cases"
 CATALOGUE = f"{SITE}/catalogue.js"
 
-_FIT_AS_IT_IS = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}(?<!\.)")
+_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}(?<!\.)")
 
 
 def slug(case_id: str) -> str:
-    """The id itself, if it is safe as a file's name, in a URL and in a zip on any system."""
-    if _FIT_AS_IT_IS.fullmatch(case_id) and f"{case_id}.md".lower() != MARKDOWN_INDEX.lower():
+    """A name that is safe in file systems, URLs and zips. It is the id itself if that is safe."""
+    if _SAFE_NAME.fullmatch(case_id) and f"{case_id}.md".lower() != MARKDOWN_INDEX.lower():
         return case_id
     readable = "-".join(re.findall(r"[A-Za-z0-9]+", case_id))[:40] or "case"
     return f"{readable}~{hashlib.sha256(case_id.encode(errors='surrogatepass')).hexdigest()[:12]}"

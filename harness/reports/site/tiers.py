@@ -33,7 +33,7 @@ class Published:
 
     @property
     def access(self) -> str:
-        """The case's `repair_access`, unless a sibling holds its repair back."""
+        """The case's `repair_access`, or `members` if any case of its mechanism says so."""
         return "members" if self.held else "open"
 
     @property
@@ -42,7 +42,7 @@ class Published:
 
 
 def held_cases(archive: Archive, ids: Iterable[str]) -> set[str]:
-    """Those of `ids` whose repair is for members, by their own word or a sibling's."""
+    """Those of `ids` whose repair is for members, by their own setting or their mechanism's."""
     mechanisms, held, unread = {}, set(), dict[str, tuple[Problem, ...]]()
     for case_id in archive.ids:
         try:
@@ -61,7 +61,7 @@ def held_cases(archive: Archive, ids: Iterable[str]) -> set[str]:
     if unread.keys() - wanted and any(mechanisms.get(case_id) for case_id in wanted - held):
         cause = "a case that cannot be read may hold back the repair of one that is being reported"
         problems = [problem for each in unread.values() for problem in each]
-        problems.append(Problem("", cause, "Mend it first. Nothing was written."))
+        problems.append(Problem("", cause, "Fix it first. Nothing was written."))
     if problems:
         raise InputError(*problems)
     return held & wanted
@@ -103,7 +103,7 @@ def _abridge(run: CaseRun, held: bool) -> CaseRun:
 
 
 def _without_hidden(result: Result) -> Result:
-    """A note goes too: it quotes contract.py."""
+    """Remove the hidden checks, and also the notes, which may quote contract.py."""
     observations = tuple(
         replace(each, note="") if each.note else each
         for each in result.observations
@@ -113,7 +113,7 @@ def _without_hidden(result: Result) -> Result:
 
 
 def _problem(implementation: Implementation, kept: tuple[Implementation, ...]) -> str:
-    """The runner's own words count hidden checks, and quote error messages."""
+    """Replaces the runner's message, which may count hidden checks or quote an error."""
     if implementation not in kept:
         return "an implementation that is held for members does not do what its role claims"
     if implementation.role is Role.REPAIRED:

@@ -1,0 +1,49 @@
+"""`harness run`: runs cases on this machine or on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from harness.archive.store import Archive
+from harness.cluster.work import ClusterRunner
+from harness.errors import InputError, Problem
+from harness.judging.runner import Runner
+from harness.model.case import Case
+from harness.model.results import CaseRun, Conditions
+from harness.support.workers import Workers
+
+
+@contextmanager
+def running(
+    archive: Archive,
+    ids: list[str],
+    variant: int | None,
+    *,
+    jobs: int | None,
+    scheduler: str | None,
+    unconfined: bool,
+    warn: Callable[[str], None],
+) -> Iterator[tuple[Iterator[CaseRun], Conditions]]:
+    """The runs are made as they are read, so read them inside the `with` block."""
+    with (
+        Workers(jobs, len(ids)) as workers,
+        Runner(jobs, unconfined=unconfined, private=archive.private)
+        if scheduler is None
+        else ClusterRunner(scheduler, unconfined=unconfined, private=archive.private) as runner,
+    ):
+        cases = _with_variant(variant, archive.cases(ids, workers), warn)
+        yield runner.run(cases, variant), runner.conditions
+
+
+def _with_variant(
+    variant: int | None, cases: Iterable[Case], warn: Callable[[str], None]
+) -> Iterator[Case]:
+    found = False
+    for case in cases:
+        if variant is None or any(each.number == variant for each in case.variants):
+            found = True
+            yield case
+        else:
+            warn(f"{case.id} has no variant {variant}, and is left out.")
+    if not found:
+        cure = "Name a variant that has a file, or leave the option out."
+        raise InputError(Problem(f"--variant {variant}", "there is nothing to run", cure))

@@ -1,3 +1,5 @@
+"""`harness audit` finds wrong programs that a case's checks let through."""
+
 import sys
 from pathlib import Path
 

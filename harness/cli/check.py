@@ -1,3 +1,5 @@
+"""`harness check` judges a file as a repair of a case."""
+
 import os
 import sys
 from pathlib import Path

@@ -1,14 +1,15 @@
+"""`harness import humaneval` makes cases of HumanEval problems."""
+
 import sys
 from pathlib import Path
 
 import click
 
-from harness.archive.install import case_files, install
 from harness.archive.store import Archive
 from harness.cli import console, options
-from harness.errors import InputError, counted
-from harness.importers.humaneval.convert import Imported, convert
-from harness.importers.humaneval.problems import Task, read_tasks
+from harness.errors import counted
+from harness.importers.humaneval.convert import import_tasks
+from harness.importers.humaneval.problems import read_tasks
 from harness.judging.runner import Runner
 from harness.model.case import Case, Role
 from harness.support.files import as_typed
@@ -37,31 +38,11 @@ def command(
     archive = Archive.find(root, may_be_new=True)
     tasks = read_tasks(files)
     with Runner(jobs, unconfined=unconfined, private=[*archive.private, *files]) as runner:
-
-        def attempt(task: Task) -> Imported | InputError:
-            try:
-                return convert(task, runner)
-            except InputError as refusal:
-                return refusal
-
-        results = list(runner.map(attempt, tasks))
-    imported = [each for each in results if isinstance(each, Imported)]
-    refusals = [each for each in results if isinstance(each, InputError)]
-    new = {each.case.id: case_files(each.case) for each in imported if _is_new(each.case, archive)}
-    if new:
-        cure = "It differs from this import. Add `--force` to replace it. Nothing was written."
-        install(archive, new, overwrite=force, cure_if_present=cure)
-    console.complain(*(f"note: {note}" for each in imported for note in each.notes))
-    console.complain(*(problem for each in refusals for problem in each.problems))
-    console.say(_summary([each.case for each in imported], len(new), len(tasks), archive))
-    sys.exit(2 if refusals else 0)
-
-
-def _is_new(case: Case, archive: Archive) -> bool:
-    try:
-        return archive.load(case.id).digest != case.digest
-    except InputError:
-        return True
+        done = import_tasks(tasks, archive, runner, force)
+    console.complain(*(f"note: {note}" for each in done.imported for note in each.notes))
+    console.complain(*done.problems)
+    console.say(_summary([each.case for each in done.imported], done.written, len(tasks), archive))
+    sys.exit(2 if done.problems else 0)
 
 
 def _summary(cases: list[Case], written: int, total: int, archive: Archive) -> str:

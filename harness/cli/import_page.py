@@ -1,3 +1,5 @@
+"""`harness import page` makes cases of Failure Map pages."""
+
 from pathlib import Path
 
 import click

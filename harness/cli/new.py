@@ -1,15 +1,15 @@
+"""`harness new` starts a case."""
+
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from harness.archive.install import case_files, install, validate_case_id
-from harness.archive.starters import starter_case
 from harness.archive.store import Archive
 from harness.cli import options
 from harness.cli.console import say, width
 from harness.errors import counted
-from harness.importers.calls import case_from_calls
+from harness.importers.new import notes_on, write_from_calls, write_starter
 from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.reports.wording import call_text
@@ -54,16 +54,13 @@ def command(
     if (solution is None) != (calls is None):
         raise click.UsageError("--from and --calls go together: a solution, and the calls to make.")
     archive = Archive.find(root, may_be_new=True)
-    validate_case_id(case_id)
-    case = None
     if solution and calls:
         with Runner(jobs, unconfined=unconfined, private=archive.private) as runner:
-            case = case_from_calls(case_id, solution, calls, runner)
-    files = case_files(case) if case else starter_case(case_id)
-    cure = "Choose another id, or add `--force` to replace that case and all its files."
-    install(archive, {case_id: files}, overwrite=force, cure_if_present=cure)
-    for line in _recorded(case) if case else ():
-        say(line)
+            case, files = write_from_calls(archive, case_id, solution, calls, runner, force)
+        for line in (*_recorded(case), *notes_on(case)):
+            say(line)
+    else:
+        files = write_starter(archive, case_id, force)
     say("Wrote these files for you to edit:")
     for name in sorted(files):
         say(visible(f"  {as_typed(archive.root / name)}"))
@@ -71,7 +68,7 @@ def command(
 
 
 def _recorded(case: Case) -> Iterator[str]:
-    """The solution's word is taken for the truth, so its author should see what it said."""
+    """The solution's results become the expected values, so its author should see them."""
     yield f"Recorded {counted(len(case.checks), 'check')}:"
     room = max(width() // 2 - 6, 20)
     for check in case.checks[:_MOST_CHECKS_SHOWN]:
@@ -81,14 +78,3 @@ def _recorded(case: Case) -> Iterator[str]:
         yield visible(f"  {call_text(check, room)} {result}")
     if len(case.checks) > _MOST_CHECKS_SHOWN:
         yield f"  … and {len(case.checks) - _MOST_CHECKS_SHOWN:,} more"
-    results = [check.expected for check in case.checks if not check.raises]
-    if results and all(result is None for result in results):
-        yield "Every result is None. A check sees what is returned, not what is printed or changed."
-    if any(map(_holds_float, results)):
-        yield "Floats must match exactly, unless case.yaml has `compare: {tolerance: {rel: 1e-9}}`."
-
-
-def _holds_float(value: object) -> bool:
-    if isinstance(value, list | tuple | set | frozenset | dict):
-        return any(map(_holds_float, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, float | complex)

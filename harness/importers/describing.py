@@ -1,4 +1,4 @@
-"""Words for a case that is made from code: its title, its contract and its checks' names."""
+"""Makes the title, the contract and the checks' names for a case that is made from code."""
 
 import ast
 import inspect

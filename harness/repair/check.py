@@ -52,8 +52,8 @@ class Checker:
         elif not buggy:
             verdict = Verdict.FAILING
         else:
-            unbroken = Verdict.INCOMPLETE if fixed else Verdict.UNFIXED
-            verdict = Verdict.REGRESSED if broken else unbroken
+            otherwise = Verdict.INCOMPLETE if fixed else Verdict.UNFIXED
+            verdict = Verdict.REGRESSED if broken else otherwise
         resembles = tuple(
             each.name
             for each in self.case.implementations

@@ -1,4 +1,4 @@
-"""The parts of a source's syntax that bear on what it returns."""
+"""Finds the syntax nodes that can affect what a source returns."""
 
 import ast
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ def is_inert(node: ast.AST) -> bool:
 
 
 def live_nodes(tree: ast.AST, without: type = ast.JoinedStr) -> Iterator[ast.AST]:
-    """The nodes that bear on a result. No check sees an exception's message."""
+    """The nodes that can affect a result. No check sees an exception's message."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())

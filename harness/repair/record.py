@@ -1,4 +1,4 @@
-"""`check --json` and `audit --json`. The schemas of those names describe them."""
+"""Writes the records of `check --json` and `audit --json`, which `harness schema` describes."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -106,7 +106,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Audit:
-    """How well a case's checks pin its reference down.
+    """How well a case's checks tell its reference from wrong programs.
 
     `gaps` is None if they could not be measured.
     `closing` are new checks that every hole fails, and `written` the file that they went to.
@@ -130,7 +130,7 @@ class Audit:
 
     @property
     def holds(self) -> bool:
-        """Is no known hole left open, and is every implementation steady?"""
+        """True if no known hole is left open, and no implementation's results changed."""
         return not self.unsteady and not (self.holes and not self.written)
 
     def __bool__(self) -> bool:

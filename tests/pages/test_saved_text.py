@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness.errors import InputError
-from harness.importers.page.model import Refusal
+from harness.importers.page.model import PageError
 from harness.importers.page.running import Row
 from harness.importers.page.table import verify_table
 from harness.importers.page.text import read_page
@@ -168,7 +168,7 @@ def test_a_table_matches_its_own_values_and_no_others(cell, gap):
             if value is shown:
                 verify_table(text, [Row("name", value, 2, False)])
             else:
-                with pytest.raises(Refusal):
+                with pytest.raises(PageError):
                     verify_table(text, [Row("name", value, 2, False)])
 
 

@@ -42,7 +42,7 @@ for rule in _OWN_RULES.get(_key((call.args, call.kwargs, expected)), [{}]):
 
 
 def contract_text(checks: Sequence[tuple[Call, Meaning]], definitions: Sequence[str]) -> str:
-    """Each call of the test is held to its own rule, and any other call to the usual one."""
+    """The file's source. A call of the test gets its own rule, and any other the usual one."""
     usual = _usual_rule([meaning.rule for _, meaning in checks])
     # A hook cannot tell two checks of one call and one expected value apart: both rules hold.
     own: dict[str, dict[str, None]] = {}
@@ -62,7 +62,7 @@ def contract_text(checks: Sequence[tuple[Call, Meaning]], definitions: Sequence[
 
 
 def _usual_rule(rules: Sequence[str]) -> str:
-    """The commonest rule that speaks of the input or the reference, and so suits a new input."""
+    """The commonest rule that uses the input or the expected value, and so suits new inputs."""
     counts = Counter(r for r in rules if r != EQUAL and re.search(r"\b(expected\b|call\.)", r))
     return next((r for r, n in counts.most_common(1) if n > 1 or n == len(rules)), EQUAL)
 

@@ -1,17 +1,19 @@
-"""Makes a case of one problem, and proves it by running it."""
+"""Makes cases of HumanEval problems, verifies them by running them, and writes them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from harness.errors import InputError, counted
+from harness.archive.install import case_files, install
+from harness.archive.store import Archive
+from harness.errors import InputError, Problem, counted
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
 from harness.importers.humaneval.contract import contract_text
 from harness.importers.humaneval.meaning import (
     Meaning,
     meaning_given,
-    reads_through,
+    only_iterates,
     stated_meaning,
 )
 from harness.importers.humaneval.problems import Task
@@ -39,18 +41,53 @@ class Imported:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Summary:
+    """`written` counts the imported cases that the archive did not already hold."""
+
+    imported: list[Imported]
+    written: int
+    problems: list[Problem]
+
+
+def import_tasks(tasks: Sequence[Task], archive: Archive, runner: Runner, force: bool) -> Summary:
+    """Write a case for each task that can be converted, and report the others as problems."""
+
+    def attempt(task: Task) -> Imported | InputError:
+        try:
+            return convert(task, runner)
+        except InputError as error:
+            return error
+
+    results = list(runner.map(attempt, tasks))
+    imported = [each for each in results if isinstance(each, Imported)]
+    problems = [each for r in results if isinstance(r, InputError) for each in r.problems]
+    new = {each.case.id: case_files(each.case) for each in imported if _is_new(each.case, archive)}
+    if new:
+        cure = "It differs from this import. Add `--force` to replace it. Nothing was written."
+        install(archive, new, overwrite=force, cure_if_present=cure)
+    return Summary(imported, len(new), problems)
+
+
+def _is_new(case: Case, archive: Archive) -> bool:
+    try:
+        return archive.load(case.id).digest != case.digest
+    except InputError:
+        return True
+
+
 def convert(task: Task, runner: Runner) -> Imported:
-    """Raise an InputError that names the problem if its test cannot keep its meaning."""
+    """Make the case. An InputError names the problem if checks cannot express its test."""
     repaired = _implementation(Role.REPAIRED, task.prompt + task.canonical_solution)
     if failure := runner.sandbox.load_failure(repaired.source, _LIMITS):
-        raise task.refusal(f"its canonical solution does not load: {failure.summary}")
+        raise task.error(f"its canonical solution does not load: {failure.summary}")
     recording = record(task, runner.sandbox)
     case = _case(task, recording, _meanings(task, recording, repaired.source, runner))
     for source in filter(None, (repaired.source, case.hooks)):
         if len(source.data) > MAX_SOURCE_BYTES:
             limit = MAX_SOURCE_BYTES // MEGABYTE
-            raise task.refusal(f"its {source.name} would pass the limit of {limit} MB")
-    judge = _proven(task, case, repaired.source, runner)
+            raise task.error(f"its {source.name} would pass the limit of {limit} MB")
+    judge = _verified_judge(task, case, repaired.source, runner)
     case, notes = replace(case, implementations=(repaired,)), []
     if merged := sum(each.merged for each in recording.calls):
         notes.append(
@@ -77,30 +114,30 @@ def _implementation(role: Role, code: str) -> Implementation:
 
 @contextmanager
 def _writing_rules(task: Task) -> Iterator[None]:
-    """Not every value can stand in source: Python limits nesting, and what an f-string holds."""
+    """Report a value that cannot be written as source, such as one nested too deeply."""
     try:
         yield
     except (SyntaxError, ValueError, RecursionError) as error:
         cause = f"its assertions cannot be written into contract.py: {error}"
-        raise task.refusal(cause, "Compare the result with `==`.") from None
+        raise task.error(cause, "Compare the result with `==`.") from None
 
 
 def _meanings(task: Task, recording: Recording, solution: Source, runner: Runner) -> list[Meaning]:
     stated = [stated_meaning(each) for each in recording.calls]
     if None not in stated:
         return list(filter(None, stated))
-    batch = Batch.of([[(each.call, reads_through(each)) for each in recording.calls]])
+    batch = Batch.of([[(each.call, only_iterates(each)) for each in recording.calls]])
     facts = runner.sandbox.run(Module(solution), [batch], _LIMITS)
     meanings = []
     for recorded, meaning, fact in zip(recording.calls, stated, facts, strict=True):
-        answer, call = answer_of(fact), _call_text(recorded.call)
-        if answer.failure and not recorded.raises:
-            raise task.refusal(f"its canonical solution fails on {call}: {answer.failure.summary}")
-        if not meaning and object_in(answer.value):
-            cause = f"{call} returns {show(answer.value, 80)}, which is not a plain value"
-            raise task.refusal(cause)
+        result, call = answer_of(fact), _call_text(recorded.call)
+        if result.failure and not recorded.raises:
+            raise task.error(f"its canonical solution fails on {call}: {result.failure.summary}")
+        if not meaning and object_in(result.value):
+            cause = f"{call} returns {show(result.value, 80)}, which is not a plain value"
+            raise task.error(cause)
         with _writing_rules(task):
-            meanings.append(meaning or meaning_given(recorded, answer.value))
+            meanings.append(meaning or meaning_given(recorded, result.value))
     return meanings
 
 
@@ -137,18 +174,18 @@ def _case(task: Task, recording: Recording, meanings: list[Meaning]) -> Case:
     )
 
 
-def _proven(task: Task, case: Case, solution: Source, runner: Runner) -> Judge:
+def _verified_judge(task: Task, case: Case, solution: Source, runner: Runner) -> Judge:
     """A judge for the case, once the canonical solution has passed it."""
     try:
         judge = runner.judge(case)
     except InputError as error:
         cause = f"its assertions do not hold of the canonical results: {error.problems[0].cause}"
-        raise task.refusal(cause, "Mend the test or the solution.") from None
+        raise task.error(cause, "Fix the test or the solution.") from None
     for each in judge.observe(solution):
         if not each.passed:
             result = each.error.summary if each.error else f"it returns {show(each.actual, 80)}"
             cause = f"its canonical solution fails its test on {each.check.name}: {result}"
-            raise task.refusal(cause, "Mend the test or the solution.")
+            raise task.error(cause, "Fix the test or the solution.")
     return judge
 
 

@@ -1,4 +1,4 @@
-"""What a test claims of one call, as an expected value and a rule that says the same."""
+"""Turns what a test asserts about one call into an expected value and a rule to compare by."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ _TRUTH = {"assert actual": True, "assert not actual": False}
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     kind.__name__: kind for kind in (tuple, list, set, frozenset, sorted)
 }
-_READ_THROUGH = {*_CONVERSIONS, "sum", "min", "max", "all", "any", "dict", "Counter", "join"}
+_ITERATING = {*_CONVERSIONS, "sum", "min", "max", "all", "any", "dict", "Counter", "join"}
 _EXACTLY = Compare(strict_types=True)
 
 
@@ -55,14 +55,14 @@ def stated_meaning(recorded: RecordedCall) -> Meaning | None:
     return None
 
 
-def reads_through(recorded: RecordedCall) -> bool:
+def only_iterates(recorded: RecordedCall) -> bool:
     """Is the result only ever iterated over? Then an iterator is as good as a list."""
     nodes = list(ast.walk(parse("\n".join(recorded.claims))))
     iterated: list[ast.expr] = []
     for node in nodes:
         match node:
             case ast.Call(ast.Name(name) | ast.Attribute(_, name), [items]):
-                iterated += [items] if name in _READ_THROUGH else []
+                iterated += [items] if name in _ITERATING else []
             case ast.For(iter=items) | ast.comprehension(iter=items):
                 iterated.append(items)
     uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == "actual"]
@@ -79,7 +79,7 @@ def meaning_given(recorded: RecordedCall, canonical: object) -> Meaning:
     expected = canonical
     near = _NEARNESS.search(claim)
     if near and len(recorded.claims) == 1 and re.match(r"assert [\w.]*(abs|isclose)\(", claim):
-        # Around a target, so the target is what a reader expects to see.
+        # The test allows a margin around a target, so the target is shown as the expected value.
         target, _ = recorded.known[int(near[1] or near[2])]
         expected = target if ">" not in claim and "==" not in claim else canonical
     names = {"expected": expected}
@@ -103,7 +103,7 @@ def meaning_given(recorded: RecordedCall, canonical: object) -> Meaning:
         return show(value)
 
     rule = ast.unparse(_Substitution(written).visit(parse(claim))) or "pass"
-    return Meaning(expected, rule, Compare(any_sequence=reads_through(recorded)))
+    return Meaning(expected, rule, Compare(any_sequence=only_iterates(recorded)))
 
 
 def _same(left: object, right: object) -> bool:

@@ -32,7 +32,7 @@ class Task:
     def case_id(self) -> str:
         return re.sub(r"[^\w.-]+", "-", self.task_id).strip("-.")
 
-    def refusal(self, cause: str, cure: str = "") -> InputError:
+    def error(self, cause: str, cure: str = "") -> InputError:
         return InputError(Problem(self.place, f"{self.task_id} is refused: {cause}", cure))
 
 

@@ -39,23 +39,23 @@ class Recording:
 def record(task: Task, sandbox: Sandbox) -> Recording:
     parts = (load_script("importers/humaneval", name) for name in _PARTS)
     before = (load_script("importers", "plain_values"), *parts)
-    program = Module(load_script("importers/humaneval", "humaneval_recorder"), before=before)
+    module = Module(load_script("importers/humaneval", "humaneval_recorder"), before=before)
     request = Call("record", (task.prompt + task.canonical_solution, task.test, task.entry_point))
-    [answer] = sandbox.call(program, [request], _LIMITS)
-    if answer.failure:
-        raise task.refusal(f"its test did not run to its end: {answer.failure.summary}")
-    if "refusal" in answer.value:
-        line, cause, cure = answer.value["refusal"]
+    [result] = sandbox.call(module, [request], _LIMITS)
+    if result.failure:
+        raise task.error(f"its test did not run to its end: {result.failure.summary}")
+    if "refusal" in result.value:
+        line, cause, cure = result.value["refusal"]
         code = "".join(task.test.replace("\r\n", "\n").split("\n")[line - 1 : line]).strip()
         where = f"line {line} of its test, `{shorten(code, 80)}`" if code else "its test"
-        raise task.refusal(f"{where}: {shorten(cause, 300)}", cure)
+        raise task.error(f"{where}: {shorten(cause, 300)}", cure)
     calls = [
         RecordedCall(Call(task.entry_point, tuple(each.pop("args")), each.pop("kwargs")), **each)
-        for each in answer.value["calls"]
+        for each in result.value["calls"]
     ]
     if not any(each.claims or each.raises for each in calls):
         cure = "The test must define `check(candidate)`, or assert at its top level."
-        raise task.refusal(f"its test asserts nothing about `{task.entry_point}`", cure)
+        raise task.error(f"its test asserts nothing about `{task.entry_point}`", cure)
     if len(calls) > MAX_CHECKS:
-        raise task.refusal(f"its test makes more than the limit of {MAX_CHECKS:,} calls")
-    return Recording(calls, answer.value["definitions"])
+        raise task.error(f"its test makes more than the limit of {MAX_CHECKS:,} calls")
+    return Recording(calls, result.value["definitions"])

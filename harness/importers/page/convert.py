@@ -10,7 +10,14 @@ from harness.archive.install import case_files
 from harness.errors import InputError, Problem, counted
 from harness.importers.page.dissect import Parts, dissect
 from harness.importers.page.files import read_pages
-from harness.importers.page.model import SAVE_AGAIN, WRITE_BY_HAND, Page, Refusal, Stage, blaming
+from harness.importers.page.model import (
+    SAVE_AGAIN,
+    WRITE_BY_HAND,
+    Page,
+    PageError,
+    Stage,
+    errors_at,
+)
 from harness.importers.page.running import Captured, Row, Table, capture, own_tables
 from harness.importers.page.table import verify_table
 from harness.judging.runner import Runner
@@ -36,7 +43,7 @@ class Imported:
 
 
 @dataclass(frozen=True)
-class _Ran:
+class _StageRun:
     stage: Stage
     parts: Parts
     captured: Captured
@@ -46,14 +53,14 @@ class _Ran:
     def checks(self) -> list[Check]:
         return [check for variant in self.captured.variants for check in variant.checks]
 
-    def is_whole(self, variant: int) -> bool:
+    def is_complete(self, variant: int) -> bool:
         """Did the script get through all its checks?"""
         return len(self.tables[variant].rows) >= sum(c.variant == variant for c in self.checks)
 
     @property
     def passes(self) -> bool:
         rows = (row for table in self.tables.values() for row in table.rows)
-        return all(map(self.is_whole, self.tables)) and all(row.passed for row in rows)
+        return all(map(self.is_complete, self.tables)) and all(row.passed for row in rows)
 
 
 def import_pages(runner: Runner, paths: Sequence[Path], case_id: str | None) -> list[Imported]:
@@ -74,13 +81,15 @@ def import_pages(runner: Runner, paths: Sequence[Path], case_id: str | None) -> 
 
 
 def _convert(runner: Runner, page: Page) -> Imported:
-    stages: list[_Ran] = []
+    stages: list[_StageRun] = []
     for stage in page.stages:
-        with blaming(stage.place):
+        with errors_at(stage.place):
             parts = dissect(stage.script)
             captured = capture(runner.sandbox, parts)
             numbers = [variant.number for variant in captured.variants]
-            stages.append(_Ran(stage, parts, captured, own_tables(runner.sandbox, parts, numbers)))
+            stages.append(
+                _StageRun(stage, parts, captured, own_tables(runner.sandbox, parts, numbers))
+            )
             _verify_published(page, stages[-1])
             _verify_same_checks(stages[0], stages[-1])
     first = stages[0].parts
@@ -89,7 +98,7 @@ def _convert(runner: Runner, page: Page) -> Imported:
         variants=stages[0].captured.variants,
         implementations=tuple(_implementations(stages)),
         function=first.function,
-        prelude="\n".join(filter(None, (first.helpers, *first.wrappers))),
+        prelude="\n".join(filter(None, (first.helpers, *first.wrappers.values()))),
         **page.settings,  # type: ignore[arg-type]
     )
     _verify_case(runner, case, page, stages)
@@ -103,18 +112,18 @@ def _convert(runner: Runner, page: Page) -> Imported:
         len(case.variants),
         len(case.checks),
         sum(1 for stage in page.stages if stage.published),
-        sum(ran.is_whole(number) for ran in stages for number in ran.tables),
+        sum(ran.is_complete(number) for ran in stages for number in ran.tables),
         tuple(_notes(case, stages[0])),
     )
 
 
-def _verify_published(page: Page, ran: _Ran) -> None:
+def _verify_published(page: Page, ran: _StageRun) -> None:
     published, variant = ran.stage.published, ran.parts.variant or 1
     if not published:
         return
     table = ran.tables[variant]
-    if table.stop and not ran.is_whole(variant):
-        raise Refusal(f"the script stops with {table.stop}, so it does not give the page's table")
+    if table.stop and not ran.is_complete(variant):
+        raise PageError(f"the script stops with {table.stop}, so it does not give the page's table")
     verify_table(published.table, table.rows)
     status = int(not all(row.passed for row in table.rows))
     for fact, stated, found in (
@@ -124,20 +133,20 @@ def _verify_published(page: Page, ran: _Ran) -> None:
     ):
         if stated != found:
             cause = f"the page gives the {fact} as {stated}, but the script's is {found}"
-            raise Refusal(cause, cure=SAVE_AGAIN)
+            raise PageError(cause, cure=SAVE_AGAIN)
 
 
-def _verify_same_checks(first: _Ran, other: _Ran) -> None:
+def _verify_same_checks(first: _StageRun, other: _StageRun) -> None:
     def content(check: Check | None, parts: Parts) -> object:
         if not check:
             return None
-        wrapper = [w for w in parts.wrappers if w.startswith(f"def {check.call.function}(")]
+        wrapper = parts.wrappers.get(check.call.function)
         call = check.call.function, wrapper, repr(check.call.encoded)
         return check.variant, check.name, call, check.expected_json
 
     for ours, theirs in zip_longest(other.checks, first.checks):
         if content(ours, other.parts) != content(theirs, first.parts):
-            raise Refusal(
+            raise PageError(
                 f"{_named(ours or theirs)} is not the same as in {first.stage.place}, "
                 "and a case has one set of checks for all its stages"
             )
@@ -147,8 +156,8 @@ def _named(check: Check) -> str:
     return f"the check {show(check.name, 80)} of variant {check.variant}"
 
 
-def _implementations(stages: list[_Ran]) -> Iterator[Implementation]:
-    """Of scripts without a role, the first that fails is the failure."""
+def _implementations(stages: list[_StageRun]) -> Iterator[Implementation]:
+    """Give each stage a role. Without a stated one, the first script that fails is `buggy`."""
     seen: Counter[Role] = Counter()
     named = {ran.stage.role for ran in stages}
     for ran in stages:
@@ -159,7 +168,7 @@ def _implementations(stages: list[_Ran]) -> Iterator[Implementation]:
         yield Implementation(name, role, Source(f"{name}.py", ran.parts.implementation))
 
 
-def _verify_case(runner: Runner, case: Case, page: Page, stages: list[_Ran]) -> None:
+def _verify_case(runner: Runner, case: Case, page: Page, stages: list[_StageRun]) -> None:
     try:
         judge = runner.judge(case)
     except InputError as error:
@@ -167,34 +176,34 @@ def _verify_case(runner: Runner, case: Case, page: Page, stages: list[_Ran]) -> 
         raise InputError(Problem(page.place, cause, WRITE_BY_HAND)) from None
     for implementation, ran in zip(case.implementations, stages, strict=True):
         observations = judge.observe(implementation.source)
-        with blaming(ran.stage.place):
+        with errors_at(ran.stage.place):
             for number, table in ran.tables.items():
                 _verify_rows([each for each in observations if each.check.variant == number], table)
             failed = next((each.check for each in observations if not each.passed), None)
             if implementation.role is Role.REPAIRED and failed:
-                raise Refusal(f"it is given as the repair, but fails {_named(failed)}")
+                raise PageError(f"it is given as the repair, but fails {_named(failed)}")
             if implementation.role is not Role.REPAIRED and not failed:
-                raise Refusal(f"it is given as {implementation.role}, but passes every check")
+                raise PageError(f"it is given as {implementation.role}, but passes every check")
 
 
 def _verify_rows(observations: list[Observation], table: Table) -> None:
     if len(table.rows) > len(observations):
         extra = table.rows[len(observations)].name
-        raise Refusal(
+        raise PageError(
             f"the script records more rows than it calls `check`, up to {show(extra, 80)}"
         )
     for observation, row in zip_longest(observations, table.rows):
         error = observation.error
         if error and error.unusable:
-            raise Refusal(f"the implementation does not load without its checks: {error.summary}")
+            raise PageError(f"the implementation does not load without its checks: {error.summary}")
         if row is None:
             # An exception ends a script, whereas the harness marks the row and goes on.
             if table.stop and error:
                 return
             ending = f"stops with {table.stop} before" if table.stop else "does not make"
-            raise Refusal(f"the script {ending} {_named(observation.check)}")
+            raise PageError(f"the script {ending} {_named(observation.check)}")
         if difference := _difference(observation, row):
-            raise Refusal(
+            raise PageError(
                 f"{_named(observation.check)} cannot be imported: as a call on fresh arguments "
                 f"{difference}"
             )
@@ -216,7 +225,7 @@ def _difference(observation: Observation, row: Row) -> str:
 
 
 def _origin(page: Page, case: Case) -> str:
-    """The page's own figures, as comments: the harness's hashes and digest cover other bytes."""
+    """The page's own hashes as YAML comments, since the harness's hashes cover other bytes."""
     hashes = [
         f"SHA-256 of the script behind {implementation.source.name}: {stage.published.sha256}"
         for implementation, stage in zip(case.implementations, page.stages, strict=True)
@@ -226,11 +235,11 @@ def _origin(page: Page, case: Case) -> str:
     return "".join(f"# {visible(line)}\n" for line in lines)
 
 
-def _notes(case: Case, ran: _Ran) -> Iterator[str]:
+def _notes(case: Case, ran: _StageRun) -> Iterator[str]:
     def some(names: Sequence[str]) -> str:
         return ", ".join(show(name, 40) for name in names[:5]) + ", …" * (len(names) > 5)
 
-    wrapped = [c.name for c in case.checks if f"def {c.call.function}(" in case.prelude]
+    wrapped = [c.name for c in case.checks if c.call.function in ran.parts.wrappers]
     if wrapped := list(dict.fromkeys(wrapped)):
         count = counted(len(wrapped), "check")
         yield f"The code around the call is kept in `prelude` for {count}: {some(wrapped)}."

@@ -1,27 +1,27 @@
-"""Parts a script into its implementation and its checks. Nothing is run."""
+"""Splits a script into its implementation and its checks. Nothing is run."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.importers.page import names
-from harness.importers.page.model import Refusal
+from harness.importers.page.model import PageError
 from harness.importers.page.rewrite import capturing, with_variant_open
 from harness.importers.page.script import CHECK, OBSERVATIONS, VARIANT, Script, Statement, source_of
 from harness.importers.page.sites import Site, find_sites
-from harness.importers.page.wrappers import UNNAMED, Plan, Vocabulary, plan_call
+from harness.importers.page.wrappers import UNNAMED, Plan, ScriptNames, plan_call
 from harness.model.case import Case
 from harness.values.show import shorten
 
-_FRAME = {CHECK, OBSERVATIONS, VARIANT}
+_CHECKING_NAMES = {CHECK, OBSERVATIONS, VARIANT}
 
 
 @dataclass(frozen=True)
 class Target:
-    """The function that the checks of one site call, or else why they cannot be imported."""
+    """The function that one `check(...)` calls. `unsupported` says why it cannot be imported."""
 
     function: str = ""
-    refusal: str = ""
+    unsupported: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,17 @@ class Parts:
     """`original` is the script with only its variant left open.
 
     `capturing` is the script rewritten to hand over each check's arguments in place of the call.
-    `helpers` is what `wrappers`, the functions written for wrapped calls, need to have run first.
-    `strays` names each use of the implementation that no check accounts for.
+    `wrappers` has the source of each function written for a wrapped call, by name.
+    `helpers` is the code that those functions need.
+    `unchecked_uses` names each use of the implementation that no check accounts for.
     """
 
     implementation: str
     function: str
     helpers: str
-    wrappers: tuple[str, ...]
+    wrappers: dict[str, str]
     targets: tuple[Target, ...]
-    strays: tuple[str, ...]
+    unchecked_uses: tuple[str, ...]
     variant: int | None
     original: str
     capturing: str
@@ -47,67 +48,67 @@ class Parts:
 def dissect(text: str) -> Parts:
     script = Script(text)
     sites = find_sites(script)
-    subjects = _subjects(script, sites)
-    callers = script.callers(subjects) - script.callers({CHECK})
+    tested = _tested_functions(script, sites)
+    callers = script.callers(tested) - script.callers({CHECK})
     variables = script.bound - script.defined - script.imported
-    implementation = source_of(_implementation(script, subjects))
-    leads = [site.lead(callers) for site in sites]
+    implementation = source_of(_implementation(script, tested))
+    setups = [site.setup(callers) for site in sites]
     plans = [
-        plan_call(lead, site.actual, Vocabulary(subjects, callers, variables | site.scope))
-        for site, lead in zip(sites, leads, strict=True)
+        plan_call(setup, site.actual, ScriptNames(tested, callers, variables | site.scope))
+        for site, setup in zip(sites, setups, strict=True)
     ]
     taken = script.bound.union(*(each.reads for each in script.statements))
     wrappers: dict[str, str] = {}
     targets, needed = [], set[Statement]()
-    for site, lead, plan in zip(sites, leads, plans, strict=True):
-        helpers = script.needed_for(names.reads(plan.wrapper), subjects) if plan.wrapper else []
+    for site, setup, plan in zip(sites, setups, plans, strict=True):
+        helpers = script.needed_for(names.reads(plan.wrapper), tested) if plan.wrapper else []
         needed.update(helpers)
-        refusal = _objection(script, site, lead, helpers, callers)
-        targets.append(Target(_function(plan, wrappers, taken), refusal))
+        unsupported = _why_unsupported(script, site, setup, helpers, callers)
+        targets.append(Target(_function(plan, wrappers, taken), unsupported))
     return Parts(
         implementation,
-        Case.function if Case.function in subjects else min(subjects, default=Case.function),
+        Case.function if Case.function in tested else min(tested, default=Case.function),
         source_of(each for each in script.statements if each in needed),
-        tuple(source.replace(UNNAMED, name, 1) for source, name in wrappers.items()),
+        {name: source.replace(UNNAMED, name, 1) for source, name in wrappers.items()},
         tuple(targets),
-        tuple(dict.fromkeys(_stray_uses(script, sites, leads, callers))),
+        tuple(dict.fromkeys(_unchecked_uses(script, sites, setups, callers))),
         script.variant[0] if script.variant else None,
         with_variant_open(script),
-        capturing(script, sites, leads, plans, callers),
+        capturing(script, sites, setups, plans, callers),
     )
 
 
-def _subjects(script: Script, sites: list[Site]) -> set[str]:
-    """`solve`, and the script's own functions in each check that does without `solve`."""
+def _tested_functions(script: Script, sites: list[Site]) -> set[str]:
+    """`solve`, and the script's own functions in each check that does not use `solve`."""
     own = script.defined - script.callers({CHECK})
-    subjects = {Case.function} & script.bound
-    callers = script.callers(subjects)
+    tested = {Case.function} & script.bound
+    callers = script.callers(tested)
     for site in sites:
-        if not names.reads(site.actual, *site.lead(callers)) & callers:
+        if not names.reads(site.actual, *site.setup(callers)) & callers:
             match site.actual:
                 case ast.Call(ast.Name(function)) if function in own:
-                    subjects.add(function)
+                    tested.add(function)
                 case _:
-                    subjects |= names.reads(site.actual, *site.lead(own)) & own
-    return subjects
+                    tested |= names.reads(site.actual, *site.setup(own)) & own
+    return tested
 
 
-def _implementation(script: Script, subjects: set[str]) -> list[Statement]:
-    frame = [each for each in script.statements if (each.reads | each.binds) & _FRAME]
-    for_checks = script.needed_for((name for each in frame for name in each.reads), subjects)
-    last = max(i for i, s in enumerate(script.statements) if s.binds & {CHECK, *subjects})
-    # What nothing names may still have an effect, as a raised recursion limit or a decorator has.
+def _implementation(script: Script, tested: set[str]) -> list[Statement]:
+    checking = [each for each in script.statements if (each.reads | each.binds) & _CHECKING_NAMES]
+    for_checks = script.needed_for((name for each in checking for name in each.reads), tested)
+    last = max(i for i, s in enumerate(script.statements) if s.binds & {CHECK, *tested})
+    # A statement that nothing refers to may still matter, such as one raising the recursion limit.
     unclaimed = [
         each
         for each in script.preamble[bool(ast.get_docstring(script.tree)) : last]
-        if each not in frame and each not in for_checks and not _is_only_data(each)
+        if each not in checking and each not in for_checks and not _is_only_data(each)
     ]
-    needed = script.needed_for(subjects.union(*(each.reads for each in unclaimed)))
+    needed = script.needed_for(tested.union(*(each.reads for each in unclaimed)))
     for each in needed:
-        if each.binds & _FRAME or each.reads & {CHECK, OBSERVATIONS}:
+        if each.binds & _CHECKING_NAMES or each.reads & {CHECK, OBSERVATIONS}:
             used = each.binds & set().union(*(s.reads for s in needed if s is not each))
             name = min(used or each.binds or {CHECK})
-            raise Refusal(
+            raise PageError(
                 f"the implementation uses `{name}`, which belongs to the checking code "
                 f"(line {each.node.lineno} of the script); a case gives it arguments only"
             )
@@ -118,27 +119,27 @@ def _is_only_data(statement: Statement) -> bool:
     return isinstance(statement.node, ast.Assign) and not statement.reads | statement.changes
 
 
-def _objection(
-    script: Script, site: Site, lead: list[ast.stmt], helpers: list[Statement], callers: set[str]
+def _why_unsupported(
+    script: Script, site: Site, setup: list[ast.stmt], helpers: list[Statement], callers: set[str]
 ) -> str:
-    if not names.reads(site.actual, *lead) & callers:
+    if not names.reads(site.actual, *setup) & callers:
         return f"no call of the implementation can be traced from `{ast.unparse(site.actual)[:80]}`"
     if names.reads(site.expected) & callers or site.steps(site.expected, callers):
         return "its expected value comes from the implementation"
     # The prelude runs beside the implementation, so no table of expected values may go there.
     tables = script.needed_for(names.reads(site.expected), script.defined | script.imported)
     for each in helpers:
-        if shared := (each.reads | each.binds) & _FRAME or (each in tables and each.binds):
+        if shared := (each.reads | each.binds) & _CHECKING_NAMES or (each in tables and each.binds):
             return f"a function around its call reads `{min(shared)}`, and not only its arguments"
     leaving = (ast.Continue, ast.Break, ast.Return)
-    for step in (each for each in lead if not isinstance(each, ast.For | ast.While)):
+    for step in (each for each in setup if not isinstance(each, ast.For | ast.While)):
         if any(isinstance(node, leaving) for node in names.in_one_scope(step)):
             return "whether it is made depends on what the implementation does"
     return ""
 
 
 def _function(plan: Plan, wrappers: dict[str, str], taken: set[str]) -> str:
-    """The name to call. Wrappers that read alike are one, and are entered in `wrappers`."""
+    """The name to call. A new wrapper is added to `wrappers`; identical ones share a name."""
     if not plan.wrapper:
         return ast.unparse(plan.call.func)
     name = f"observe_{len(wrappers) + 1}"
@@ -147,11 +148,11 @@ def _function(plan: Plan, wrappers: dict[str, str], taken: set[str]) -> str:
     return wrappers.setdefault(ast.unparse(ast.fix_missing_locations(plan.wrapper)) + "\n", name)
 
 
-def _stray_uses(
-    script: Script, sites: list[Site], leads: list[list[ast.stmt]], callers: set[str]
+def _unchecked_uses(
+    script: Script, sites: list[Site], setups: list[list[ast.stmt]], callers: set[str]
 ) -> Iterator[str]:
-    """An `assert solve(1) == 2` is a check too, and must not go missing."""
-    covered = [*(site.call for site in sites), *(step for lead in leads for step in lead)]
+    """Find code like `assert solve(1) == 2`, which the import would otherwise silently lose."""
+    covered = [*(site.call for site in sites), *(step for setup in setups for step in setup)]
     seen = {id(node) for outer in covered for node in ast.walk(outer)}
     for each in script.statements:
         if each.binds & callers or not each.reads & callers:

@@ -1,4 +1,4 @@
-"""The files that a user names, as pages. Scripts that share an id make one page together."""
+"""Reads the files that a user names as pages. Scripts that share an id make one page."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What a saved page says, before any of it has been run."""
+"""The contents of a saved page before any of it has been run, and the error for a bad one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +11,8 @@ SAVE_AGAIN = "Save the whole page as text again, and leave it unedited."
 WRITE_BY_HAND = "Write this case by hand, starting from `harness new CASE`."
 
 
-class Refusal(Exception):
-    """Why a script cannot be imported. `blaming` adds the file and the stage."""
+class PageError(Exception):
+    """Why a script cannot be imported. `errors_at` adds the file and the stage."""
 
     def __init__(self, *causes: str, cure: str = WRITE_BY_HAND) -> None:
         super().__init__(*causes)
@@ -20,11 +20,11 @@ class Refusal(Exception):
 
 
 @contextmanager
-def blaming(place: str) -> Iterator[None]:
+def errors_at(place: str) -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        raise InputError(*(Problem(place, each, refusal.cure) for each in refusal.causes)) from None
+    except PageError as error:
+        raise InputError(*(Problem(place, each, error.cure) for each in error.causes)) from None
     except RecursionError:
         raise InputError(Problem(place, "the script nests too deeply", WRITE_BY_HAND)) from None
 
@@ -40,7 +40,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Stage:
-    """A script that came alone has nothing published, and a role only if its file is so named."""
+    """One script. Without a page, it has no `published`, and a role only from its file name."""
 
     place: str
     script: str

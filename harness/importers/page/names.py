@@ -7,14 +7,14 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_DISPLAYS = (ast.List, ast.Tuple, ast.Set)
+_LITERALS = (ast.List, ast.Tuple, ast.Set)
 _SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)
 
 
 def _children(node: ast.AST) -> list[ast.AST]:
-    """Without constants and by a short cut for displays, which are most of a script's nodes."""
+    """The child nodes except constants. Literals are most of a script, so they get a fast path."""
     children: Iterable[ast.AST | None]
-    if isinstance(node, _DISPLAYS):
+    if isinstance(node, _LITERALS):
         children = node.elts
     else:
         children = node.keys + node.values if type(node) is ast.Dict else ast.iter_child_nodes(node)

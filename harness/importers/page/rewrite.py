@@ -1,4 +1,4 @@
-"""The two forms in which a script goes to `scripts/page_scripts.py`."""
+"""Rewrites a script into the two forms that `scripts/page_scripts.py` runs."""
 
 import ast
 from collections.abc import Sequence
@@ -28,23 +28,23 @@ def with_variant_open(script: Script) -> str:
 def capturing(
     script: Script,
     sites: Sequence[Site],
-    leads: Sequence[list[ast.stmt]],
+    setups: Sequence[list[ast.stmt]],
     plans: Sequence[Plan],
     callers: set[str],
 ) -> str:
     """The script with each check handing over its arguments, in place of making its call.
 
-    The implementation is never called, so it cannot change them. This uses up the script's tree.
+    The implementation is never called, so it cannot change them. The script's tree is changed.
     """
     rewriter = _Rewriter()
     if script.variant:
         rewriter.instead[script.variant[1]] = ast.Name(_NUMBER, ast.Load())
-    for index, (site, lead, plan) in enumerate(zip(sites, leads, plans, strict=True)):
+    for index, (site, setup, plan) in enumerate(zip(sites, setups, plans, strict=True)):
         inputs: ast.expr = _call(_TAKE, *plan.call.args, keywords=plan.call.keywords)
-        if lead:
+        if setup:
             taking = parse(f"{_TAKE}_{index} = {ast.unparse(inputs)}").body
-            rewriter.before.setdefault(lead[0], []).extend(taking)
-            rewriter.leads |= {step: bool(names.reads(step) & callers) for step in lead}
+            rewriter.before.setdefault(setup[0], []).extend(taking)
+            rewriter.setups |= {step: bool(names.reads(step) & callers) for step in setup}
             inputs = ast.Name(f"{_TAKE}_{index}", ast.Load())
         values = ast.Constant(index), site.label, inputs, site.expected
         rewriter.instead[site.call] = _call(_RECORD, *values)
@@ -59,18 +59,18 @@ class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self.instead: dict[ast.AST, ast.expr] = {}
         self.before: dict[ast.AST, list[ast.stmt]] = {}
-        # Whether each statement of a lead uses the implementation.
-        self.leads: dict[ast.AST, bool] = {}
+        # Whether each statement of a setup uses the implementation.
+        self.setups: dict[ast.AST, bool] = {}
 
     def visit(self, node: ast.AST) -> Any:
         new = self.generic_visit(self.instead.get(node, node))
         if isinstance(new, ast.Subscript) and names.reads(new.slice) - {"str"} == {VARIANT}:
             from_zero = ast.unparse(new.slice) == f"{VARIANT} - 1"
             new.value = _call(_TABLE, new.value, ast.Constant(from_zero))
-        if node in self.leads:
-            # The rest of a lead may set what other checks need, or miss a result and fail.
+        if node in self.setups:
+            # Other setup may define what later checks need. It may also fail, as no call is made.
             [guard] = parse("try: pass\nexcept Exception: pass").body
             assert isinstance(guard, ast.Try) and isinstance(new, ast.stmt)
-            guard.body = [ast.Pass() if self.leads[node] else new]
+            guard.body = [ast.Pass() if self.setups[node] else new]
             return [*self.before.get(node, ()), guard]
         return new

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from harness.importers.describing import distinct
 from harness.importers.objects import object_in
 from harness.importers.page.dissect import Parts
-from harness.importers.page.model import Refusal
+from harness.importers.page.model import PageError
 from harness.model.case import Call, Check, Limits, Variant
 from harness.sandbox.execute import Module, load_script
 from harness.sandbox.pool import Sandbox
@@ -44,17 +44,17 @@ class Captured:
 
 def _ask(sandbox: Sandbox, function: str, script: str, numbers: Sequence[int]) -> dict[int, Any]:
     calls = [Call(function, (script, number)) for number in numbers]
-    program = Module(
+    module = Module(
         load_script("importers/page", "page_scripts"),
         before=(load_script("importers", "plain_values"),),
     )
-    answers = sandbox.call(program, calls, _LIMITS) if calls else []
-    for number, answer in zip(numbers, answers, strict=True):
-        if answer.failure:
-            raise Refusal(
-                f"the script cannot be run for variant {number}: {answer.failure.summary}"
+    results = sandbox.call(module, calls, _LIMITS) if calls else []
+    for number, result in zip(numbers, results, strict=True):
+        if result.failure:
+            raise PageError(
+                f"the script cannot be run for variant {number}: {result.failure.summary}"
             )
-    return {number: answer.value for number, answer in zip(numbers, answers, strict=True)}
+    return {number: result.value for number, result in zip(numbers, results, strict=True)}
 
 
 def own_tables(sandbox: Sandbox, parts: Parts, numbers: Sequence[int]) -> dict[int, Table]:
@@ -65,7 +65,7 @@ def own_tables(sandbox: Sandbox, parts: Parts, numbers: Sequence[int]) -> dict[i
                 cause = f"{stop[0]} at its line {stop[2]}" if stop else ""
                 tables[number] = Table(tuple(Row(*row) for row in rows), cause)
             case _:
-                raise Refusal(f"the script's observations of variant {number} cannot be read")
+                raise PageError(f"the script's observations of variant {number} cannot be read")
     return tables
 
 
@@ -80,7 +80,7 @@ def capture(sandbox: Sandbox, parts: Parts) -> Captured:
     replies = _captures(sandbox, parts, numbers)
     listed = {n for _, found, _ in replies.values() for n in found if type(n) is int and n > 0}
     if len(listed) > _MOST_VARIANTS:
-        raise Refusal(f"the script lists more than the limit of {_MOST_VARIANTS} variants")
+        raise PageError(f"the script lists more than the limit of {_MOST_VARIANTS} variants")
     replies |= _captures(sandbox, parts, sorted(listed.difference(numbers)))
     variants, renamed, causes = [], set[str](), dict[str, None]()
     for number, (entries, _, stop) in sorted(replies.items()):
@@ -89,7 +89,7 @@ def capture(sandbox: Sandbox, parts: Parts) -> Captured:
             continue
         if stop or not entries:
             cause = f"stops with {stop[0]}" if stop else "makes no check"
-            raise Refusal(f"the script {cause} in variant {number}")
+            raise PageError(f"the script {cause} in variant {number}")
         found = [_check(entry, parts, number) for entry in entries]
         names = distinct(check.name or "unnamed" for check, _ in found)
         checks = []
@@ -100,8 +100,8 @@ def capture(sandbox: Sandbox, parts: Parts) -> Captured:
             if cause:
                 causes[f"the check {show(check.name, 80)} cannot be imported: {cause}"] = None
         variants.append(Variant(number, tuple(checks)))
-    if causes or parts.strays:
-        raise Refusal(*causes, *parts.strays)
+    if causes or parts.unchecked_uses:
+        raise PageError(*causes, *parts.unchecked_uses)
     return Captured(tuple(variants), frozenset(renamed))
 
 
@@ -111,22 +111,22 @@ def _captures(sandbox: Sandbox, parts: Parts, numbers: Sequence[int]) -> dict[in
         match reply:
             case list(), list(), None | (str(), _, _):
                 continue
-        raise Refusal(f"the script's checks of variant {number} cannot be read")
+        raise PageError(f"the script's checks of variant {number} cannot be read")
     return replies
 
 
 def _check(entry: object, parts: Parts, variant: int) -> tuple[Check, str]:
     """The check under its label in the script, and why it cannot be imported."""
     match entry:
-        case [int(site), str(label), tuple(args), dict(kwargs), str(unfit), expected] if (
+        case [int(site), str(label), tuple(args), dict(kwargs), str(bad_type), expected] if (
             0 <= site < len(parts.targets) and all(type(key) is str for key in kwargs)
         ):
             target = parts.targets[site]
         case _:
-            raise Refusal(f"the script's checks of variant {variant} cannot be read")
-    cause = target.refusal
-    unfit_types = ("an argument", unfit or object_in([args, kwargs]))
-    for part, kind in (unfit_types, ("its expected value", object_in(expected))):
+            raise PageError(f"the script's checks of variant {variant} cannot be read")
+    cause = target.unsupported
+    argument_type = ("an argument", bad_type or object_in([args, kwargs]))
+    for part, kind in (argument_type, ("its expected value", object_in(expected))):
         if kind and not cause:
             cause = f"{part} holds a `{kind}`, which is not a plain value"
     return Check(variant, label, Call(target.function, args, kwargs), expected), cause

@@ -1,4 +1,4 @@
-"""A stage's script as top-level statements, and what each of them needs."""
+"""Splits a stage's script into top-level statements, and finds what each of them needs."""
 
 import ast
 from collections.abc import Collection, Iterable
@@ -7,7 +7,7 @@ from functools import cached_property
 from platform import python_version
 
 from harness.importers.page import names
-from harness.importers.page.model import Refusal
+from harness.importers.page.model import PageError
 from harness.importers.page.text import with_plain_spaces
 from harness.support.syntax import TooComplexError, parse
 
@@ -53,13 +53,13 @@ class Script:
         checkers = self.callers({CHECK})
         runs = [s for s in self.statements if s.reads & checkers and not s.is_definition]
         if not runs:
-            raise Refusal("the script makes no check", cure=_COPY_AGAIN)
+            raise PageError("the script makes no check", cure=_COPY_AGAIN)
         # What stands before the first check may be the implementation's.
         self.preamble = self.statements[: self.statements.index(runs[0])]
         last = self.statements[self.statements.index(runs[-1]) :]
         if not any(OBSERVATIONS in each.reads for each in last):
             cause = f"the script ends without printing `{OBSERVATIONS}`, so it is cut off"
-            raise Refusal(cause, cure=_COPY_AGAIN)
+            raise PageError(cause, cure=_COPY_AGAIN)
 
     def _recorder(self) -> ast.FunctionDef:
         found = [s.node for s in self.statements if CHECK in s.binds]
@@ -73,7 +73,7 @@ class Script:
                 pair = actual.arg, expected.arg
                 if verdicts in ([" == ".join(pair)], [" == ".join(reversed(pair))]):
                     return recorder
-        raise Refusal(
+        raise PageError(
             f"`{CHECK}` is not one function of a name, an actual and an expected value "
             "that compares the last two with `==` alone"
         )
@@ -86,7 +86,7 @@ class Script:
                 return None
             case [ast.Assign([ast.Name()], ast.Constant(int(number)) as place)] if number > 0:
                 return number, place
-        raise Refusal(f"`{VARIANT}` is not set once, to the number of a variant")
+        raise PageError(f"`{VARIANT}` is not set once, to the number of a variant")
 
     def callers(self, functions: set[str]) -> set[str]:
         """The functions, and every top-level definition that uses one, however indirectly."""
@@ -129,7 +129,7 @@ def _parsed(text: str) -> tuple[str, ast.Module]:
             cause = f"{error.msg} at its line {error.lineno or 1}"
         except TooComplexError:
             break
-    raise Refusal(f"the script is not valid Python {python_version()}: {cause}", cure=_COPY_AGAIN)
+    raise PageError(f"the script is not valid Python {python_version()}: {cause}", cure=_COPY_AGAIN)
 
 
 def _refuse_unwritable(tree: ast.Module) -> None:
@@ -137,7 +137,7 @@ def _refuse_unwritable(tree: ast.Module) -> None:
     try:
         ast.unparse(tree)
     except ValueError as error:
-        raise Refusal(f"Python {python_version()} cannot rewrite the script: {error}") from None
+        raise PageError(f"Python {python_version()} cannot rewrite the script: {error}") from None
 
 
 def _statements(text: str, tree: ast.Module) -> list[Statement]:

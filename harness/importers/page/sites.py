@@ -1,11 +1,11 @@
-"""The places where a script calls `check`, and the code that leads to each actual value."""
+"""Finds where a script calls `check`, and the code that computes each actual value."""
 
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.importers.page import names
-from harness.importers.page.model import Refusal
+from harness.importers.page.model import PageError
 from harness.importers.page.script import CHECK, Script
 
 
@@ -43,7 +43,7 @@ class Site:
             del steps[0]
         return steps
 
-    def lead(self, callers: set[str]) -> list[ast.stmt]:
+    def setup(self, callers: set[str]) -> list[ast.stmt]:
         """What has to run before `actual`: `got = solve(x)`, or a `solve(x)` that changes `x`."""
         steps = self.steps(self.actual, callers)
         if steps or names.reads(self.actual) & callers:
@@ -57,7 +57,9 @@ def find_sites(script: Script) -> list[Site]:
     for statement in (each for each in script.statements if CHECK in each.reads):
         for node in ast.walk(statement.node):
             if isinstance(node, ast.Name) and node.id == CHECK and id(node) not in direct:
-                raise Refusal(f"line {node.lineno} of the script uses `{CHECK}` without calling it")
+                raise PageError(
+                    f"line {node.lineno} of the script uses `{CHECK}` without calling it"
+                )
     return sites
 
 
@@ -86,7 +88,7 @@ def _arguments(call: ast.Call, recorder: ast.FunctionDef) -> list[ast.expr]:
     given: dict[str | None, ast.expr] = dict(zip(parameters, call.args, strict=False))
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
     if set(given) != set(parameters) or any(isinstance(a, ast.Starred) for a in call.args):
-        raise Refusal(
+        raise PageError(
             f"`{ast.unparse(call)[:80]}` on line {call.lineno} of the script does not spell out "
             "a name, an actual and an expected value"
         )

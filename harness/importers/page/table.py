@@ -11,7 +11,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from harness.importers.page.model import SAVE_AGAIN, Refusal
+from harness.importers.page.model import SAVE_AGAIN, PageError
 from harness.importers.page.running import Row
 from harness.values.compare import Compare, equal
 from harness.values.literal import parse_literal
@@ -25,17 +25,17 @@ _WORDS |= {"Infinity": "1e999", "inf": "1e999"}
 
 
 def verify_table(text: str, rows: Sequence[Row]) -> None:
-    table = _bare(text)
+    table = _without_separators(text)
     position = len(table) - len(table.lstrip("-:")) if re.match(r"\s*\|\W*---", text) else 0
     for row in rows:
         outcome = "Passed" if row.passed else "Failed"
-        name = _bare(row.name)
+        name = _without_separators(row.name)
         ends = [position + len(name)] if table.startswith(name, position) else []
         for value in (row.actual, row.expected):
             ends = [end for start in ends for end in _ends_of(value, table, start)]
         ends = [end + len(outcome) for end in ends if table.startswith(outcome, end)]
         if not ends:
-            raise Refusal(
+            raise PageError(
                 f"the table's row for {show(row.name, 80)} is missing or edited: the script gives "
                 f"{show(row.actual, 80)}, expects {show(row.expected, 80)}, and says {outcome}",
                 cure=SAVE_AGAIN,
@@ -43,16 +43,16 @@ def verify_table(text: str, rows: Sequence[Row]) -> None:
         position = ends[0]
     if position < len(table):
         cause = f"the table goes on past the script's last check: `{shorten(table[position:], 60)}`"
-        raise Refusal(cause, cure=SAVE_AGAIN)
+        raise PageError(cause, cure=SAVE_AGAIN)
 
 
-def _bare(text: str) -> str:
+def _without_separators(text: str) -> str:
     return _SEPARATORS.sub("", text)
 
 
 def _ends_of(value: object, table: str, start: int) -> Iterator[int]:
     """Where the value ends, for each way in which it may be written at `start`."""
-    for spelling in map(_bare, _spellings(value)):
+    for spelling in map(_without_separators, _spellings(value)):
         if table.startswith(spelling, start):
             yield start + len(spelling)
     if table.startswith(("[", "(", "{", "'", '"'), start):
@@ -94,9 +94,12 @@ def _shows(shown: Any, value: Any) -> bool:
     if isinstance(shown, str):
         if isinstance(value, int | None) or (isinstance(value, float) and value == value):
             return False
-        return _bare(shown) in (_bare(str(value)), _bare(show(value)))
+        return _without_separators(shown) in (
+            _without_separators(str(value)),
+            _without_separators(show(value)),
+        )
     return isinstance(shown, bool) == isinstance(value, bool) and equal(shown, value, Compare())
 
 
 def _key(key: object) -> str:
-    return _bare(json.dumps(key) if isinstance(key, bool | None) else str(key))
+    return _without_separators(json.dumps(key) if isinstance(key, bool | None) else str(key))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NoReturn
 
-from harness.importers.page.model import SAVE_AGAIN, Page, Published, Refusal, Stage, blaming
+from harness.importers.page.model import SAVE_AGAIN, Page, PageError, Published, Stage, errors_at
 from harness.model.case import Role
 
 _ROLES = {
@@ -13,7 +13,7 @@ _ROLES = {
     "the unsuccessful fix": Role.PARTIAL,
     "the verified repair": Role.REPAIRED,
 }
-# THE FAILURE stands where a held repair would, and as a rule repeats the root cause.
+# A page that withholds its repair has THE FAILURE there, which usually repeats the root cause.
 _SECTIONS = {
     "root cause": "root_cause",
     "the failure": "root_cause",
@@ -45,7 +45,7 @@ _FENCE = re.compile(r"\A```\w*\n|\n```\Z")
 
 
 def with_plain_spaces(text: str) -> str:
-    """Of the same length, so that a position in one text holds in the other."""
+    """Replace non-breaking spaces. The length stays, so positions hold in both texts."""
     return text.translate(_HARD_SPACES)
 
 
@@ -60,9 +60,9 @@ def read_page(text: str, file: str) -> Page:
     headings = list(_HEADING.finditer(plain))
     ends = [*(heading.start() for heading in headings[1:]), len(plain)]
     head = plain[: headings[0].start()] if headings else ""
-    with blaming(file):
+    with errors_at(file):
         if len(_DIGEST.findall(plain)) > 1:
-            raise Refusal("holds more than one page", cure="Save each page in a file of its own.")
+            raise PageError("holds more than one page", cure="Save each page in a file of its own.")
         if not headings:
             _damaged("stage 1 / The failure is missing, so the page is cut off")
         identity, mark = _IDENTITY.search(head), _MARK.search(head)
@@ -72,7 +72,7 @@ def read_page(text: str, file: str) -> Page:
     stages = []
     for number, (heading, end) in enumerate(zip(headings, ends, strict=True), 1):
         place = f"{file}, stage {heading[0].strip()}"
-        with blaming(place):
+        with errors_at(place):
             if int(heading[1]) != number:
                 _damaged(f"stage {number} should stand here, and is missing")
             stages.append(_stage(text[heading.end() : end], place, _ROLES[heading[2].lower()]))
@@ -82,14 +82,14 @@ def read_page(text: str, file: str) -> Page:
     settings["mechanism"] = _mechanism(settings)
     if _HELD.search(foot) or identity[3].lower() != "open access":
         settings["repair_access"] = "members"
-    with blaming(stages[-1].place):
+    with errors_at(stages[-1].place):
         _refuse_lost_stages({stage.role for stage in stages}, settings, foot)
         settings["scope"], origin = _footer(foot)
     return Page(identity[1], file, tuple(stages), settings, int(mark[1]), int(mark[2]), origin)
 
 
 def _damaged(cause: str) -> NoReturn:
-    raise Refusal(cause, cure=SAVE_AGAIN)
+    raise PageError(cause, cure=SAVE_AGAIN)
 
 
 def _stage(text: str, place: str, role: Role) -> Stage:
@@ -105,21 +105,21 @@ def _stage(text: str, place: str, role: Role) -> Stage:
         _damaged("no whole SHA-256 follows the table, so the page is cut off or edited")
     published = Published(sha256[1].lower(), int(status[1]), plain[columns.end() : sha256.start()])
     found = []
-    for script in _as_first_written(text[status.end() : columns.start()]):
+    for script in _possible_originals(text[status.end() : columns.start()]):
         found.append(hashlib.sha256(script.encode()).hexdigest())
         if found[-1] == published.sha256:
             return Stage(place, script, role, published)
     _damaged(f"the script's SHA-256 is {found[0]}, but the page gives {published.sha256}")
 
 
-def _as_first_written(saved: str) -> Iterator[str]:
+def _possible_originals(saved: str) -> Iterator[str]:
     """What the script may have been before a browser or an editor had it. The hash decides."""
     saved = _FENCE.sub("", saved.strip())
     indented = re.sub(r"(?m)^[^\S\n]+", lambda found: with_plain_spaces(found[0]), saved)
     for spaced in dict.fromkeys((saved, indented, with_plain_spaces(saved))):
         trimmed = re.sub(r"(?m)(?<![ \t])[ \t]+$", "", spaced)
         for script in dict.fromkeys((spaced, trimmed, trimmed.replace("\n\n", "\n"))):
-            # The one blank line of the scripts' common frame stands before `N = ...`.
+            # The pages' scripts have one blank line, before `N = ...`, which a browser may drop.
             reopened = re.sub(r"(?<!\n)\n(?=N = )", "\n\n", script, count=1)
             yield from (script + "\n", script, reopened + "\n")
 
@@ -136,7 +136,7 @@ def _titles(text: str, category: str, file: str) -> dict[str, str]:
     else:
         title, _, summary = text.strip().partition("\n")
     if not title.strip():
-        with blaming(file):
+        with errors_at(file):
             _damaged("the title is missing")
     return {"title": " ".join(title.split()), "summary": _prose(summary), "category": category}
 

@@ -25,29 +25,29 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ScriptNames:
     """The functions under test, those that use them, and the variables that hold checks' data."""
 
-    subjects: set[str]
+    tested: set[str]
     callers: set[str]
     variables: set[str]
 
 
-def plan_call(lead: Sequence[ast.stmt], actual: ast.expr, words: Vocabulary) -> Plan:
-    match lead, actual:
+def plan_call(setup: Sequence[ast.stmt], actual: ast.expr, script_names: ScriptNames) -> Plan:
+    match setup, actual:
         case [ast.Assign([ast.Name(stored)], value)], ast.Name(read) if stored == read:
-            lead, actual = [], value
+            setup, actual = [], value
     match actual:
-        case ast.Call(ast.Name(function), args, keywords) if function in words.subjects:
-            if not lead and not names.reads(*args, *keywords) & words.callers:
+        case ast.Call(ast.Name(function), args, keywords) if function in script_names.tested:
+            if not setup and not names.reads(*args, *keywords) & script_names.callers:
                 return Plan(actual)
-    body = copy.deepcopy([*lead, ast.Return(actual)])
-    lifter = _Lifter(body, words)
+    body = copy.deepcopy([*setup, ast.Return(actual)])
+    extractor = _DataExtractor(body, script_names)
     [wrapper] = parse(f"def {UNNAMED}(): pass").body
     assert isinstance(wrapper, ast.FunctionDef)
-    wrapper.body = [lifter.visit(statement) for statement in body]
-    wrapper.args.args = [ast.arg(name) for name, _ in lifter.inputs.values()]
-    arguments = [value for _, value in lifter.inputs.values()]
+    wrapper.body = [extractor.visit(statement) for statement in body]
+    wrapper.args.args = [ast.arg(name) for name, _ in extractor.inputs.values()]
+    arguments = [value for _, value in extractor.inputs.values()]
     return Plan(ast.Call(ast.Name(UNNAMED, ast.Load()), arguments, []), wrapper)
 
 
@@ -56,14 +56,14 @@ def _mentions(*nodes: ast.AST) -> Counter[str]:
     return Counter(each.id for each in found if isinstance(each, ast.Name))
 
 
-class _Lifter(ast.NodeTransformer):
+class _DataExtractor(ast.NodeTransformer):
     """Replaces the data in a wrapper's body by parameters, and keeps what each stood for."""
 
-    def __init__(self, body: Sequence[ast.stmt], words: Vocabulary) -> None:
+    def __init__(self, body: Sequence[ast.stmt], script_names: ScriptNames) -> None:
         self.inputs: dict[str, tuple[str, ast.expr]] = {}
-        self._words, self._mentions = words, _mentions(*body)
+        self._names, self._mentions = script_names, _mentions(*body)
         inner = (names.own_names(each) for statement in body for each in ast.walk(statement))
-        self._not_data = words.callers.union(names.binds(*body), *inner)
+        self._not_data = script_names.callers.union(names.binds(*body), *inner)
         assigned: set[str] = set()
         for statement in body:
             # In `x = solve(x)` the variable comes in as data, and is then the wrapper's own.
@@ -75,10 +75,10 @@ class _Lifter(ast.NodeTransformer):
     def _is_data(self, node: ast.expr) -> bool:
         return not names.reads(node) & self._not_data
 
-    def _lift(self, node: ast.expr) -> ast.Name:
+    def _as_parameter(self, node: ast.expr) -> ast.Name:
         text = ast.unparse(node)
         if not isinstance(node, ast.Name | ast.Subscript):
-            # Two displays that look alike are still two objects.
+            # Two literals that look alike are still two objects.
             text += f" #{len(self.inputs)}"
         if text not in self.inputs:
             name = text if isinstance(node, ast.Name) else f"arg{len(self.inputs) + 1}"
@@ -88,20 +88,20 @@ class _Lifter(ast.NodeTransformer):
         return ast.Name(self.inputs[text][0], ast.Load())
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        is_variable = node.id in self._words.variables and self._is_data(node)
-        return self._lift(node) if is_variable and isinstance(node.ctx, ast.Load) else node
+        is_variable = node.id in self._names.variables and self._is_data(node)
+        return self._as_parameter(node) if is_variable and isinstance(node.ctx, ast.Load) else node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         # Of `row[1]` only that part is taken: the rest of the row may be the expected value.
-        is_part = names.root_name(node) in self._words.variables and self._is_data(node)
+        is_part = names.root_name(node) in self._names.variables and self._is_data(node)
         if is_part and isinstance(node.ctx, ast.Load):
-            return self._lift(node)
+            return self._as_parameter(node)
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         # Both `solve(x)` and `attempt(solve, x)`.
         named = {each.id for each in (node.func, *node.args) if isinstance(each, ast.Name)}
-        if not named & self._words.callers:
+        if not named & self._names.callers:
             return self.generic_visit(node)
         node.func = self.visit(node.func)
         node.args = [self._argument(each) for each in node.args]
@@ -113,11 +113,11 @@ class _Lifter(ast.NodeTransformer):
         if isinstance(node, ast.Starred):
             return ast.Starred(self._argument(node.value), ast.Load())
         # A variable that is used elsewhere too has to stay one object, as the call may change it.
-        shared = set(self._mentions - _mentions(node)) & names.reads(node) & self._words.variables
+        shared = set(self._mentions - _mentions(node)) & names.reads(node) & self._names.variables
         is_code = isinstance(node, ast.Lambda) or (
-            isinstance(node, ast.Name) and node.id not in self._words.variables
+            isinstance(node, ast.Name) and node.id not in self._names.variables
         )
         if self._is_data(node) and not shared and not is_code:
-            return self._lift(node)
+            return self._as_parameter(node)
         visited: ast.expr = self.visit(node)
         return visited

@@ -1,4 +1,4 @@
-"""Measures a case's checks by the wrong programs that they let through."""
+"""Runs an audit: makes mutants, searches those that pass, and picks checks that catch them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from harness.repair.search.reference import quick_limits
 from harness.support.files import replacing
 
 # A mutant that needs this many times the reference's time is taken to hang.
-_SLACK = 5
+_HANG_TIME_FACTOR = 5
 _HEADER = "# Added by `harness audit --write`. The expected values are those of {}.\n"
 
 
@@ -67,8 +67,8 @@ def _mutants_of(checker: Checker) -> list[Mutant]:
 
 
 def _surviving(runner: Runner, checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:
-    usual, pace = checker.case.limits, quick_limits(checker.judge, checker.reference.source)
-    seconds = min(usual.cpu_seconds, _SLACK * pace.cpu_seconds)
+    usual, quick = checker.case.limits, quick_limits(checker.judge, checker.reference.source)
+    seconds = min(usual.cpu_seconds, _HANG_TIME_FACTOR * quick.cpu_seconds)
     limits = replace(usual, cpu_seconds=seconds, max_deaths=1)
     passes = runner.map(lambda m: all_passed(checker.judge.observe(m.source, limits)), made)
     return [mutant for mutant, passed in zip(made, passes, strict=True) if passed]
@@ -88,13 +88,13 @@ def _search_each(
 def _closing(
     runner: Runner, checker: Checker, findings: dict[Mutant, Findings], chosen: tuple[Check, ...]
 ) -> tuple[Check, ...]:
-    """Add to `chosen` a few of the counterexamples: each time, the one that most holes fail."""
+    """Add counterexamples to `chosen` until every hole fails one, the most useful first."""
     proofs = {
         m: found.counterexample.check for m, found in findings.items() if found.counterexample
     }
     by_key = {call_key(check.call): check for check in proofs.values()}
-    offers = sorted(by_key.values(), key=lambda check: size_order(check.call))
-    judge = checker.judge.on(offers)
+    candidates = sorted(by_key.values(), key=lambda check: size_order(check.call))
+    judge = checker.judge.on(candidates)
 
     def failed_by(mutant: Mutant) -> set[str]:
         observations = judge.observe(mutant.source, checker.reference.limits)
@@ -104,7 +104,9 @@ def _closing(
     holes = list(runner.map(failed_by, proofs))
     number = chosen[0].variant if chosen else checker.case.variants[-1].number + 1
     while holes:
-        best = max(offers, key=lambda check: sum(call_key(check.call) in hole for hole in holes))
+        best = max(
+            candidates, key=lambda check: sum(call_key(check.call) in hole for hole in holes)
+        )
         holes = [hole for hole in holes if call_key(best.call) not in hole]
         # The name says nothing of the mutant: check names are public, and the repair may not be.
         chosen += (replace(best, variant=number, name=f"audit {len(chosen) + 1}"),)
@@ -119,9 +121,10 @@ def _until_closed(
     tries: int,
     seed: int,
 ) -> tuple[Check, ...]:
-    """New checks seed the next audit's search, so do here what that audit would, until it is quiet.
+    """Repeat the search with the new checks, and add more until it finds no hole.
 
-    `findings` takes in what is found on the way.
+    The next audit would vary the new checks' inputs, and so could find holes that this one missed.
+    `findings` is updated with them.
     """
     for _ in findings:
         longer = replace(case, variants=(*case.variants, Variant(closing[0].variant, closing)))
@@ -145,7 +148,7 @@ def _repeats(case: Case) -> tuple[tuple[Check, ...], ...]:
     """Groups of checks, from more than one variant, that ask the same and expect the same."""
     alike: dict[object, list[Check]] = defaultdict(list)
     for check in case.checks:
-        # Apart, or a shown check would give away a hidden one.
+        # Hidden checks are grouped separately, or a shown check would reveal a hidden one.
         alike[call_key(check.call), check.expected_json, check.raises, check.hidden].append(check)
     return tuple(tuple(group) for group in alike.values() if group[0].variant != group[-1].variant)
 

@@ -1,6 +1,6 @@
-"""The lines and branches of a source that no check reaches.
+"""Finds the lines and branches of a source that no check reaches.
 
-Marks are put in the syntax, as a tracer cannot tell the branches within one line apart.
+It inserts calls that record numbered marks, as a tracer cannot see branches within one line.
 """
 
 import ast
@@ -19,22 +19,22 @@ from harness.support.syntax import parse
 from harness.values.show import shorten
 
 # The marks make code several times slower.
-_PATIENCE = 20
+_TIME_FACTOR = 20
 _REPORT = Call("_harness_reached")
 
 
 def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None:
-    """None if the source cannot be written with its marks in, or then breaks a limit."""
+    """Return None if the marked source cannot be written, or if it breaks a limit."""
     marker = _Marker(source)
     try:
         marked = Source(source.name, ast.unparse(ast.fix_missing_locations(marker.tree)))
     except (ValueError, RecursionError):
         return None
-    program = module_for(case, marked)
-    program = replace(program, before=(*program.before, load_script("repair/audit", "reached")))
+    module = module_for(case, marked)
+    module = replace(module, before=(*module.before, load_script("repair/audit", "reached")))
     limits = replace(
         case.limits,
-        cpu_seconds=_PATIENCE * case.limits.cpu_seconds,
+        cpu_seconds=_TIME_FACTOR * case.limits.cpu_seconds,
         wall_seconds=None,
         max_deaths=1,
     )
@@ -45,7 +45,7 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
             [*((check.call, check.compare.any_sequence) for check in group), (_REPORT, False)]
             for _, group in groupby(checks, key=lambda check: check.variant)
         ]
-        facts = sandbox.run(program, [Batch.of(groups)], limits)
+        facts = sandbox.run(module, [Batch.of(groups)], limits)
         for (call, _), fact in zip(
             (each for group in groups for each in group), facts, strict=True
         ):
@@ -55,7 +55,7 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
                     return None
                 reached.update(mark for mark in marks if type(mark) is int)
     missed = [gap for mark, gap in enumerate(marker.gaps) if mark not in reached]
-    # A condition that was never worked out at all lies on a path that is already named.
+    # A condition that was never evaluated is inside another gap, so it is not reported again.
     never_tested = {m for pair in marker.branches if reached.isdisjoint(pair) for m in pair}
     unseen = {marker.gaps[mark] for mark in never_tested}
     return tuple(
@@ -64,7 +64,7 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
 
 
 class _Marker:
-    """`gaps[mark]` is what it means that a mark was not reached."""
+    """Inserts the marks into `tree`. `gaps[mark]` is what to report if a mark is not reached."""
 
     def __init__(self, source: Source) -> None:
         self._source, self.tree = source, parse(source.text)

@@ -1,4 +1,4 @@
-"""The small faults that a mutant may have: for a node of syntax, what could stand in its place."""
+"""Lists the small faults that a mutant may have, as replacements for syntax nodes."""
 
 import ast
 import copy
@@ -129,7 +129,7 @@ def _of_call(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _bounds(node: ast.AST) -> list[ast.expr]:
-    """The ends of a slice or a range. One that is a number is moved as a constant."""
+    """The ends of a slice or a range, except numbers, which `_of_constant` changes."""
     ends: list[ast.expr | None] = []
     if isinstance(node, ast.Slice):
         ends = [node.lower, node.upper]

@@ -69,7 +69,7 @@ def mutants(source: Source) -> list[Mutant]:
         visit_JoinedStr = visit_Constant
 
     found = {}
-    # A pattern takes only literals, and so few of the edits.
+    # `match` patterns are left out, since most edits would not be valid syntax there.
     for node in live_nodes(parse(source.text), without=ast.pattern):
         for old, new in edits(node):
             try:

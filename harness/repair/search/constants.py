@@ -1,4 +1,4 @@
-"""The numbers and texts that sources mention: where a special case would be hiding."""
+"""Collects the numbers and texts in the sources, as a special case usually tests for one."""
 
 import ast
 import operator
@@ -11,10 +11,10 @@ from harness.repair.nodes import live_nodes
 from harness.support.syntax import tree_of
 from harness.values.show import show
 
-_EVERYDAY = (-1, 0, 1, 2, "")
+_COMMON = (-1, 0, 1, 2, "")
 # In characters, or in bits.
 _LONGEST = 256
-_DEEPEST_SUM = 4
+_MAX_DEPTH = 4
 _ARITHMETIC = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -26,7 +26,10 @@ _ARITHMETIC = {
 
 @dataclass(frozen=True)
 class Constants:
-    """`novel` are those that only the candidate has, and `together` their lines' constants."""
+    """`known` are those of both sources, and `novel` those that only the candidate has.
+
+    `together` groups the constants on and around each line that has a novel one.
+    """
 
     known: list[Any]
     novel: list[Any]
@@ -37,7 +40,7 @@ class Constants:
         shared = {show(each): each for line in _by_line(reference).values() for each in line}
         novel: dict[str, Any] = {}
         together = []
-        lines, usual = _by_line(candidate), {*shared, *map(show, _EVERYDAY)}
+        lines, usual = _by_line(candidate), {*shared, *map(show, _COMMON)}
         for number, line in lines.items():
             if fresh := {show(each): each for each in line if show(each) not in usual}:
                 novel |= fresh
@@ -64,15 +67,15 @@ def _value(node: ast.expr, depth: int = 0) -> Any:
             value = literal
         case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
             value = -number
-        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC and depth < _DEEPEST_SUM:
-            value = _worked_out(op, _value(left, depth + 1), _value(right, depth + 1))
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC and depth < _MAX_DEPTH:
+            value = _evaluated(op, _value(left, depth + 1), _value(right, depth + 1))
     if type(value) is int:
         return value if value.bit_length() <= _LONGEST else None
     is_short_text = isinstance(value, str | bytes) and len(value) <= _LONGEST
     return value if is_short_text or type(value) is float else None
 
 
-def _worked_out(op: ast.operator, left: Any, right: Any) -> Any:
+def _evaluated(op: ast.operator, left: Any, right: Any) -> Any:
     # An exponent, a shift or a number of repeats must not be so high that this takes long.
     has_text = isinstance(left, str | bytes) or isinstance(right, str | bytes)
     counts = [left, right] if has_text else [right] * isinstance(op, ast.Pow | ast.LShift)

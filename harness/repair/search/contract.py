@@ -1,4 +1,4 @@
-"""What a case's `contract.py` says about inputs: which it admits, and those its strategy draws."""
+"""Calls the `admits` and `inputs` hooks of a case's `contract.py`, in the sandbox."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,9 +14,9 @@ from harness.sandbox.execute import load_script
 from harness.values.show import show_call
 
 _DRAWN_AT_ONCE = 250
-_DRAWS_KEPT = 8
+_CACHE_SIZE = 8
 # One call imports Hypothesis and draws many inputs, so it gets the time of several.
-_PATIENCE = 5
+_TIME_FACTOR = 5
 
 
 class Contract:
@@ -24,21 +24,21 @@ class Contract:
         self._hooks = hooks
         self.can_admit = "admits" in hooks.defined
         # Drawing is slow, and many candidates are judged on one seed.
-        self.draws = lru_cache(_DRAWS_KEPT)(self._draws)
+        self.draws = lru_cache(_CACHE_SIZE)(self._draws)
 
     def admitted(self, calls: Sequence[Call]) -> list[Call]:
-        """Those that `admits` does not reject. It may raise on an input of the wrong form."""
+        """The calls that `admits` accepts, or all without it. If it raises, that means no."""
         if not self.can_admit or not calls:
             return list(calls)
-        answers = list(zip(calls, self._hooks.admits(calls), strict=True))
-        for call, answer in answers:
-            if answer.failure and answer.failure.kind is not FailureKind.EXCEPTION:
+        results = list(zip(calls, self._hooks.admits(calls), strict=True))
+        for call, result in results:
+            if result.failure and result.failure.kind is not FailureKind.EXCEPTION:
                 shown = show_call(call.function, call.args, call.kwargs, 200)
                 cure = "Make it answer quickly, whatever the input. No verdict was given."
                 raise self._hooks.fault(
-                    f"`admits` fails on {shown}", answer.failure, "admits", cure
+                    f"`admits` fails on {shown}", result.failure, "admits", cure
                 )
-        return [call for call, answer in answers if answer.value is True]
+        return [call for call, result in results if result.value is True]
 
     def _draws(self, function: str, seed: int, count: int) -> list[Call]:
         """Up to `count` inputs of the strategy. There are none if `inputs` returns None."""
@@ -48,23 +48,23 @@ class Contract:
         for start in range(0, count, _DRAWN_AT_ONCE):
             arguments = function, seed * count + start, min(_DRAWN_AT_ONCE, count - start)
             found += [Call(function, args) for args in self._ask(Call("_harness_draw", arguments))]
-        if strange := next((call for call in found if HOLDS_AN_OBJECT in call_key(call)), None):
-            shown = show_call(function, strange.args, {}, 200)
+        if invalid := next((call for call in found if HOLDS_AN_OBJECT in call_key(call)), None):
+            shown = show_call(function, invalid.args, {}, 200)
             cause = f"`inputs` drew what is not a plain value: {shown}"
             raise self._hooks.fault(cause, hook="inputs", cure="Draw only what a check can hold.")
         return found
 
-    def useless_strategy(self, example: Call, judge: str) -> InputError:
+    def unusable_strategy_error(self, example: Call, subject: str) -> InputError:
         shown = show_call(example.function, example.args, {}, 200)
-        cause = f"{judge} none of what `inputs` draws, such as {shown}"
+        cause = f"{subject} none of what `inputs` draws, such as {shown}"
         cure = "Draw a tuple with one item for each argument. No verdict was given."
         return self._hooks.fault(cause, hook="inputs", cure=cure)
 
     def _ask(self, call: Call) -> Any:
-        usual = self._hooks.limits
-        limits = replace(usual, cpu_seconds=_PATIENCE * usual.cpu_seconds)
-        [answer] = self._hooks.ask([call], load_script("repair/search", "draw_inputs"), limits)
-        if answer.failure:
-            cure = "Mend the strategy. No verdict was given."
-            raise self._hooks.fault("`inputs` fails", answer.failure, "inputs", cure)
-        return answer.value
+        limits = self._hooks.limits
+        limits = replace(limits, cpu_seconds=_TIME_FACTOR * limits.cpu_seconds)
+        [result] = self._hooks.ask([call], load_script("repair/search", "draw_inputs"), limits)
+        if result.failure:
+            cure = "Fix the strategy. No verdict was given."
+            raise self._hooks.fault("`inputs` fails", result.failure, "inputs", cure)
+        return result.value

@@ -1,4 +1,4 @@
-"""Other dates and times, mostly at the calendar's edges. Also for those written as ISO text."""
+"""Varies dates and times, also in ISO text. It prefers edges such as the end of a month."""
 
 import re
 from calendar import monthrange
@@ -18,7 +18,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 
 
 def varied_date(old: date, random: Random) -> date:
-    """Of the same type and time zone. It is `old` if the calendar ends first."""
+    """Another date of the same type and time zone, or `old` if that would be out of range."""
     sign = random.choice((1, -1))
     try:
         if isinstance(old, datetime) and random.random() < 0.4:
@@ -40,8 +40,8 @@ def varied_date_text(old: str, random: Random) -> str | None:
     if not (found := _ISO.match(old)):
         return None
     try:
-        moment = datetime.fromisoformat(found[0])
+        parsed = datetime.fromisoformat(found[0])
     except ValueError:
         return None
-    new = varied_date(moment if found[1] else moment.date(), random)
+    new = varied_date(parsed if found[1] else parsed.date(), random)
     return new.isoformat().replace("T", found[1] or "T")[: found.end()] + old[found.end() :]

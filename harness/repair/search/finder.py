@@ -1,4 +1,8 @@
-"""Looks for an input on which a candidate is wrong, and accuses it only with proof."""
+"""Runs a candidate on the inputs of a search, and decides what each difference proves.
+
+A suspect is an input that the candidate failed in a batch. It becomes a counterexample if it fails
+again in a fresh process, the reference repeats its result, and it is within the contract.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -15,17 +19,17 @@ from harness.repair.search.probes import Probes
 from harness.repair.search.reference import DEATHS
 from harness.repair.search.shrink import Shrinker
 
-_FIRST_FEW = 8
-_MOST_DEATHS = 24
-# A moment is the time that the search gives each input.
-_MOMENTS_TO_BE_STUCK = 30
-_MOMENTS_TO_SHRINK = 100
-# Code that cannot cope with an input of so few items and so low numbers is not just slow.
-_MODEST = 100
+_SUSPECTS_TO_RERUN = 8
+_MAX_DEATHS = 24
+# These are multiples of the time that the search gives each input.
+_STUCK_TIME_FACTOR = 30
+_SHRINK_TIME_FACTOR = 100
+# Code is only called stuck on an input with at most this many items, and no larger number.
+_SMALL = 100
 
 
 def search(probes: Probes, candidate: Source, batches: Iterable[list[Check]]) -> Findings:
-    """`batches` come from `probes`. Several searches may share a list of them."""
+    """Search on `batches`, which come from `probes`. Several searches may share a list of them."""
     findings = _Search(probes, candidate).run(batches)
     # A faulty strategy is reported even if the search ended before it was needed.
     probes.draws()
@@ -40,12 +44,12 @@ def _is_exhausted(observation: Observation) -> bool:
     )
 
 
-def _is_modest(call: Call) -> bool:
+def _is_small(call: Call) -> bool:
     parts = list(scalars(input_of(call)))
     size = sum(len(part) if type(part) in (str, bytes) else 1 for part in parts)
     numbers = [part for part in parts if type(part) in (int, float, Decimal, Fraction)]
     try:
-        return size <= _MODEST and all(abs(number) <= _MODEST for number in numbers)
+        return size <= _SMALL and all(abs(number) <= _SMALL for number in numbers)
     except ArithmeticError:
         return False
 
@@ -58,19 +62,19 @@ class _Search:
         self._leads: dict[Doubt, Observation] = {}
         self._has_likely_lead = False
         self._deaths = 0
-        # How many more exhaustions to look into, on modest inputs and on others.
-        self._patience = {True: 2, False: 1}
+        # Examining an exhaustion is expensive. This many are left for small inputs and for others.
+        self._exhaustions_left = {True: 2, False: 1}
 
     def run(self, batches: Iterable[list[Check]]) -> Findings:
         tried, seed = 0, self._probes.seed
         for checks in batches:
             observations = self._judge.on(checks).observe(self._candidate, self._limits)
-            made = [each for each in observations if each.outcome is not Outcome.SKIPPED]
-            tried += len(made)
-            if proof := self._examine_all([each for each in made if not each.passed]):
+            ran = [each for each in observations if each.outcome is not Outcome.SKIPPED]
+            tried += len(ran)
+            if proof := self._examine_all([each for each in ran if not each.passed]):
                 return Findings(tried, seed, proof)
             can_learn_more = self._probes.has_contract or not self._has_likely_lead
-            if not can_learn_more or self._deaths >= _MOST_DEATHS:
+            if not can_learn_more or self._deaths >= _MAX_DEATHS:
                 break
         doubt = next((each for each in Doubt if each in self._leads), None)
         return Findings(tried, seed, None, self._leads[doubt] if doubt else None, doubt)
@@ -100,55 +104,55 @@ class _Search:
             self._leads[Doubt.CONTRACT] = self._shrunk(lead)[0]
 
     def _first_confirmed(self, suspects: list[Observation]) -> Observation | None:
-        """Try the first few in a fresh process, and then a spread of the rest."""
-        rest = suspects[_FIRST_FEW :: len(suspects) // _FIRST_FEW + 1]
-        for suspect in (*suspects[:_FIRST_FEW], *rest):
-            alone = self._alone(suspect.check)
-            # Asked last, the reference also shows an answer that has changed with the time of day.
-            if _is_exhausted(alone) or not self._reference.stands_by(suspect.check):
+        """Rerun the first suspects and a sample of the rest, until one fails in a fresh process."""
+        rest = suspects[_SUSPECTS_TO_RERUN :: len(suspects) // _SUSPECTS_TO_RERUN + 1]
+        for suspect in (*suspects[:_SUSPECTS_TO_RERUN], *rest):
+            rerun = self._rerun(suspect.check)
+            # The reference runs after the candidate, to reveal a result that depends on the clock.
+            if _is_exhausted(rerun) or not self._reference.confirms(suspect.check):
                 continue
-            if not alone.passed:
-                return alone
+            if not rerun.passed:
+                return rerun
             if not suspect.note:
                 self._leads.setdefault(Doubt.STATE, suspect)
         return None
 
     def _examine_exhaustion(self, suspect: Observation) -> Observation | None:
-        """Tell code that is stuck from code that is slow.
+        """Return a counterexample if the code is stuck, and not merely slow.
 
-        Shrinking finds the least input that takes more than a moment. Slow code then gets
-        through it in many moments, however tight the case's limit; stuck code does not.
+        Shrinking finds the smallest input that exceeds the search's short time limit. Slow code
+        only just exceeds it there, and so finishes when given much more time. Stuck code does not.
         """
         call = suspect.check.call
         if suspect.outcome is not Outcome.ERROR:
             self._deaths += 1
-            self._probes.ease_off(call)
-        is_modest = _is_modest(call)
-        if not self._patience[is_modest]:
+            self._probes.avoid_slow_inputs(call)
+        is_small = _is_small(call)
+        if not self._exhaustions_left[is_small]:
             return None
-        self._patience[is_modest] -= 1
-        least, is_stuck = self._shrunk(suspect) if is_modest else (suspect, False)
-        alone = self._alone(least.check, _MOMENTS_TO_BE_STUCK * is_stuck)
+        self._exhaustions_left[is_small] -= 1
+        smallest, is_stuck = self._shrunk(suspect) if is_small else (suspect, False)
+        rerun = self._rerun(smallest.check, _STUCK_TIME_FACTOR * is_stuck)
         is_allowed = self._probes.is_within_contract
-        if not alone.passed and is_allowed(call) and not is_allowed(alone.check.call):
+        if not rerun.passed and is_allowed(call) and not is_allowed(rerun.check.call):
             # Without `admits`, shrinking can leave the contract. Go back to the drawn input. The
             # code counts as stuck only if it finishes neither input in the longer time.
-            is_stuck = is_stuck and _is_exhausted(alone)
-            alone = self._alone(suspect.check, _MOMENTS_TO_BE_STUCK * is_stuck)
-        if alone.passed or not self._reference.stands_by(alone.check):
+            is_stuck = is_stuck and _is_exhausted(rerun)
+            rerun = self._rerun(suspect.check, _STUCK_TIME_FACTOR * is_stuck)
+        if rerun.passed or not self._reference.confirms(rerun.check):
             return None
-        if _is_exhausted(alone) and not is_stuck:
-            self._leads.setdefault(Doubt.RESOURCES, alone)
-        elif is_allowed(alone.check.call):
-            return alone
+        if _is_exhausted(rerun) and not is_stuck:
+            self._leads.setdefault(Doubt.RESOURCES, rerun)
+        elif is_allowed(rerun.check.call):
+            return rerun
         else:
-            self._leads.setdefault(Doubt.CONTRACT, alone)
+            self._leads.setdefault(Doubt.CONTRACT, rerun)
         return None
 
-    def _alone(self, check: Check, moments: int = 0) -> Observation:
-        """In a fresh process, with all the time that the case allows, or `moments` if more."""
+    def _rerun(self, check: Check, time_factor: int = 0) -> Observation:
+        """Run in a fresh process, for the case's time or `time_factor` times the search's."""
         limits = self._judge.case.limits
-        if (seconds := round(moments * self._limits.cpu_seconds, 1)) > limits.cpu_seconds:
+        if (seconds := round(time_factor * self._limits.cpu_seconds, 1)) > limits.cpu_seconds:
             limits = replace(limits, cpu_seconds=seconds, wall_seconds=None)
         [observation] = self._judge.on([check]).observe(self._candidate, limits)
         return observation
@@ -158,9 +162,9 @@ class _Search:
     ) -> tuple[Observation, bool]:
         """A smaller failure of the same sort, and whether nothing smaller was left to try."""
         exhausted = _is_exhausted(failure)
-        # Near its limit, slow code takes a moment over every proposal.
+        # Slow code uses up its time limit on most proposals, so the total time is limited too.
         deadline = time.monotonic() + (
-            _MOMENTS_TO_SHRINK * self._limits.cpu_seconds if exhausted else inf
+            _SHRINK_TIME_FACTOR * self._limits.cpu_seconds if exhausted else inf
         )
 
         def test(calls: Sequence[Call]) -> Observation | None:
@@ -169,8 +173,8 @@ class _Search:
             return self._first_failure(list(filter(keep, calls)), exhausted)
 
         shrinker = Shrinker(self._probes.shapes[failure.check.call.function], test, failure)
-        is_least = shrinker.run()
-        return shrinker.best, is_least and time.monotonic() <= deadline
+        is_smallest = shrinker.run()
+        return shrinker.best, is_smallest and time.monotonic() <= deadline
 
     def _first_failure(self, calls: Sequence[Call], exhausted: bool) -> Observation | None:
         checks, _ = self._reference.answer(self._probes.contract.admitted(calls))

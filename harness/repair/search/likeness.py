@@ -1,4 +1,4 @@
-"""Whether an input is like those of the checks, and so likely to be within the contract."""
+"""Tells whether an input resembles those of the checks, so is probably within the contract."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -8,11 +8,11 @@ from harness.repair.search.parts import COLLECTIONS, Input
 from harness.repair.search.shape import Shape
 
 _SIZED = (*COLLECTIONS, str, bytes)
-# With so many letters or digits in the examples, any other is taken to be allowed too.
-_OPEN_ALPHABET = 5
+# If the examples have this many different characters of a class, the whole class is allowed.
+_ENOUGH_OF_A_CLASS = 5
 _CLASSES = (str.islower, str.isupper, str.isdigit)
 
-Habit = Callable[[Any], bool]
+Trait = Callable[[Any], bool]
 
 
 def _is_sorted(value: Any) -> bool:
@@ -20,7 +20,7 @@ def _is_sorted(value: Any) -> bool:
     return is_numbers and value == sorted(value)
 
 
-_HABITS: tuple[Habit, ...] = (
+_TRAITS: tuple[Trait, ...] = (
     lambda value: type(value) in (int, float) and value > 0,
     lambda value: type(value) in (int, float) and value >= 0,
     lambda value: type(value) in (int, float) and abs(value) <= 10_000,
@@ -32,27 +32,27 @@ _HABITS: tuple[Habit, ...] = (
 
 
 class Likeness:
-    """Keeps to what all examples of a place have in common: sign, size, order and alphabet."""
+    """Holds the traits that all examples of a place share: sign, size, order and alphabet."""
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
-        self._habits = {
-            place: [habit for habit in (*_HABITS, _alphabet(found)) if all(map(habit, found))]
+        self._traits = {
+            place: [trait for trait in (*_TRAITS, _alphabet(found)) if all(map(trait, found))]
             for place, found in shape.examples.items()
         }
-        self._even = set.intersection(*map(_equally_long, shape.examples[()]))
+        self._equal_lengths = set.intersection(*map(_equally_long, shape.examples[()]))
 
     def holds_for(self, given: Input) -> bool:
-        return self._even <= _equally_long(given) and all(
-            habit(part)
+        return self._equal_lengths <= _equally_long(given) and all(
+            trait(part)
             for place, _, part in self._shape.walk(given)
-            for habit in self._habits.get(place, ())
+            for trait in self._traits.get(place, ())
         )
 
 
-def _alphabet(examples: list[Any]) -> Habit:
+def _alphabet(examples: list[Any]) -> Trait:
     seen = set("".join(each for each in examples if type(each) is str))
-    classes = [test for test in _CLASSES if sum(map(test, seen)) >= _OPEN_ALPHABET]
+    classes = [test for test in _CLASSES if sum(map(test, seen)) >= _ENOUGH_OF_A_CLASS]
     return lambda value: (
         type(value) is not str
         or all(

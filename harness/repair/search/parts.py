@@ -1,4 +1,4 @@
-"""An input as a tree of parts, and changed copies of it. Nothing here changes a value in place."""
+"""Reads an input as a tree of parts, and makes changed copies. Nothing is changed in place."""
 
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
@@ -15,7 +15,7 @@ Route = tuple[int, ...]
 Whole = TypeVar("Whole")
 
 COLLECTIONS = (list, tuple, dict, set, frozenset)
-# In a value's JSON. Such a value cannot be compared, sent on or written in a check.
+# The JSON of a value holds this text if the value is not plain, and so cannot be in a check.
 HOLDS_AN_OBJECT = '{"$type":"object"'
 
 
@@ -87,7 +87,7 @@ def with_scalars(given: Input, change: Callable[[Any], Any]) -> Input:
 
 
 def renamed(given: Input, old: Any, new: Any) -> Input:
-    """Replace a scalar wherever it stands, so that whatever referred to it still does."""
+    """Replace every occurrence of a scalar, so that parts that were equal stay equal."""
     if old is None or (type(old) is Decimal and old.is_nan()):
         return given
     return with_scalars(

@@ -1,4 +1,4 @@
-"""The inputs of a search, in batches, each with the reference's answer."""
+"""Makes the inputs of a search, in batches of checks that expect the reference's results."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +13,13 @@ from harness.repair.search.shape import Shape
 from harness.repair.search.variations import Variations
 from harness.values.codec import ValueLimitError
 
-# An input of the strategy costs as much as ten variations, and each is varied in its turn.
-_SHARE_DRAWN = 8
+# Drawing an input costs as much as ten variations, so only one try in this many is drawn.
+_TRIES_PER_DRAW = 8
 _FIRST_BATCH = 100
 _LARGEST_BATCH = 500
 _ATTEMPTS_PER_TRY = 6
-_MOST_DEATHS = 24
-_TOO_MANY_FOR_CHANCE = 20
+_MAX_DEATHS = 24
+_ENOUGH_TO_JUDGE_STRATEGY = 20
 _SMALL_INPUT = 600
 _LARGEST_INPUT = 400_000
 
@@ -44,11 +44,11 @@ class Probes:
         self._seen = {hash(call_key(call)) for call in self._fixtures}
         self._small: list[Call] = []
         self._large: list[Call] = []
-        self._tries = self._room = tries
-        self._deaths, self._largest, self._bold = 0, _LARGEST_INPUT, True
+        self._tries = self._tries_left = tries
+        self._deaths, self._largest, self._large_numbers = 0, _LARGEST_INPUT, True
 
     def _draw(self, functions: list[str], tries: int) -> dict[str, Call]:
-        share = -(-tries // (_SHARE_DRAWN * max(len(functions), 1)))
+        share = -(-tries // (_TRIES_PER_DRAW * max(len(functions), 1)))
         draws = (call for name in functions for call in self.contract.draws(name, self.seed, share))
         return {call_key(call): call for call in draws}
 
@@ -77,61 +77,61 @@ class Probes:
     def is_like_the_checks(self, call: Call) -> bool:
         return self._likeness[call.function].holds_for(input_of(call))
 
-    def ease_off(self, call: Call) -> None:
-        """An input took too long: make no more huge numbers, and the next time no long inputs."""
-        if not self._bold and len(call_key(call)) > _SMALL_INPUT // 2:
+    def avoid_slow_inputs(self, call: Call) -> None:
+        """After an input that took too long, stop making large numbers; after two, long inputs."""
+        if not self._large_numbers and len(call_key(call)) > _SMALL_INPUT // 2:
             self._largest = min(self._largest, len(call_key(call)) * 2 // 3)
-        self._bold = False
+        self._large_numbers = False
 
     def __iter__(self) -> Iterator[list[Check]]:
         if self.contract.can_admit:
-            yield from self._varied_batches(
-                attempts=self._tries // 2, most_deaths=_MOST_DEATHS // 2
-            )
+            yield from self._varied_batches(attempts=self._tries // 2, max_deaths=_MAX_DEATHS // 2)
         offered = list(self.draws().values())
-        before = self._room, self._deaths
+        before = self._tries_left, self._deaths
         if drawn := self.contract.admitted(offered):
             self._learn_from([*self._fixtures, *drawn])
             drawn = self._unseen(drawn)
             yield from self._answered(drawn)
-            none_answered = before == (self._room, self._deaths)
-            if none_answered and min(len(drawn), self._room) >= _TOO_MANY_FOR_CHANCE:
-                raise self.contract.useless_strategy(drawn[0], "the repair answers")
-        elif len(offered) >= _TOO_MANY_FOR_CHANCE:
-            raise self.contract.useless_strategy(offered[0], "`admits` admits")
+            none_answered = before == (self._tries_left, self._deaths)
+            if none_answered and min(len(drawn), self._tries_left) >= _ENOUGH_TO_JUDGE_STRATEGY:
+                raise self.contract.unusable_strategy_error(drawn[0], "the repair answers")
+        elif len(offered) >= _ENOUGH_TO_JUDGE_STRATEGY:
+            raise self.contract.unusable_strategy_error(offered[0], "`admits` admits")
         yield from self._varied_batches(
-            _ATTEMPTS_PER_TRY * (self._tries + _FIRST_BATCH), _MOST_DEATHS
+            _ATTEMPTS_PER_TRY * (self._tries + _FIRST_BATCH), _MAX_DEATHS
         )
 
-    def _varied_batches(self, attempts: int, most_deaths: int) -> Iterator[list[Check]]:
+    def _varied_batches(self, attempts: int, max_deaths: int) -> Iterator[list[Check]]:
         size = _FIRST_BATCH
         has_parents = self._fixtures or self._small or self._large
-        while has_parents and min(self._room, attempts) > 0 and self._deaths < most_deaths:
+        while has_parents and min(self._tries_left, attempts) > 0 and self._deaths < max_deaths:
             calls = self._unseen([self._varied() for _ in range(min(size, attempts))])
             yield from self._answered(self.contract.admitted(calls))
             attempts, size = attempts - size, min(2 * size, _LARGEST_BATCH)
 
     def _answered(self, calls: list[Call]) -> Iterator[list[Check]]:
-        """One batch, unless it is empty. Its inputs become parents of later ones."""
-        # Small ones first: they are the better evidence, and a hang skips what follows it.
-        calls = sorted(calls[: self._room], key=lambda call: (call.function, size_order(call)))
+        """Yield the calls as one batch, unless it is empty. Later inputs are varied from them."""
+        # Small inputs go first: they are easier to read, and a hang skips the calls after it.
+        calls = sorted(
+            calls[: self._tries_left], key=lambda call: (call.function, size_order(call))
+        )
         checks, fatal = self.reference.answer(calls)
         for call in fatal:
-            self.ease_off(call)
+            self.avoid_slow_inputs(call)
         for check in checks:
             is_small = len(call_key(check.call)) <= _SMALL_INPUT
             (self._small if is_small else self._large).append(check.call)
-        self._room, self._deaths = self._room - len(checks), self._deaths + len(fatal)
+        self._tries_left, self._deaths = self._tries_left - len(checks), self._deaths + len(fatal)
         if checks:
             yield checks
 
     def _varied(self) -> Call:
         random = self._random
         odds = random.random()
-        family = self._fixtures if odds < 0.3 else self._small if odds < 0.97 else self._large
-        family = family or self._fixtures or self._small or self._large
-        parent = min(random.choices(family, k=1 + (family is self._large)), key=size_order)
-        varied = self._variations[parent.function].of(input_of(parent), self._bold)
+        parents = self._fixtures if odds < 0.3 else self._small if odds < 0.97 else self._large
+        parents = parents or self._fixtures or self._small or self._large
+        parent = min(random.choices(parents, k=1 + (parents is self._large)), key=size_order)
+        varied = self._variations[parent.function].of(input_of(parent), self._large_numbers)
         return Call(parent.function, *varied)
 
     def _unseen(self, calls: Sequence[Call]) -> list[Call]:
@@ -148,7 +148,7 @@ class Probes:
 
 
 def _typical(calls: Sequence[Call], function: str) -> list[Call]:
-    """Those to learn a shape from. Parts of large ones would make every variation large."""
+    """The calls to learn a shape from. Parts of large ones would make every variation large."""
     own = [call for call in calls if call.function == function]
     small = [call for call in own if len(call_key(call)) <= 2 * _SMALL_INPUT]
     return small or own

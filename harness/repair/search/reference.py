@@ -1,4 +1,4 @@
-"""A case's `repaired` implementation as the source of right answers on new inputs."""
+"""Runs a case's `repaired` implementation, to get the expected results of new inputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +20,7 @@ _REPEATS = 20
 # Right programs that add up in another order differ by about this much.
 _ROUNDING = 1e-9
 _ROUNDING_OF_AN_ARGUMENT = 1e-14
+# The failures that end the process.
 DEATHS = (FailureKind.TIMEOUT, FailureKind.MEMORY, FailureKind.CRASH)
 
 
@@ -29,7 +30,7 @@ class Answered(NamedTuple):
 
 
 def quick_limits(judge: Judge, source: Source) -> Limits:
-    """The shortest time in which a source gets through the checks, so that a hang costs little."""
+    """Short limits within which a source still finishes the checks, so that a hang is cheap."""
     limits, seconds = judge.case.limits, _QUICK_SECONDS
     while seconds < limits.cpu_seconds:
         quick = replace(limits, cpu_seconds=seconds, wall_seconds=2 * seconds, max_deaths=1)
@@ -40,7 +41,7 @@ def quick_limits(judge: Judge, source: Source) -> Limits:
 
 
 class Reference:
-    """For a verified case. Thread-safe."""
+    """The repair of a case that has been verified. Thread-safe."""
 
     def __init__(self, sandbox: Sandbox, judge: Judge, run: CaseRun) -> None:
         self._sandbox, self.judge, self.case = sandbox, judge, judge.case
@@ -53,7 +54,7 @@ class Reference:
             function: _loosest([c.compare for c in judge.checks if c.call.function == function])
             for function in {check.call.function for check in judge.checks}
         }
-        self._refusals = [
+        self._expected_failures = [
             (each.check, each.error)
             for result in run.results
             if result.implementation.source is self.source
@@ -67,38 +68,38 @@ class Reference:
 
     def answer(self, calls: Sequence[Call]) -> Answered:
         """A check for each call that has a right answer, and the calls that ended the process."""
-        program, fatal = module_for(self.case, self.source), []
+        module, fatal = module_for(self.case, self.source), []
         checks: list[Check] = []
         for function, group in groupby(calls, key=lambda call: call.function):
-            some, drain = list(group), self._rules[function].any_sequence
-            answers = self._sandbox.call(program, some, self.limits, drain)
-            checks += filter(None, map(self._as_check, some, answers))
-            failures = zip(some, (each.failure for each in answers), strict=True)
+            batch, drain = list(group), self._rules[function].any_sequence
+            results = self._sandbox.call(module, batch, self.limits, drain)
+            checks += filter(None, map(self._as_check, batch, results))
+            failures = zip(batch, (each.failure for each in results), strict=True)
             fatal += [call for call, failure in failures if failure and failure.kind in DEATHS]
         return Answered(checks, fatal)
 
-    def stands_by(self, check: Check) -> bool:
+    def confirms(self, check: Check) -> bool:
         """Does every repair pass the check in a fresh process, and again each time it is asked?"""
-        # The reference's own answers do not differ by rounding. Those of a clock would.
+        # The reference must repeat itself exactly: a tolerance could hide that it reads the clock.
         exact = replace(check, compare=self._rules[check.call.function])
         return all(
             all_passed(self.judge.on([exact if s is self.source else check] * _REPEATS).observe(s))
             for s in self._repairs
         )
 
-    def _as_check(self, call: Call, answer: StepResult) -> Check | None:
+    def _as_check(self, call: Call, result: StepResult) -> Check | None:
         rules = self._rules[call.function]
-        if answer.failure:
-            raises = self._meant_exception(call, answer.failure)
+        if result.failure:
+            raises = self._intended_exception(call, result.failure)
             return Check(0, "counterexample", call, None, raises, rules) if raises else None
-        if any(type(each) in (float, complex) for each in scalars(answer.value)):
+        if any(type(each) in (float, complex) for each in scalars(result.value)):
             rules = _allowing_for_rounding(rules, call)
-        check = Check(0, "counterexample", call, answer.value, None, rules)
+        check = Check(0, "counterexample", call, result.value, None, rules)
         return None if HOLDS_AN_OBJECT in check.expected_json else check
 
-    def _meant_exception(self, call: Call, failure: Failure) -> str | None:
-        """An exception is an answer only if a check expects it, and it is no accident."""
-        for check, known in self._refusals:
+    def _intended_exception(self, call: Call, failure: Failure) -> str | None:
+        """The exception to expect, if a check expects it too and the code raises it on purpose."""
+        for check, known in self._expected_failures:
             alike = check.call.function == call.function and known.exception == failure.exception
             if alike and (failure.line == known.line or failure.code.startswith("raise ")):
                 return check.raises
@@ -106,7 +107,7 @@ class Reference:
 
 
 def _loosest(rules: list[Compare]) -> Compare:
-    """Whatever some check of a function forgives, a new check forgives too."""
+    """Rules that allow every difference that any of the given rules allows."""
     tolerances = [each.tolerance for each in rules if each.tolerance]
     return Compare(
         strict_types=all(each.strict_types for each in rules),

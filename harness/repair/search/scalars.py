@@ -1,4 +1,4 @@
-"""Other values of a scalar's type: its neighbours, boundaries, and the sources' constants."""
+"""Varies one number, text or date: to a neighbour, a boundary, or a constant of the sources."""
 
 import math
 from datetime import date, datetime
@@ -12,12 +12,12 @@ from harness.repair.search.constants import Constants
 from harness.repair.search.dates import varied_date, varied_date_text
 
 _LARGE = (100, 255, 256, 257, 1000, 1024, 10_000, 65_536, 2**31, 2**53 + 1, 2**64)
-_MODEST = 1000
+_SMALL = 1000
 _CHARACTERS = "abzABZ019 .-_/,"
 _RARE_CHARACTERS = "\n\t'\"\\éßİ中\U0001f600"
 _LONGEST_TEXT = 5000
 # What some of Python's text functions take for a line end, a space or a digit, and others do not.
-_AKIN = {
+_LOOKALIKES = {
     "\n": ("\r\n", "\r\n", "\r", "\f", "\u2028"),
     " ": ("  ", "\t", "\n", "\xa0"),
     **{str(digit): (chr(0x660 + digit), "\xb2") for digit in range(10)},
@@ -30,10 +30,10 @@ def _by_type(constants: list[Any], field_names: set[str]) -> dict[type, list[Any
 
 
 class Scalars:
-    """While `bold`, it also makes very large numbers, which can take code a long time."""
+    """`large_numbers` allows very large integers, on which code can take a long time."""
 
     def __init__(self, random: Random, constants: Constants, field_names: set[str]) -> None:
-        self.random, self.bold = random, True
+        self.random, self.large_numbers = random, True
         self._known = _by_type(constants.known, field_names)
         self._novel = _by_type(constants.novel, field_names)
 
@@ -42,7 +42,7 @@ class Scalars:
         return self.random.choice(novel or self._known[kind] or [otherwise])
 
     def length(self, old: int) -> int:
-        """A length at which code may change its ways."""
+        """A length at which code may behave differently."""
         random = self.random
         if random.random() < 0.4:
             return abs(int(self.constant(int, old))) + random.choice((0, 0, 1, 1, 2, -1))
@@ -81,10 +81,10 @@ class Scalars:
                 *(old + nudge, old + nudge, old + 2 * nudge, -old, 2 * old, old // 2, 0),
                 *(constant, constant, constant + nudge, old + nudge * constant, old * constant),
                 *(random.randint(0, 12), random.randint(-20, 40), int(10 ** random.uniform(1, 3))),
-                random.choice(_LARGE) * random.choice((1, 1, -1)) if self.bold else 1,
+                random.choice(_LARGE) * random.choice((1, 1, -1)) if self.large_numbers else 1,
             )
         )
-        return new if self.bold or abs(new) <= max(_MODEST, abs(old)) else old + nudge
+        return new if self.large_numbers or abs(new) <= max(_SMALL, abs(old)) else old + nudge
 
     def _real(self, old: Any) -> Any:
         kind, random = type(old), self.random
@@ -95,9 +95,9 @@ class Scalars:
 
     def _text(self, old: str) -> str:
         random = self.random
-        if random.random() < 0.05 and (spots := [i for i, c in enumerate(old) if c in _AKIN]):
+        if random.random() < 0.05 and (spots := [i for i, c in enumerate(old) if c in _LOOKALIKES]):
             spot = random.choice(spots)
-            return old[:spot] + random.choice(_AKIN[old[spot]]) + old[spot + 1 :]
+            return old[:spot] + random.choice(_LOOKALIKES[old[spot]]) + old[spot + 1 :]
         if random.random() < 0.05:
             return random.choice((f" {old}", f"{old} ", f"{old}\n"))
         cut, constant = random.randint(0, len(old)), self.constant(str, "a")

@@ -1,4 +1,4 @@
-"""Learns from example inputs what stands where, so that a change keeps an input's form."""
+"""Learns the structure of example inputs, so that a changed input keeps that structure."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,14 +13,14 @@ ANY = ...
 
 _EXAMPLES_KEPT = 300
 _WIDEST_ROW = 8
-_TELLING_LENGTH = 100
+_COMPARED_CHARACTERS = 100
 # Fewer different lists than this may share their length by chance.
 _ROWS_TO_BE_SURE = 4
 _ARGUMENT_DEPTH = 2
 
 
 class Shape:
-    """Tells records, whose fields each mean something, from collections of like items."""
+    """Knows each place's examples, and whether it is a record of fields or a list of items."""
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.examples: dict[Place, list[Any]] = {}
@@ -44,14 +44,14 @@ class Shape:
 
     def _learn(self, place: Place, values: list[Any]) -> None:
         self.examples[place] = values = values[:: len(values) // _EXAMPLES_KEPT + 1]
-        holders = [each for each in values if type(each) in COLLECTIONS]
-        if holders and _look_like_records(holders):
-            self._widths[place] = len(holders[0])
-            if type(holders[0]) is dict:
-                self.field_names.update(holders[0])
+        containers = [each for each in values if type(each) in COLLECTIONS]
+        if containers and _look_like_records(containers):
+            self._widths[place] = len(containers[0])
+            if type(containers[0]) is dict:
+                self.field_names.update(containers[0])
         inner: dict[object, list[Any]] = defaultdict(list)
-        for holder in holders:
-            for step, child in zip(self.steps(place, holder), children(holder), strict=True):
+        for container in containers:
+            for step, child in zip(self.steps(place, container), children(container), strict=True):
                 inner[step].append(child)
         for step, found in inner.items():
             self._learn((*place, step), found)
@@ -59,8 +59,8 @@ class Shape:
     def holding(self, kind: type) -> list[Place]:
         return self._by_type.get(kind, [])
 
-    def homes_of(self, text: str) -> list[Place]:
-        """The places where a text has stood; for a new one, those that take many texts."""
+    def places_of(self, text: str) -> list[Place]:
+        """The places where a text was seen. For a new text, those with many different texts."""
         seen = [place for place, texts in self._texts.items() if text in texts]
         most = max(map(len, self._texts.values()), default=0)
         return seen or [place for place, texts in self._texts.items() if 3 * len(texts) >= most]
@@ -71,14 +71,14 @@ class Shape:
     def is_collection(self, place: Place, value: Any) -> bool:
         return type(value) in COLLECTIONS and not self.is_record(place, value)
 
-    def steps(self, place: Place, holder: Any) -> Sequence[object]:
-        """What each child of `holder` adds to its place."""
-        if not self.is_record(place, holder):
-            return [ANY] * len(holder)
-        return list(holder) if type(holder) is dict else range(len(holder))
+    def steps(self, place: Place, container: Any) -> Sequence[object]:
+        """What each child of `container` adds to its place."""
+        if not self.is_record(place, container):
+            return [ANY] * len(container)
+        return list(container) if type(container) is dict else range(len(container))
 
     def find(self, given: Input, place: Place, where: float) -> tuple[Route, Any] | None:
-        """The part at a place. Among like items, `where` says how far along, from 0 to 1."""
+        """The part at a place. In a collection, `where` picks the item: 0 is first, near 1 last."""
         route: list[int] = []
         part: Any = given
         for step in place:
@@ -111,15 +111,17 @@ class Shape:
             ]
 
 
-def _look_like_records(holders: list[Any]) -> bool:
-    first = holders[0]
-    if not first or any(type(h) is not type(first) or len(h) != len(first) for h in holders):
+def _look_like_records(containers: list[Any]) -> bool:
+    first = containers[0]
+    if not first or any(type(h) is not type(first) or len(h) != len(first) for h in containers):
         return False
     mixed = len(set(map(type, children(first)))) > 1
-    is_sure = mixed or len({show(each, _TELLING_LENGTH) for each in holders}) >= _ROWS_TO_BE_SURE
+    is_sure = (
+        mixed or len({show(each, _COMPARED_CHARACTERS) for each in containers}) >= _ROWS_TO_BE_SURE
+    )
     if type(first) is dict:
         named = all(type(key) is str for key in first)
-        alike = all(each.keys() == first.keys() for each in holders)
+        alike = all(each.keys() == first.keys() for each in containers)
         return named and alike and is_sure
     if type(first) not in (list, tuple) or not 1 < len(first) <= _WIDEST_ROW:
         return False

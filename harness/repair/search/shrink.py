@@ -1,4 +1,4 @@
-"""Makes a failing input smaller, a batch of proposals at a time."""
+"""Makes a failing input smaller, by proposing smaller ones and testing them in batches."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,7 @@ from harness.repair.search.parts import (
 from harness.repair.search.shape import ANY, Place, Shape
 from harness.values.show import show
 
-# The first of some calls on which the code still fails.
+# Runs some calls, and returns the first on which the code still fails.
 Test = Callable[[Sequence[Call]], Observation | None]
 
 # Effort is counted in characters of input, so that it is the same on every machine.
@@ -35,7 +35,7 @@ _EFFORT_PER_CALL = 50
 _EFFORT_PER_BATCH = 4000
 _FIRST_BATCH_CHARACTERS = 5000
 _LONG = 48
-_CUTS_IN_A_LONG_ONE = 4
+_CUTS_PER_SIZE = 4
 
 
 class Shrinker:
@@ -45,12 +45,12 @@ class Shrinker:
         self._tried: set[str] = set()
 
     def run(self) -> bool:
-        """Shrink `best`. Return whether it got to where no proposal fails."""
+        """Shrink `best`. Return False if the effort ran out before the proposals did."""
         # Each sort of proposal has its own allowance, so that a long input gets some of each.
         left = {
             self._cuts: _EFFORT,
-            self._plainer_places: _EFFORT // 3,
-            self._plainer_scalars: _EFFORT // 3,
+            self._simpler_places: _EFFORT // 3,
+            self._simpler_scalars: _EFFORT // 3,
         }
         while True:
             before = self.best
@@ -87,7 +87,11 @@ class Shrinker:
             yield found
 
     def _cuts(self, given: Input) -> Iterator[Input]:
-        """Take members out; also with the indexes that follow them, or with all that names them."""
+        """Propose copies with members of a collection removed.
+
+        Other parts may refer to the members. So it also proposes removing everything with the same
+        names, and lowering the integers that may be indexes.
+        """
         parts = list(self._shape.walk(given))
         indexes = [(r, part) for place, r, part in parts if type(part) is int and ANY not in place]
         collections = [(r, part) for p, r, part in parts if self._shape.is_collection(p, part)]
@@ -116,8 +120,8 @@ class Shrinker:
                 kept.append((member[0], inner) if is_pair else inner)
         return rebuilt(value, kept)
 
-    def _plainer_places(self, given: Input) -> Iterator[Input]:
-        """Change all the scalars of a place at once, which a long input needs."""
+    def _simpler_places(self, given: Input) -> Iterator[Input]:
+        """Change all the scalars of a place at once. One by one is too slow for a long input."""
         texts: dict[Place, set[str]] = defaultdict(set)
         for place, route, part in self._while_effort_lasts(given):
             if type(part) is str:
@@ -126,40 +130,40 @@ class Shrinker:
                 if all(type(item) is int for item in part):
                     yield replaced(given, route, rebuilt(part, [0] * len(part)))
                     yield replaced(given, route, rebuilt(part, range(len(part))))
-                plainest = min(part, key=lambda item: len(show(item)))
-                yield replaced(given, route, rebuilt(part, [plainest] * len(part)))
+                simplest = min(part, key=lambda item: len(show(item)))
+                yield replaced(given, route, rebuilt(part, [simplest] * len(part)))
         for found in texts.values():
             for new in (_short_names(), repeat("a")):
                 yield _with_names(given, dict(zip(sorted(found), new, strict=False)))
 
-    def _plainer_scalars(self, given: Input) -> Iterator[Input]:
+    def _simpler_scalars(self, given: Input) -> Iterator[Input]:
         uses: dict[str, int] = defaultdict(int)
         for scalar in scalars(given):
             uses[show(scalar)] += 1
         unused = next(name for name in _short_names() if show(name) not in uses)
         for _, route, part in self._while_effort_lasts(given):
             is_shared = type(part) not in COLLECTIONS and uses.pop(show(part), 0) > 1
-            for plainer in _plainer(part, unused):
+            for simpler in _simpler(part, unused):
                 if is_shared:
-                    yield renamed(given, part, plainer)
-                yield replaced(given, route, plainer)
+                    yield renamed(given, part, simpler)
+                yield replaced(given, route, simpler)
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:
-    """All of it, then halves, quarters and so on; in a long one, only a few of each size."""
+    """Ranges to cut: the whole, halves, quarters and so on. If long, only a few of each size."""
     size = length
     while size:
         starts = range(0, length, size)
-        step = max(1, len(starts) // _CUTS_IN_A_LONG_ONE) if length > _LONG else 1
+        step = max(1, len(starts) // _CUTS_PER_SIZE) if length > _LONG else 1
         for start in dict.fromkeys((length - size, *starts[::step])):
             yield start, min(start + size, length)
         size //= 2
 
 
 def _name(member: Any) -> str | None:
-    """A text, or the text that leads a row or a dict's pair."""
-    lead = member[0] if type(member) in (list, tuple) and member else member
-    return lead if type(lead) is str else None
+    """What other parts may call a member: itself, or its first field or key, if that is text."""
+    first = member[0] if type(member) in (list, tuple) and member else member
+    return first if type(first) is str else None
 
 
 def _short_names() -> Iterator[str]:
@@ -171,7 +175,7 @@ def _with_names(given: Input, names: dict[str, str]) -> Input:
     return with_scalars(given, lambda each: names.get(each, each) if type(each) is str else each)
 
 
-def _plainer(value: Any, unused: str) -> Iterator[Any]:
+def _simpler(value: Any, unused: str) -> Iterator[Any]:
     kind = type(value)
     if kind is int:
         yield from (0, 1, abs(value))

@@ -21,10 +21,10 @@ from harness.repair.search.shape import ANY, Place, Shape
 
 _LONGEST = 10_002
 _SHORT = 16
-# Long inputs cost the most, so they are rationed: so many items at first, and more with each input.
-_FIRST_RATION = 4000
-_RATION_PER_INPUT = 8
-_LOOKS = 6
+# Long inputs are expensive, so their items come from a budget that grows with each input made.
+_FIRST_BUDGET = 4000
+_BUDGET_PER_INPUT = 8
+_ATTEMPTS = 6
 
 Found = tuple[Place, Route, Any]
 
@@ -38,21 +38,21 @@ class Variations:
             for line in constants.together
             if (usable := [each for each in line if each not in shape.field_names])
         ]
-        self._ration = _FIRST_RATION
+        self._item_budget = _FIRST_BUDGET
         self._serial = count()
         has_options = len({frozenset(kwargs) for _, kwargs in shape.examples[()]}) > 1
         self._changes: list[Callable[[Input], Input]] = [
             *[self._vary] * 5,
             *[self._rearrange] * 4,
-            *[self._rename, self._resize, self._borrow, self._copy] * 2,
-            *[self._plant] * (5 if self._lines else 0),
+            *[self._rename, self._resize, self._take_from_example, self._copy] * 2,
+            *[self._insert_constants] * (5 if self._lines else 0),
             *[self._mix_keywords] * (2 if has_options else 0),
         ]
 
-    def of(self, given: Input, bold: bool) -> Input:
-        """If `bold`, it may hold very large numbers."""
-        self._scalars.bold = bold
-        self._ration += _RATION_PER_INPUT
+    def of(self, given: Input, large_numbers: bool) -> Input:
+        """A copy of `given` with one to four random changes."""
+        self._scalars.large_numbers = large_numbers
+        self._item_budget += _BUDGET_PER_INPUT
         for _ in range(self._random.choice((1, 1, 1, 2, 2, 3, 4))):
             given = self._random.choice(self._changes)(given)
         return given
@@ -61,18 +61,18 @@ class Variations:
         return self._random.choice((0.0, 0.999999, *[self._random.random()] * 4))
 
     def _pick(self, given: Input, places: list[Place], where: float | None = None) -> Found | None:
-        for _ in range(_LOOKS if places else 0):
+        for _ in range(_ATTEMPTS if places else 0):
             place = self._random.choice(places)
             if found := self._shape.find(given, place, self._where() if where is None else where):
                 return place, *found
         return None
 
     def _pick_scalar(self, given: Input) -> Found | None:
-        looks = (self._pick(given, self._shape.places) for _ in range(_LOOKS))
-        return next((each for each in looks if each and type(each[2]) not in COLLECTIONS), None)
+        attempts = (self._pick(given, self._shape.places) for _ in range(_ATTEMPTS))
+        return next((each for each in attempts if each and type(each[2]) not in COLLECTIONS), None)
 
     def _pick_collection(self, given: Input) -> Found | None:
-        # Now and then a record too: lists that all had one length may have had it by chance.
+        # Sometimes pick a record too: the example lists may have had one length by chance.
         places = self._shape.collections if self._random.random() < 0.9 else []
         found = self._pick(given, places or self._shape.holding(list))
         return found if found and type(found[2]) in COLLECTIONS else None
@@ -85,7 +85,7 @@ class Variations:
         found = self._pick_scalar(given)
         return renamed(given, found[2], self._scalars.varied(found[2])) if found else given
 
-    def _borrow(self, given: Input) -> Input:
+    def _take_from_example(self, given: Input) -> Input:
         """Take a part from the same place of another input."""
         if not (found := self._pick(given, self._shape.places)):
             return given
@@ -93,16 +93,16 @@ class Variations:
         return replaced(given, route, self._random.choice(self._shape.examples[place]))
 
     def _mix_keywords(self, given: Input) -> Input:
-        """Give one keyword, or leave it out, as another input does. So options come to meet."""
+        """Add or drop one keyword as another input does, to combine options of different checks."""
         args, kwargs = given
-        # After more or fewer positional arguments, a keyword may be given twice or be missed.
-        donors = [each[1] for each in self._shape.examples[()] if len(each[0]) == len(args)]
-        donor = self._random.choice(donors or [kwargs])
-        if not (names := sorted(donor.keys() ^ kwargs.keys())):
+        # With another number of positional arguments, a parameter could be repeated or missing.
+        examples = [each[1] for each in self._shape.examples[()] if len(each[0]) == len(args)]
+        example = self._random.choice(examples or [kwargs])
+        if not (names := sorted(example.keys() ^ kwargs.keys())):
             return given
         name = self._random.choice(names)
-        if name in donor:
-            return args, kwargs | {name: donor[name]}
+        if name in example:
+            return args, kwargs | {name: example[name]}
         return args, {key: value for key, value in kwargs.items() if key != name}
 
     def _copy(self, given: Input) -> Input:
@@ -118,12 +118,12 @@ class Variations:
             new = other[2] if other and _form(other[2]) == _form(old) else old
         return replaced(given, route, new)
 
-    def _plant(self, given: Input) -> Input:
-        """Put in the constants of one line together, as a condition with several parts needs."""
+    def _insert_constants(self, given: Input) -> Input:
+        """Insert several constants of one source line, to meet a condition with several parts."""
         random, where = self._random, self._where()
         line, taken = random.choice(self._lines), set()
         for constant in random.sample(line, min(len(line), random.choice((1, 2, 3, 4, 4)))):
-            places = self._homes(constant)
+            places = self._places_for(constant)
             if type(constant) is int:
                 constant += random.choice((0, 0, 0, 0, 1, -1))
                 if not places or random.random() < 0.4:
@@ -151,12 +151,12 @@ class Variations:
             return self._resize(given, length)
         return renamed(given, found[2], self._scalars.stretched(found[2], length))
 
-    def _homes(self, constant: Any) -> list[Place]:
+    def _places_for(self, constant: Any) -> list[Place]:
         """Where a constant may belong. A text most likely belongs where it has been seen."""
         places = self._shape.holding(type(constant))
         if type(constant) is not str or self._random.random() < 0.15:
             return places
-        return self._shape.homes_of(constant) or places
+        return self._shape.places_of(constant) or places
 
     def _rearrange(self, given: Input) -> Input:
         if not (found := self._pick_collection(given)):
@@ -179,12 +179,14 @@ class Variations:
         return replaced(given, route, rebuilt(old, items))
 
     def _new_members(self, given: Input, place: Place, old: Any) -> list[Any]:
-        """At most one: a member that such a collection has had, or a like part of this input."""
+        """At most one new member, taken from an example or from a similar part of this input."""
         random = self._random
-        donors = [each for each in self._shape.examples[place] if type(each) is type(old) and each]
-        if not donors:
+        examples = [
+            each for each in self._shape.examples[place] if type(each) is type(old) and each
+        ]
+        if not examples:
             return [] if type(old) is dict else [random.randint(0, 9)]
-        member = random.choice(members(random.choice(donors)))
+        member = random.choice(members(random.choice(examples)))
         if type(old) is dict:
             key = self._scalars.varied(member[0]) if random.random() < 0.5 else member[0]
             return [(key, member[1])]
@@ -200,9 +202,9 @@ class Variations:
         place, route, old = found
         length = self._scalars.length(len(old)) if length is None else length
         if length > _SHORT:
-            if length > _LONGEST or self._ration <= 0:
+            if length > _LONGEST or self._item_budget <= 0:
                 return given
-            self._ration -= length
+            self._item_budget -= length
         items = members(old) or self._new_members(given, place, old)
         if items and len(items) < length:
             more = self._random.choices(items, k=length - len(items))
@@ -213,7 +215,7 @@ class Variations:
                 given = self._also_extended(given, place, old, more)
         new = rebuilt(old, items[: max(length, 0)])
         given = replaced(given, route, new)
-        # The highest index or count may have to follow the end.
+        # An integer argument may be an index or a count, which should follow the new length.
         places = [each for each in self._shape.holding(int) if ANY not in each]
         parts = filter(None, (self._shape.find(given, each, 0) for each in places))
         indexes = [(part, route) for route, part in parts if type(part) is int and part <= len(old)]
@@ -222,17 +224,17 @@ class Variations:
         return given
 
     def _also_extended(self, given: Input, place: Place, grown: Any, more: list[Any]) -> Input:
-        """Give a like collection the same new members: a selection, or the other side of a pair."""
+        """Add the same new members to a similar collection, since the two may have to match."""
         others = [
             each for each in self._shape.collections if each != place and len(each) == len(place)
         ]
-        for _ in range(_LOOKS):
+        for _ in range(_ATTEMPTS):
             if (found := self._pick(given, others)) and _form(found[2]) == _form(grown):
                 return replaced(given, found[1], rebuilt(found[2], members(found[2]) + more))
         return given
 
     def _made_distinct(self, sample: Any) -> Callable[[Any], Any]:
-        """Gives copies of a member their own names or numbers: for a row, in one field."""
+        """Return a function that makes copies of a member differ. In a row it changes one field."""
         is_row = type(sample) in (list, tuple, dict) and sample
         field = self._random.choice((0, self._random.randrange(len(sample)))) if is_row else None
         first = next(self._serial)
@@ -253,7 +255,7 @@ class Variations:
 
 
 def _form(value: Any) -> list[type]:
-    """The types down a value's first branch: a list of rows is unlike a list of names."""
+    """The types of a value, its first member, and so on. It tells rows from plain names."""
     kinds = [type(value)]
     while type(value) in COLLECTIONS and value:
         value = members(value)[0]

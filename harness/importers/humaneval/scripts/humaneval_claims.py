@@ -14,9 +14,9 @@ if TYPE_CHECKING:
         CANDIDATE,
         RESERVED,
         Derived,
-        Refusal,
         Scope,
         State,
+        UnsupportedTestError,
         compiled,
         mutable_parts,
     )
@@ -44,14 +44,14 @@ def arguments_of(call: ast.Call, scope: "Scope", state: "State") -> tuple[Any, A
 
 def recorded_call(call: ast.Call, scope: "Scope", state: "State") -> dict[str, Any]:
     if any(depends_on_function(part, scope) for part in (*call.args, *call.keywords)):
-        raise Refusal("an argument depends on the result of another call", _ONE_CALL)
+        raise UnsupportedTestError("an argument depends on the result of another call", _ONE_CALL)
     args, kwargs = arguments = arguments_of(call, scope, state)
     if kind := unplain_type(arguments):
-        raise Refusal(f"an argument holds a `{kind}`, which is not a plain value", "")
+        raise UnsupportedTestError(f"an argument holds a `{kind}`, which is not a plain value", "")
     parts = mutable_parts(arguments)
     if len(set(map(id, parts))) < len(parts):
         cause = "the arguments hold the same list, dict or set twice, which a fixture cannot say"
-        raise Refusal(cause, "Give each place its own copy.")
+        raise UnsupportedTestError(cause, "Give each place its own copy.")
     state.lend(arguments)
     args, kwargs = copy.deepcopy((list(args), kwargs))
     return {
@@ -88,7 +88,7 @@ class Claim:
         self._rewrite_parts(node, eager=True)
         carried = self._bind_names(stored)
         if len(self._about) != 1:
-            raise Refusal("this relates the results of different calls", _ONE_CALL)
+            raise UnsupportedTestError("this relates the results of different calls", _ONE_CALL)
         call = self._calls[min(self._about)]
         for placeholder, value, text in self._known:
             self._state.vet(value, text)
@@ -114,9 +114,11 @@ class Claim:
         try:
             compiled(statement)
         except SyntaxError:
-            raise Refusal("a result decides how the test goes on", _ONE_CALL) from None
+            raise UnsupportedTestError("a result decides how the test goes on", _ONE_CALL) from None
         if any(isinstance(each, ast.NamedExpr) for each in ast.walk(statement)):
-            raise Refusal("`:=` is used beside a result", "Assign on a line of its own.")
+            raise UnsupportedTestError(
+                "`:=` is used beside a result", "Assign on a line of its own."
+            )
 
     def _rewrite_parts(self, node: ast.AST, eager: bool) -> None:
         once = set(map(id, eager_parts(node))) if eager else set()
@@ -159,7 +161,9 @@ class Claim:
         varies = any(id(use) not in self._free for use in free_uses(node))
         if varies or not (eager or self._made):
             cause = "the function is called in a comprehension, a `try`, a `with` or a condition"
-            raise Refusal(cause, "Call it in a plain loop, an assertion or an assignment.")
+            raise UnsupportedTestError(
+                cause, "Call it in a plain loop, an assertion or an assignment."
+            )
         call = recorded_call(node, self._scope, self._state)
         if self._made and repr(call) == repr(self._made | {"merged": False}):
             self._made["merged"] = True

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from harness.importers.humaneval.scripts.humaneval_state import (
         CANDIDATE,
         TEST_FILE,
-        Refusal,
         Scope,
         State,
+        UnsupportedTestError,
         reachable,
     )
     from harness.importers.humaneval.scripts.humaneval_syntax import (
@@ -65,7 +65,9 @@ class Recorder:
             case ast.Assert():
                 self._assert(node, scope)
             case ast.Global() | ast.Nonlocal():
-                raise Refusal("the test uses `global` or `nonlocal`", "Pass the value instead.")
+                raise UnsupportedTestError(
+                    "the test uses `global` or `nonlocal`", "Pass the value instead."
+                )
             case ast.Assign([ast.Name(alias)], ast.Name(name)) if scope.get(name) is CANDIDATE:
                 scope[alias] = CANDIDATE
             case _:
@@ -102,7 +104,9 @@ class Recorder:
         test = node.test
         if not depends_on_function(test, scope):
             if not self.state.evaluate(test, scope):
-                raise Refusal("this assertion fails whatever the function returns", "Mend it.")
+                raise UnsupportedTestError(
+                    "this assertion fails whatever the function returns", "Fix it."
+                )
         elif self._may_divide(test, scope) and (steps := smaller_steps(node)):
             # A comprehension's variables do not outlive it.
             self.run(steps, dict(scope))
@@ -172,10 +176,10 @@ def record(solution: str, test: str, function: str) -> dict[str, Any]:
         recorder.run(ast.parse(test).body, scope)
         if "check" not in recorder.entered and callable(scope.get("check")):
             recorder.run(ast.parse(f"check({function})").body, scope)
-    except Refusal as refusal:
-        return {"refusal": (recorder.line, *refusal.args)}
+    except UnsupportedTestError as error:
+        return {"refusal": (recorder.line, *error.args)}
     except SyntaxError as error:
-        return {"refusal": (error.lineno or 0, f"SyntaxError: {error.msg}", "Mend the test.")}
+        return {"refusal": (error.lineno or 0, f"SyntaxError: {error.msg}", "Fix the test.")}
     except Exception as error:
-        return {"refusal": (recorder.line, f"{type(error).__name__}: {error}", "Mend the test.")}
+        return {"refusal": (recorder.line, f"{type(error).__name__}: {error}", "Fix the test.")}
     return {"calls": recorder.calls, "definitions": list(recorder.state.definitions.values())}

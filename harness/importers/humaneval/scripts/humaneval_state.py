@@ -24,8 +24,8 @@ TEST_FILE = "<problem>"
 RESERVED = ("accepts", "admits", "inputs", "call", "actual", "expected")
 
 
-class Refusal(Exception):
-    """A cause and a cure."""
+class UnsupportedTestError(Exception):
+    """The test cannot be turned into checks. The arguments are the cause and the cure."""
 
 
 class Derived(NamedTuple):
@@ -88,9 +88,11 @@ class State:
                 cause = (
                     f"`{name}` reaches the function or a result in a way that is not a plain call"
                 )
-                raise Refusal(cause, "Call the function in an assertion or an assignment.")
+                raise UnsupportedTestError(
+                    cause, "Call the function in an assertion or an assignment."
+                )
             if id(item) in self._lent:
-                raise Refusal(
+                raise UnsupportedTestError(
                     f"`{name}` is used after a call that may have changed it",
                     "A check sees only what is returned. Pass a copy, as in `f(list(xs))`.",
                 )
@@ -139,7 +141,7 @@ class State:
                     self.keep_helper(needed, home, (*within, name))
             source = ast.unparse(node)
         elif unplain_type(value):
-            raise Refusal(
+            raise UnsupportedTestError(
                 f"`{name}` is needed to judge a result, and is no plain value, function or import",
                 "Make it inside the assertion.",
             )
@@ -147,7 +149,7 @@ class State:
             source = f"{name} = {value!r}"
         if name in RESERVED or self.definitions.setdefault(name, source) != source:
             cause = f"the helper `{name}` would have two meanings in contract.py"
-            raise Refusal(cause, "Rename it, or pass it as an argument.")
+            raise UnsupportedTestError(cause, "Rename it, or pass it as an argument.")
 
 
 def _values_read(node: ast.AST, scope: Scope) -> Iterator[tuple[str, object]]:

@@ -1,0 +1,45 @@
+"""Writes a new case into an archive: a starter, or one recorded from a reference solution."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.archive.install import Files, case_files, install, validate_case_id
+from harness.archive.starters import starter_case
+from harness.archive.store import Archive
+from harness.importers.calls import case_from_calls
+from harness.judging.runner import Runner
+from harness.model.case import Case
+
+_IF_PRESENT = "Choose another id, or add `--force` to replace that case and all its files."
+
+
+def write_starter(archive: Archive, case_id: str, force: bool) -> Files:
+    validate_case_id(case_id)
+    files = starter_case(case_id)
+    install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
+    return files
+
+
+def write_from_calls(
+    archive: Archive, case_id: str, solution: Path, calls: Path, runner: Runner, force: bool
+) -> tuple[Case, Files]:
+    validate_case_id(case_id)
+    case = case_from_calls(case_id, solution, calls, runner)
+    files = case_files(case)
+    install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
+    return case, files
+
+
+def notes_on(case: Case) -> Iterator[str]:
+    """Warn of recorded results that may not test what their author intends."""
+    results = [check.expected for check in case.checks if not check.raises]
+    if results and all(result is None for result in results):
+        yield "Every result is None. A check sees what is returned, not what is printed or changed."
+    if any(map(_holds_float, results)):
+        yield "Floats must match exactly, unless case.yaml has `compare: {tolerance: {rel: 1e-9}}`."
+
+
+def _holds_float(value: object) -> bool:
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return any(map(_holds_float, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float | complex)

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from harness.archive.scalars import YamlError
 from harness.values.codec import MAX_DEPTH
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -15,17 +16,9 @@ _NON_BREAKING_SPACE = re.compile("(?:^[ -]*|:)\xa0")
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class DocumentError(Exception):
-    """A mistake after which the rest of the file cannot be read."""
-
-    def __init__(self, line: int, cause: str, cure: str) -> None:
-        super().__init__(cause)
-        self.line, self.cause, self.cure = line, cause, cure
-
-
-def too_deep(line: int) -> DocumentError:
+def too_deep(line: int) -> YamlError:
     cause = f"this nests deeper than the limit of {MAX_DEPTH}"
-    return DocumentError(line, cause, "Flatten the value, or look for a missing bracket.")
+    return YamlError(cause, "Flatten the value, or look for a missing bracket.", line)
 
 
 def parse(text: str) -> Iterator[Any]:
@@ -37,7 +30,7 @@ def parse(text: str) -> Iterator[Any]:
         code = f"{ord(found[0]):04x}"
         cure = f'If this is a text file, remove it, or write it in double quotes as "\\u{code}".'
         line = text.count("\n", 0, found.start()) + 1
-        raise DocumentError(line, f"the file holds the control character U+{code.upper()}", cure)
+        raise YamlError(f"the file holds the control character U+{code.upper()}", cure, line)
     # libyaml refuses surrogate escapes, which JSON writers use; the slower parser takes them.
     parser = (yaml.SafeLoader if has_surrogates else _FAST_LOADER)(text)
     try:
@@ -46,7 +39,7 @@ def parse(text: str) -> Iterator[Any]:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise DocumentError(1, f"this is not valid YAML: {error}", "Fix its escapes.") from None
+        raise YamlError(f"this is not valid YAML: {error}", "Fix its escapes.", 1) from None
 
 
 def _is_json(text: str) -> bool:
@@ -64,20 +57,18 @@ def _join_surrogate_pairs(event: Any) -> Any:
     return event
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> DocumentError:
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     opened = error.context_mark.line + 1 if error.context_mark else line
     lines = text.splitlines()
     source = lines[line - 1] if line <= len(lines) else ""
     if "\t" in source[: len(source) - len(source.lstrip(" \t-"))]:
-        return DocumentError(line, "this line is indented with a tab", "Indent with spaces.")
+        return YamlError("this line is indented with a tab", "Indent with spaces.", line)
     if source.startswith("```"):
-        return DocumentError(line, "this is a Markdown code fence", "Remove the ``` lines.")
+        return YamlError("this is a Markdown code fence", "Remove the ``` lines.", line)
     for number, nearby in enumerate(lines[max(opened - 2, 0) : line], max(opened - 1, 1)):
         if _NON_BREAKING_SPACE.search(nearby):
-            return DocumentError(
-                number, "this line has a non-breaking space", "Type ordinary spaces."
-            )
+            return YamlError("this line has a non-breaking space", "Type ordinary spaces.", number)
     if "nesting depth" in str(error.problem):
         return too_deep(line)
     cause = f"this is not valid YAML: {error.problem}"
@@ -90,4 +81,4 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> DocumentError:
         cure = "In double quotes a backslash starts an escape. Double it, or use single quotes."
     elif "(" in source and "flow" in str(error.context):
         cure = "YAML has no round brackets: write a tuple as `!tuple [1, 2]`."
-    return DocumentError(min(line, max(len(lines), 1)), cause, cure)
+    return YamlError(cause, cure, min(line, max(len(lines), 1)))

@@ -57,12 +57,8 @@ def install(
     folders = [Path(top, case_id) for case_id in cases for top in _TOP_FOLDERS]
     present = {f.name: archive.root / f for f in folders if os.path.lexists(archive.root / f)}
     if present and not overwrite:
-        raise InputError(
-            *(
-                Problem(as_typed(path), "already exists", cure_if_present)
-                for path in present.values()
-            )
-        )
+        places = map(as_typed, present.values())
+        raise InputError(*(Problem(place, "already exists", cure_if_present) for place in places))
     try:
         archive.root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".new-", dir=archive.root) as name:

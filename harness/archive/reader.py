@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from harness.archive import scalars
-from harness.archive.events import DocumentError, parse, too_deep
-from harness.archive.scalars import ScalarError
+from harness.archive.events import parse, too_deep
+from harness.archive.scalars import YamlError
 from harness.errors import InputError, Problem
 from harness.model.case import PROSE_FIELDS
 from harness.support.files import decode_text
@@ -73,7 +73,7 @@ def read_document(data: bytes, name: str) -> Document:
     document = Document(name)
     try:
         _Builder(document).build(decode_text(data, name))
-    except DocumentError as error:
+    except YamlError as error:
         document.add_problem(error.line, error.cause, error.cure)
         document.raise_problems()
     return document
@@ -110,7 +110,7 @@ class _Builder:
                 self.alias(event)
             if len(roots) > 1 and roots.pop() is not None:
                 cure = "Keep one document to a file: remove the `---`, or use another variant."
-                raise DocumentError(self.document.lines[()], "a second document starts here", cure)
+                raise YamlError("a second document starts here", cure, self.document.lines[()])
         self.document.data = roots[0] if roots else None
 
     def add_problem(self, event: Any, cause: str, cure: str) -> None:
@@ -130,7 +130,7 @@ class _Builder:
             if not text or text[0] == "(" or text[-1] == ")":
                 self.check_for_python_syntax(text, parent)
             return scalars.read_plain(text)
-        except ScalarError as error:
+        except YamlError as error:
             self.add_problem(event, error.cause, error.cure)
             return _INVALID
 
@@ -138,23 +138,19 @@ class _Builder:
         if parent.start is None or parent.start.tag:
             return
         if not text and parent.path is not None and parent.key == "expected":
-            raise ScalarError(
-                "`expected` is empty", 'Write `null` for None, or `""` for empty text.'
-            )
+            raise YamlError("`expected` is empty", 'Write `null` for None, or `""` for empty text.')
         if not parent.start.flow_style:
             return
         if not text:
             cure = (
                 "Write `!set [1, 2]` for a set, or `{a: null}` for a dict; a colon needs a space."
             )
-            raise ScalarError("this key has no value", cure)
+            raise YamlError("this key has no value", cure)
         surplus = text.count("(") - text.count(")")
         if surplus < 0 and parent.open_bracket:
             parent.open_bracket = False
             cure = 'Write `!tuple [1, 2]` for a tuple, or `"(1, 2)"` for the text.'
-            raise ScalarError(
-                "YAML reads round brackets as pieces of text, cut at each comma", cure
-            )
+            raise YamlError("YAML reads round brackets as pieces of text, cut at each comma", cure)
         parent.open_bracket |= surplus > 0 and bool(text.strip("() "))
 
     def open(self, event: Any, items: Any) -> None:
@@ -210,17 +206,17 @@ class _Builder:
             cure = (
                 f"Mark an earlier value with `&{name}`, or put text that starts with `*` in quotes."
             )
-            raise DocumentError(_line(event), f"the alias `*{name}` has no anchor", cure)
+            raise YamlError(f"the alias `*{name}` has no anchor", cure, _line(event))
         anchored = self.anchors[name]
         if anchored is None:
             cause = f"the alias `*{name}` lies inside the value that it names"
-            raise DocumentError(_line(event), cause, "A value cannot contain itself. Write it out.")
+            raise YamlError(cause, "A value cannot contain itself. Write it out.", _line(event))
         value, size, height = anchored
         self.size += size
         self.expansion += size
         if self.expansion > MAX_ALIAS_EXPANSION:
             cause = f"aliases expand past the limit of {MAX_ALIAS_EXPANSION:,} items"
-            raise DocumentError(_line(event), cause, "Use fewer aliases of aliases.")
+            raise YamlError(cause, "Use fewer aliases of aliases.", _line(event))
         if len(self.stack) + height > _MAX_NESTING + 1:
             raise too_deep(_line(event))
         parent.height = max(parent.height, height)

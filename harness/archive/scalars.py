@@ -61,12 +61,12 @@ _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 _PYTHON_LITERAL = re.compile(r"""b'.*'|b".*"|\(.*\)""")
 
 
-class ScalarError(Exception):
-    """One value is wrong. The reader notes it, and goes on with the rest of the file."""
+class YamlError(Exception):
+    """A mistake in a fixture. `line` is 0 for a scalar, as the reader knows where that is."""
 
-    def __init__(self, cause: str, cure: str) -> None:
+    def __init__(self, cause: str, cure: str, line: int = 0) -> None:
         super().__init__(cause)
-        self.cause, self.cure = cause, cure
+        self.cause, self.cure, self.line = cause, cure, line
 
 
 def read_plain(text: str) -> Any:
@@ -102,11 +102,9 @@ def _refuse_typography(text: str) -> None:
     keep = "If it is part of the text, put straight quotes around it all."
     if text != text.strip():
         cause = "this value starts or ends with a non-breaking space"
-        raise ScalarError(cause, f"Type an ordinary space. {keep}")
+        raise YamlError(cause, f"Type an ordinary space. {keep}")
     if text[0] in _CURLY_QUOTES and text[-1] in _CURLY_QUOTES:
-        raise ScalarError(
-            f"`{shorten(text, 60)}` is in curly quotes", f"Type straight ones. {keep}"
-        )
+        raise YamlError(f"`{shorten(text, 60)}` is in curly quotes", f"Type straight ones. {keep}")
 
 
 def _number(text: str, form: str | None) -> int | float:
@@ -120,13 +118,13 @@ def _number(text: str, form: str | None) -> int | float:
         return int_from_text(text)
     except (ValueLimitError, ValueError):
         cure = "Write it in hexadecimal (0x…), which has no such limit."
-        raise ScalarError("this integer is past the limit of 20,000 decimal digits", cure) from None
+        raise YamlError("this integer is past the limit of 20,000 decimal digits", cure) from None
 
 
-def _ambiguous(text: str, meant: str, noun: str = "Python value") -> ScalarError:
+def _ambiguous(text: str, meant: str, noun: str = "Python value") -> YamlError:
     text, meant = shorten(text, 60), shorten(meant, 70)
     quoted = f"'{text}'" if '"' in text else f'"{text}"'
-    return ScalarError(
+    return YamlError(
         f"`{text}` without quotes could be text or a {noun}",
         f"Write `{quoted}` for the text, or `{meant}` for the {noun}.",
     )
@@ -150,7 +148,7 @@ def read_tagged(tag: str, text: str) -> Any:
     except (ValueError, ArithmeticError, ValueLimitError) as error:
         cause = f"`{shorten(text, 60)}` is not a valid {_short_tag(tag)}"
         cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Fix it."
-        raise ScalarError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
+        raise YamlError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
     raise wrong_tag(tag)
 
 
@@ -166,9 +164,9 @@ def _short_tag(tag: str) -> str:
     return shorten(tag.replace(YAML_TAG, "!!"), 80)
 
 
-def wrong_tag(tag: str) -> ScalarError:
+def wrong_tag(tag: str) -> YamlError:
     if tag in _EXAMPLES:
-        return ScalarError(f"{tag} does not fit here", f"Write it like `{tag} {_EXAMPLES[tag]}`.")
+        return YamlError(f"{tag} does not fit here", f"Write it like `{tag} {_EXAMPLES[tag]}`.")
     cure = f"The tags are {', '.join(_EXAMPLES)}. Put text that starts with `!` in quotes."
     hint = did_you_mean(_short_tag(tag), _EXAMPLES)
-    return ScalarError(f"the tag {_short_tag(tag)} is not read here", f"{hint} {cure}".strip())
+    return YamlError(f"the tag {_short_tag(tag)} is not read here", f"{hint} {cure}".strip())

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from harness.archive.store import Archive
+from harness.archive.store import Archive, collecting
 from harness.errors import InputError, Problem, counted
 from harness.model.record import json_text
 from harness.support.files import natural_order
@@ -144,10 +144,8 @@ def read_ties(archive: Archive) -> dict[str, Mapping[str, Any]]:
     ties: dict[str, Mapping[str, Any]] = {}
     problems: list[Problem] = []
     for case_id in archive.select():
-        try:
+        with collecting(problems):
             ties[case_id] = {k: v for k, v in archive.settings(case_id).items() if k in _TIES}
-        except InputError as error:
-            problems += error.problems
     if problems:
         raise InputError(*problems)
     return ties

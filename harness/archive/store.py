@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -40,10 +41,7 @@ class Archive:
     @property
     def private(self) -> list[Path]:
         """The folders that code in the sandbox must not read."""
-        return [
-            self.root,
-            *(self.root / name for name in ("fixtures", "implementations", "reports")),
-        ]
+        return [self.root / name for name in ("", "fixtures", "implementations", "reports")]
 
     @cached_property
     def ids(self) -> list[str]:
@@ -107,20 +105,19 @@ class Archive:
     def load(self, case_id: str) -> Case:
         """Read a case whole, or raise an InputError with all that is wrong in its files."""
         files = CaseFiles.find(self.root, case_id)
-        collect = _Collector(files.problems)
         settings: dict[str, Any] = {}
         variants, implementations, hooks = [], [], None
-        with collect:
+        with collecting(files.problems):
             settings = _read_settings(files.settings) if files.settings else {}
         inherited = settings.get("function", "solve"), settings.get("compare", Compare())
         for number, path in sorted(files.variants.items()):
-            with collect:
+            with collecting(files.problems):
                 data = read_file(path, MAX_FIXTURE_BYTES)
                 variants.append(read_variant(data, as_typed(path), number, *inherited))
         for role, path in files.implementations:
-            with collect:
+            with collecting(files.problems):
                 implementations.append(Implementation(path.stem, role, read_source(path)))
-        with collect:
+        with collecting(files.problems):
             hooks = read_source(files.hooks) if files.hooks else None
         files.problems.extend(_limit_problems(variants, files.folder))
         if files.problems:
@@ -161,19 +158,13 @@ def _try_load(root: Path, case_id: str) -> Case | InputError:
         return error
 
 
-class _Collector:
-    """Turns an InputError into entries of a list, so that one pass finds every problem."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
-        if isinstance(error, InputError):
-            self.problems.extend(error.problems)
-        return isinstance(error, InputError)
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Add an InputError's problems to a list and go on, so that one pass finds them all."""
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
 
 
 def read_source(path: Path) -> Source:

@@ -7,7 +7,7 @@ from click import style
 from harness.errors import counted
 from harness.repair.results import Audit, Survivor
 from harness.reports import terminal
-from harness.reports.verdict import DOUBTS, case_title, check_names, difference
+from harness.reports.verdict import DOUBTS, check_names, difference
 from harness.support.files import as_typed
 from harness.values.show import visible
 
@@ -17,7 +17,7 @@ _DIFF_HEADER_LINES = 2
 
 def audit_report(audit: Audit, width: int) -> str:
     sections = [
-        case_title(audit.case, width),
+        terminal.case_title(audit.case, width),
         *(_survivor(each, audit, width) for each in sorted(audit.survivors, key=_rank)),
         *_gaps(audit, width),
         *_listed("Checks that repeat across variants", _repeats(audit), width),

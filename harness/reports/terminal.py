@@ -9,7 +9,7 @@ from tabulate import tabulate
 from wcwidth import wcswidth
 
 from harness.errors import counted
-from harness.model.case import Role
+from harness.model.case import Case, Role
 from harness.model.results import CaseRun, Conditions, Observation, Outcome, Result, Status
 from harness.reports import wording
 from harness.values.show import ELLIPSIS, visible
@@ -124,6 +124,11 @@ def _variant_to_show(run: CaseRun) -> int:
     return min(result.variant for result in repairs or failing or run.results)
 
 
+def case_title(case: Case, width: int) -> str:
+    lines = wording.heading(case), visible(case.title)
+    return "\n".join(style(wrap(line, width), bold=True) for line in lines)
+
+
 def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant: bool) -> str:
     case, shown = run.case, _variant_to_show(run)
     failing = {result.implementation.name for result in run.results if not result.passed}
@@ -136,10 +141,7 @@ def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant:
         verdict += f" (variant {shown} only)"
     return "\n\n".join(
         (
-            "\n".join(
-                style(wrap(line, width), bold=True)
-                for line in (wording.heading(case), visible(case.title))
-            ),
+            case_title(case, width),
             *(
                 stage(result, result.implementation.name not in failing, width)
                 for result in sorted(results, key=lambda result: result.variant)

@@ -7,7 +7,7 @@ from click import style
 
 from harness.archive.writer import check_text
 from harness.errors import counted
-from harness.model.case import Case, Check, Role
+from harness.model.case import Check, Role
 from harness.model.results import Observation, Outcome
 from harness.repair.results import Doubt, Findings, Judgement, Verdict
 from harness.reports import terminal, wording
@@ -35,7 +35,7 @@ _LONGEST_CHECK_SHOWN = 20_000
 
 
 def judgement_report(judgement: Judgement, width: int) -> str:
-    findings, sections = judgement.search, [case_title(judgement.case, width)]
+    findings, sections = judgement.search, [terminal.case_title(judgement.case, width)]
     if judgement.verdict is Verdict.INVALID:
         sections.append(_why_invalid(judgement, width))
     else:
@@ -49,11 +49,6 @@ def judgement_report(judgement: Judgement, width: int) -> str:
             "\n".join([style("A lead, which proves nothing", bold=True), *lines, doubt])
         )
     return "\n\n".join([*sections, _conclusion(judgement, width)])
-
-
-def case_title(case: Case, width: int) -> str:
-    lines = wording.heading(case), visible(case.title)
-    return "\n".join(style(terminal.wrap(line, width), bold=True) for line in lines)
 
 
 def difference(observation: Observation, file_name: str, width: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from harness.model.results import Status
 from harness.reports import html, wording
@@ -20,22 +21,11 @@ def case_pages(page: Page) -> Iterator[tuple[str, str]]:
     highlight = Highlighter()
     sources = [highlight(stage.implementation.source.text) for stage in page.stages]
     prelude = page.case.prelude and highlight(page.case.prelude)
+    shared = {"top": "../../", "tier": page.tier, "page": page, "columns": wording.COLUMNS}
+    render = partial(html.render, "site/case.html", **shared)
     for variant in page.variants:
         path = page.places.in_site(variant.file)
-        yield (
-            path,
-            html.render(
-                "site/case.html",
-                mark=mark(path),
-                top="../../",
-                tier=page.tier,
-                page=page,
-                variant=variant,
-                prelude=prelude,
-                sources=sources,
-                columns=wording.COLUMNS,
-            ),
-        )
+        yield path, render(mark=mark(path), variant=variant, prelude=prelude, sources=sources)
 
 
 def index_files(entries: list[Entry], tier: Tier) -> Iterator[tuple[str, str]]:

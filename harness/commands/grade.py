@@ -1,0 +1,135 @@
+"""The work of `harness grade`: read the input, grade it, and fill the results folder."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.archive.store import Archive
+from harness.cluster.connection import Cluster
+from harness.cluster.work import ClusterBackend
+from harness.errors import InputError, Problem
+from harness.grading.backend import Backend, LocalBackend, with_max_deaths
+from harness.grading.catalogue import Catalogue
+from harness.grading.inputs import are_samples
+from harness.grading.model import Submission
+from harness.grading.results.counts import USUAL_KS, OutcomeCounts
+from harness.grading.results.driver import Finished, grade_into
+from harness.grading.results.folder import ResultsFolder
+from harness.grading.results.layout import SUMMARY
+from harness.grading.results.lines import LineFormat, student_rows
+from harness.grading.samples.reader import Samples
+from harness.judging.runner import Runner
+from harness.model.case import Case
+from harness.model.results import CaseRun
+from harness.reports.grades import summary as summary_text
+from harness.support.files import as_typed
+from harness.support.workers import Workers
+
+# Takes the results and their number, and passes each result on.
+Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
+
+
+@dataclass(frozen=True)
+class GradeOptions:
+    paths: Sequence[Path]
+    names: Sequence[str]
+    out: Path
+    student: str | None
+    ks: Sequence[int]
+    max_deaths: int | None
+    root: Path | None
+    jobs: int | None
+    scheduler: str | None
+    unconfined: bool
+
+
+class GradeSummary(NamedTuple):
+    json: str
+    text: str
+    newly_set_aside: int
+
+
+def grade(options: GradeOptions, progress: Progress) -> GradeSummary:
+    with ExitStack() as closing:
+        job = _Job(options, progress, closing)
+        summary, text = job.grade_class() if job.is_class else job.grade_samples()
+        document = json.dumps(summary, indent=2, allow_nan=False)
+        job.folder.write(SUMMARY, document + "\n")
+    return GradeSummary(document, text, job.folder.newly_set_aside)
+
+
+def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
+    if is_class and options.ks:
+        raise InputError(Problem("-k", "pass@k is for samples, not for a class", "Leave it out."))
+    if options.student is not None and not is_class:
+        raise InputError(Problem("--student", "samples have no student", "Leave it out."))
+    if options.student is not None and not options.student.strip():
+        raise InputError(Problem("--student", "the name is empty", "Give any name."))
+
+
+class _Job:
+    """One run. The zips and the locked results folder stay open until `closing` ends."""
+
+    def __init__(self, options: GradeOptions, progress: Progress, closing: ExitStack) -> None:
+        self._options, self._progress, self._closing = options, progress, closing
+        self._archive = Archive.find(options.root)
+        self._catalogue = Catalogue(self._archive)
+        self._chosen = list(dict.fromkeys(map(self._catalogue.select, options.names)))
+        self.is_class = not are_samples(options.paths, options.out)
+        _refuse_unused_options(options, self.is_class)
+        self.folder = ResultsFolder(options.out)
+
+    def grade_samples(self) -> tuple[dict[str, Any], str]:
+        ks, out = self._options.ks, as_typed(self._options.out)
+        samples = Samples(self._options.paths, self._catalogue, self._chosen)
+        counts, _ = self._grade(list(samples.counts), samples, samples.counts.total())
+        without = [id for id in self._chosen or self._archive.ids if id not in samples.counts]
+        tasks = map(self._catalogue.task_id, without)
+        summary = counts.of_samples(ks or USUAL_KS, tasks, samples.left_out)
+        return summary, summary_text.of_samples(summary, ks, counts.reused, out)
+
+    def grade_class(self) -> tuple[dict[str, Any], str]:
+        # Imported here, so that grading samples does not wait for zips and templates to load.
+        from harness.grading.classroom.students import Classroom
+        from harness.grading.classroom.uploads import UploadLister
+        from harness.reports.grades.files import ClassFiles
+
+        options, out = self._options, as_typed(self._options.out)
+        lister = UploadLister(self._closing, excluded=[*self._archive.private, options.out])
+        room = Classroom(options.paths, self._catalogue, self._chosen, lister, options.student)
+        counts, runs = self._grade(room.cases, room, len(room.students) * len(room.cases))
+        files = ClassFiles(runs, room.doubts)
+        stored = student_rows(self.folder.lines(), [run.case for run in runs])
+        rows = (replace(row, choice=each) for row, each in zip(stored, room.choices, strict=True))
+        for name, text in files.of(rows):
+            self.folder.write(name, text)
+        summary = counts.of_class(len(room.students), lister.ignored, room.doubts)
+        return summary, summary_text.of_class(summary, files.scores, counts.reused, out)
+
+    def _grade(
+        self, ids: Sequence[str], submissions: Iterable[Submission], count: int
+    ) -> tuple[OutcomeCounts, list[CaseRun]]:
+        with Workers(self._options.jobs, len(ids)) as workers:
+            loaded = self._archive.cases(ids, workers)
+            cases = [with_max_deaths(case, self._options.max_deaths) for case in loaded]
+        with ExitStack() as running:
+            backend = self._start_backend(cases, running)
+            self._closing.enter_context(self.folder)
+            counts = OutcomeCounts(cases, backend.conditions)
+            line_format = LineFormat(cases, backend.conditions)
+            finished = grade_into(self.folder, submissions, line_format, backend)
+            for submission, record, reused in self._progress(finished, count):
+                counts.add(submission.work.case, record.outcome, reused)
+        return counts, backend.runs
+
+    def _start_backend(self, cases: list[Case], running: ExitStack) -> Backend:
+        options = self._options
+        private = [*self._archive.private, *options.paths, options.out]
+        if options.scheduler is None:
+            runner = Runner(options.jobs, unconfined=options.unconfined, private=private)
+            return LocalBackend(running.enter_context(runner), cases, whole_runs=self.is_class)
+        cluster = Cluster(options.scheduler, unconfined=options.unconfined, private=private)
+        return ClusterBackend(running.enter_context(cluster), cases, whole_runs=self.is_class)

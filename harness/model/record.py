@@ -24,13 +24,16 @@ def with_member(members: dict[str, Any], name: str, json: str) -> str:
 
 
 def failure_data(failure: Failure) -> dict[str, Any]:
-    return {
+    data: dict[str, Any] = {
         "kind": failure.kind.value,
         "exception": visible(failure.exception) or None,
         "message": json_text(failure.message),
         "line": failure.line,
         "code": json_text(failure.code),
     }
+    if failure.while_loading:
+        data["while_loading"] = True
+    return data
 
 
 def _observation_json(observation: Observation) -> str:

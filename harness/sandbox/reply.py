@@ -18,7 +18,6 @@ _UNREADABLE = Failure(FailureKind.CRASH, "sent a reply that could not be read")
 _CUT_NOTICE = b"\n[output cut short]"
 _GUARD = '`if __name__ == "__main__":`'
 _MAIN_GUARD = f"move this line under {_GUARD}"
-# A record keeps no `while_loading`, so its reader knows such a death by these words.
 NEVER_LOADED = "the file never finished loading"
 _NO_INPUT = f"standard input is empty; take values as arguments, or {_MAIN_GUARD}"
 

@@ -11,7 +11,6 @@ from harness.grading.model import GradeRecord, Row, Student, Submission, Task, p
 from harness.model.case import Case, Check
 from harness.model.record import json_text
 from harness.model.results import Conditions, Failure, FailureKind, Observation, Outcome
-from harness.sandbox.reply import NEVER_LOADED
 from harness.values.codec import decode, encode, to_json
 from harness.version import __version__
 
@@ -149,10 +148,7 @@ def _observation(check: Check, data: dict[str, Any]) -> Observation:
     failure = None
     if error := data.get("error"):
         kind, exception = FailureKind(error["kind"]), error["exception"] or ""
-        message = error["message"]
-        # An exception's message is the submission's own, and may say anything.
-        died_loading = kind is not FailureKind.EXCEPTION and message.startswith(NEVER_LOADED)
-        while_loading = died_loading or kind is FailureKind.LOAD
+        message, while_loading = error["message"], error.get("while_loading", False)
         failure = Failure(kind, message, exception, error["line"], error["code"], while_loading)
     outcome, actual = Outcome(data["outcome"]), decode(data["actual"])
     return Observation(

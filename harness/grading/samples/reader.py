@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, Problem, did_you_mean
+from harness.errors import InputError, Problem, closest
 from harness.grading.catalogue import Catalogue
 from harness.grading.model import Form, NotRun, NotRunReason, Submission, Task
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed
@@ -32,7 +32,7 @@ def code_of(sample: Mapping[str, Any], place: str) -> tuple[str, Form]:
         if code is not None or (form is Form.COMPLETION and form in sample):
             cure = 'Write one sample a line, and "" where the model gave no answer.'
             raise InputError(Problem(place, f"`{form}` must be text", cure))
-    near = [key for key in map(str, sample) if did_you_mean(key, ("completion", "solution"))]
+    near = [key for key in map(str, sample) if closest(key, ("completion", "solution"))]
     cure = f"Rename `{near[0]}`." if near else "Put the code under one of those keys."
     raise InputError(Problem(place, "there is neither a `completion` nor a `solution`", cure))
 

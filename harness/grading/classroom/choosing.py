@@ -1,12 +1,12 @@
-"""Which of a student's files answers a case. Where that is not clear, nothing is guessed."""
+"""Chooses which of a student's files answers a case. If several fit equally, none is graded."""
 
 import codecs
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from harness.errors import InputError
-from harness.grading.classroom.naming import is_python
+from harness.grading.bindings import Binding, binding_of
+from harness.grading.classroom.naming import is_python, stem
 from harness.grading.classroom.uploads import Upload
 from harness.grading.model import Form, NotRun, NotRunReason, Student, Submission, Task
 from harness.support.files import MAX_SOURCE_BYTES
@@ -17,7 +17,7 @@ _MAX_NAMES_SHOWN = 5
 class StudentFile(NamedTuple):
     """An upload, what the student called it, and the case that its path mentions, if any.
 
-    It `is_exact` if its own name is that case's, with nothing added but the student's.
+    `is_exact` says that the file's name holds only the case's name, and perhaps the student's.
     """
 
     upload: Upload
@@ -27,10 +27,11 @@ class StudentFile(NamedTuple):
     is_exact: bool = False
 
 
-class _File(NamedTuple):
+class _Candidate(NamedTuple):
     source: StudentFile
     code: bytes
     read_error: str
+    binding: Binding
 
 
 def choose(
@@ -42,18 +43,24 @@ def choose(
 ) -> Submission:
     """`function_is_unique` says that no other graded case has a function of the same name."""
     function = function_of(case)
-    code = [each for each in student_files if each.upload.read and is_python(each.name)]
-    files = [_read(each) for each in code if each.case in (case, "")]
-    if function_is_unique and not any(e.source.case and _may_answer(e, function) for e in files):
+    python = _python_files(student_files)
+    modules = {stem(each.name) for each in python}
+    files = [_candidate(each, function, modules) for each in python if each.case in (case, "")]
+    if function_is_unique and not _likely(_named(files, case)):
         # One file may answer several cases, and be named after the first.
-        others = (_read(e) for e in code if e.case and function_of(e.case) != function)
-        files += [each for each in others if _defines(each.code, function)]
-    likely = [each for each in files if _may_answer(each, function)]
+        others = (each for each in python if each.case and function_of(each.case) != function)
+        files += [
+            _candidate(e, function, modules) for e in others if _defines(_read(e)[0], function)
+        ]
+    likely = _likely(files)
     if not function_is_unique:
         # Only its name can tie a file to this case.
         likely = _named(likely, case) or likely or _named(files, case)
     likely = likely or [each for each in files if each.code.strip()] or files
     likely = [each for each in _named(likely, case) if each.source.is_exact] or likely
+    if likely and not any(each.read_error for each in likely):
+        best = max(each.binding for each in likely)
+        likely = [each for each in likely if each.binding == best]
     if not likely:
         return _without_code(student, student_files, case)
     first, late = likely[0], any(each.source.late for each in likely)
@@ -68,48 +75,57 @@ def choose(
         graded, *passed_over = _names([first.source, *rest])
         choice = f"graded {graded}, and not {joined(passed_over)}"
     other_answer = bool(choice) and any(
-        e.code != first.code and _may_answer(e, function) for e in files
+        each.code != first.code and (each.binding or (each.source.is_exact and each.code.strip()))
+        for each in files
     )
     path = first.source.upload.path
     return Submission(path, work, student, late, None, choice, other_answer, len(likely))
 
 
 def defined(student_files: Sequence[StudentFile], functions: Sequence[str]) -> set[str]:
-    """Those of the functions that some file of a student's defines."""
-    codes = (
-        _read(each).code for each in student_files if each.upload.read and is_python(each.name)
-    )
+    """The functions, of those given, that any of a student's files defines."""
+    codes = (_read(each)[0] for each in _python_files(student_files))
     return {function for code in codes for function in functions if _defines(code, function)}
 
 
-def _named(files: Sequence[_File], case: str) -> list[_File]:
+def _python_files(student_files: Sequence[StudentFile]) -> list[StudentFile]:
+    return [each for each in student_files if each.upload.read and is_python(each.name)]
+
+
+def _named(files: Sequence[_Candidate], case: str) -> list[_Candidate]:
     return [each for each in files if each.source.case == case]
 
 
-def _may_answer(file: _File, function: str) -> bool:
-    """A file that cannot be read may be the real answer, so it stays in the running."""
-    return bool(file.read_error) or _defines(file.code, function)
+def _likely(files: Sequence[_Candidate]) -> list[_Candidate]:
+    """The files that bind the function. One that only might is kept if the rest are stubs."""
+    has_answer = any(each.binding > Binding.POSSIBLE for each in files)
+    unlikely = (Binding.NONE, Binding.POSSIBLE) if has_answer else (Binding.NONE,)
+    return [each for each in files if each.binding not in unlikely]
 
 
-def _read(student_files: StudentFile) -> _File:
-    assert student_files.upload.read
+def _candidate(file: StudentFile, function: str, own_modules: set[str]) -> _Candidate:
+    code, error = _read(file)
+    # A file that cannot be read may be the real answer.
+    binding = Binding.DEFINED if error else binding_of(function, code, own_modules)
+    return _Candidate(file, code, error, binding)
+
+
+def _read(file: StudentFile) -> tuple[bytes, str]:
+    """The file's content, and why it cannot be read, if so."""
+    assert file.upload.read
     try:
-        return _File(
-            student_files,
-            student_files.upload.read(MAX_SOURCE_BYTES),
-            student_files.upload.read_error,
-        )
+        return file.upload.read(MAX_SOURCE_BYTES), file.upload.read_error
     except InputError as error:
-        return _File(student_files, b"", error.problems[0].cause)
+        return b"", error.problems[0].cause
 
 
 def _defines(code: bytes, function: str) -> bool:
-    name = re.escape(function.encode())
-    pattern = rb"(?:^|[\r\n])(?:(?:async +)?(?:def|class) +%b\b|%b *=(?!=))" % (name, name)
-    return bool(re.search(pattern, code.removeprefix(codecs.BOM_UTF8)))
+    """Imports do not count here: the answer to another case may import the name for its own use."""
+    defining = (Binding.STUB, Binding.DEFINED)
+    return function.encode() in code and binding_of(function, code) in defining
 
 
-def _work(file: _File, case: str) -> Task | NotRun:
+def _work(file: _Candidate, case: str) -> Task | NotRun:
     if file.read_error:
         return NotRun(case, NotRunReason.UNREADABLE, file.read_error)
     if not file.code.removeprefix(codecs.BOM_UTF8).strip():

@@ -4,9 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterable, Iterator
 
+from harness.grading.bindings import module_level, name_bound_by
 from harness.support.syntax import tree_of
-
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:
@@ -24,7 +23,8 @@ def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:
             places.pop(name, None)
         places.setdefault(name, []).append(place)
     given = tree_of(preamble)
-    settled = {*_globals(tree), *(_globals(given) if given else ())} - {"*"}
+    settled = set(map(name_bound_by, module_level(*tree.body, *(given.body if given else ()))))
+    settled.discard("*")
     wanted = [name for node in tree.body for name in _free(node)]
     taken: set[int] = set()
     while wanted:
@@ -49,26 +49,9 @@ def _definitions(block: str) -> Iterator[tuple[str, ast.stmt]]:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 yield name, node
             case ast.Import(aliases):
-                yield from ((_bound_by(each), ast.Import([each])) for each in aliases)
+                yield from ((name_bound_by(each), ast.Import([each])) for each in aliases)
             case ast.ImportFrom(module, aliases, 0) if module != "__future__":
-                yield from ((_bound_by(e), ast.ImportFrom(module, [e], 0)) for e in aliases)
-
-
-def _bound_by(node: ast.AST) -> str:
-    match node:
-        case ast.alias(name, other_name):
-            return other_name or name.partition(".")[0]
-        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(_, str(name)):
-            return name
-    return node.name if isinstance(node, _Definition) else ""
-
-
-def _globals(tree: ast.Module) -> Iterator[str]:
-    pending: list[ast.AST] = [tree]
-    while pending:
-        yield _bound_by(node := pending.pop())
-        if not isinstance(node, _Definition | ast.Lambda | ast.comprehension):
-            pending += ast.iter_child_nodes(node)
+                yield from ((name_bound_by(e), ast.ImportFrom(module, [e], 0)) for e in aliases)
 
 
 def _free(statement: ast.stmt) -> set[str]:
@@ -82,4 +65,4 @@ def _free(statement: ast.stmt) -> set[str]:
 def _unbound(part: ast.AST) -> set[str]:
     nodes = list(ast.walk(part))
     read = {node.id for node in nodes if isinstance(node, ast.Name)}
-    return read - set(map(_bound_by, nodes[1:]))
+    return read - set(map(name_bound_by, nodes[1:]))

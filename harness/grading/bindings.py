@@ -1,0 +1,98 @@
+"""Which names a source binds at module level, read from its text. Nothing of it runs."""
+
+import ast
+import codecs
+import re
+import sys
+from collections.abc import Container, Iterator
+from enum import IntEnum
+
+from harness.support.syntax import tree_of
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Binding(IntEnum):
+    """How a file provides a function. A higher value is more likely to be the answer."""
+
+    NONE = 0
+    STUB = 1
+    # Only running the file would tell, as with `import *`.
+    POSSIBLE = 2
+    INDIRECT = 3
+    DEFINED = 4
+
+
+def name_bound_by(node: ast.AST) -> str:
+    match node:
+        case ast.alias(name, other_name):
+            return other_name or name.partition(".")[0]
+        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(_, str(name)):
+            return name
+        case ast.MatchAs(_, str(name)):
+            return name
+    return node.name if isinstance(node, Definition) else ""
+
+
+def module_level(*statements: ast.stmt) -> Iterator[ast.AST]:
+    """Every node outside functions and classes, including those under `if`, `try` and so on."""
+    pending: list[ast.AST] = [*statements]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, Definition | ast.Lambda | ast.comprehension):
+            pending += ast.iter_child_nodes(node)
+
+
+def binding_of(function: str, code: bytes, own_modules: Container[str] = ()) -> Binding:
+    """An import from `own_modules` does not count, because a file is graded without them."""
+    if not (tree := tree_of(code)):
+        name, text = re.escape(function.encode()), code.removeprefix(codecs.BOM_UTF8)
+        if re.search(
+            rb"(?:^|[\r\n])(?:(?:async +)?(?:def|class) +%b\b|%b *=)" % (name, name), text
+        ):
+            return Binding.DEFINED
+        return Binding.INDIRECT if re.search(rb"\b%b\b" % name, text) else Binding.NONE
+    nodes = module_level(*(each for each in tree.body if not _is_main_guard(each)))
+    found = max((_binding(node, function, own_modules) for node in nodes), default=Binding.NONE)
+    for node in ast.walk(tree) if found < Binding.INDIRECT else ():
+        match node:
+            case ast.Global(names) if function in names:
+                return Binding.INDIRECT
+            case ast.Subscript(ast.Call(), ast.Constant(key), ast.Store()) if key == function:
+                return Binding.INDIRECT  # As in `globals()["solve"] = ...`.
+    return found
+
+
+def _binding(node: ast.AST, function: str, own_modules: Container[str]) -> Binding:
+    match node:
+        case ast.ImportFrom(str(module), aliases, 0):
+            package, names = module.partition(".")[0], set(map(name_bound_by, aliases))
+            if function in names and package in sys.stdlib_module_names:
+                return Binding.INDIRECT
+            if names & {function, "*"} and package not in own_modules:
+                return Binding.POSSIBLE
+        case ast.FunctionDef(name, body=body) if name == function and all(map(_is_filler, body)):
+            return Binding.STUB
+        # A plain `import` binds a module, which cannot be called.
+        case _ if name_bound_by(node) == function and not isinstance(node, ast.alias):
+            return Binding.DEFINED
+    return Binding.NONE
+
+
+def _is_filler(statement: ast.stmt) -> bool:
+    """Is this what a starter file has in place of a body?"""
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant()):
+            return True
+        case ast.Raise(ast.Name(name) | ast.Call(ast.Name(name))):
+            return name == "NotImplementedError"
+    return False
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(
+            ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []
+        ):
+            return True
+    return False

@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from markdown_it import MarkdownIt
 
-from harness.cli import COMMANDS
-
+from compatibility_support import commands
 from support import PROJECT, harness
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -79,10 +79,28 @@ def test_the_readme_lists_every_page():
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(PAGES[0]))
 
 
-def test_every_flag_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    commands = [[name] for name in COMMANDS] + [["import", "page"], ["import", "humaneval"]]
-    helps = "".join(harness(*command, "--help", status=0).stdout for command in commands)
-    flags = set(re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", helps)) - {"--help"}
-    assert "--tables" in flags
-    assert [flag for flag in sorted(flags) if flag not in manual] == []
+def mentions(text, words):
+    return bool(re.search(rf"(?<![\w-]){re.escape(words)}(?![\w-])", text))
+
+
+def undocumented_flags(name, command, texts):
+    """The command's flags that no page has, of those pages that show the command."""
+    pages = [text for text in texts if mentions(text, name)]
+    options = [e for e in command.params if isinstance(e, click.Option) and not e.hidden]
+    flags = [max(each.opts, key=len) for each in options]
+    return [f"{name} {flag}" for flag in flags if not any(mentions(e, flag) for e in pages)]
+
+
+def test_every_flag_is_on_a_page_that_shows_its_command():
+    texts = [page.read_text() for page in PAGES]
+    missing = [flag for each in commands() for flag in undocumented_flags(*each, texts)]
+    # These mean the same for every command, so one page describes them.
+    shared = ("--root", "--jobs", "--unconfined")
+    assert all(mentions((PROJECT / "docs/running.md").read_text(), flag) for flag in shared)
+    assert [each for each in missing if each.split()[-1] not in shared] == []
+
+
+def test_a_longer_flag_or_another_commands_page_does_not_count():
+    command = click.Command("run", params=[click.Option(["--out"]), click.Option(["--json"])])
+    texts = ["harness run --output --json", "harness grade --out"]
+    assert undocumented_flags("harness run", command, texts) == ["harness run --out"]

@@ -1,4 +1,4 @@
-"""The coordinator's side: vets the workers, sends them chunks, and yields results in order."""
+"""The coordinator's side: checks the workers, sends them chunks, and yields results in order."""
 
 import logging
 import pickle
@@ -70,7 +70,7 @@ class Cluster:
         self._threads: int = threads
 
     def _check_versions(self) -> None:
-        """Asked through the standard library, which a worker has whatever else it lacks."""
+        """Only standard library functions are sent, because a worker may not have the harness."""
         pythons = self._client.run(platform.python_version)
         name = "harness.version:__version__"
         harnesses = self._client.run(pkgutil.resolve_name, name, on_error="return")
@@ -85,7 +85,7 @@ class Cluster:
             raise HarnessFault(*problems)
 
     def map(self, work: Callable[..., list[Result]], chunks: Iterable[object]) -> Iterator[Result]:
-        """Have workers call `work(station, chunk)`. A chunk whose worker dies is done again."""
+        """Have workers call `work(state, chunk)`. A chunk whose worker dies is done again."""
         futures = (self._submit(work, chunk) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_THREAD * self._threads + 1):
             yield from self._result(future)
@@ -122,7 +122,7 @@ def _connect(address: str) -> Any:
     except ImportError:
         cure = "Install it with `pip install 'failure-map-harness[cluster]'`."
         raise InputError(Problem("--scheduler", "this needs Dask distributed", cure)) from None
-    # What goes wrong is told once, in our own words. Only commands come here, and they log nothing.
+    # We report each error ourselves. Only commands get here, so no caller's logging is lost.
     logging.disable()
     warnings.filterwarnings("ignore", module="distributed")
     try:
@@ -135,7 +135,7 @@ def _connect(address: str) -> Any:
         client.__init__(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         return client
     except Exception as error:
-        # Or a half-made client waits 20 s to close, and then prints a traceback.
+        # Otherwise the unconnected client waits 20 s to close, and then prints a traceback.
         client.status = "closed"
         cure = "Check the address and the TLS settings, and that `dask scheduler` is running."
         raise HarnessFault(Problem(address, f"no scheduler answers: {error}", cure)) from None

@@ -1,4 +1,4 @@
-"""The worker's side: one warm runner, whose guards are proved before it takes any work."""
+"""The worker's side: a runner that is kept between chunks, and tests its guards at its start."""
 
 import atexit
 import pickle
@@ -60,7 +60,7 @@ def _state_for(settings: RunSettings, dask_worker: Any) -> WorkerState:
 
 
 def check_guards(settings: RunSettings, dask_worker: Any) -> tuple[str, ...]:
-    """Start the sandbox, which tests its guards, and name them."""
+    """Start the sandbox, which tests its guards, and return their names."""
     try:
         return _state_for(settings, dask_worker).runner.conditions.confinement
     except HarnessFault as fault:
@@ -69,7 +69,7 @@ def check_guards(settings: RunSettings, dask_worker: Any) -> tuple[str, ...]:
 
 
 def serve(settings: RunSettings, payload: bytes) -> bytes:
-    """A fault is raised, so that Dask tries again. Wrong input is an answer, and is returned."""
+    """Run a chunk. Dask retries what raises, so an `InputError` is returned and not raised."""
     import distributed
 
     state = _state_for(settings, distributed.get_worker())

@@ -1,4 +1,4 @@
-"""The names by which submissions call an archive's cases."""
+"""Finds an archive's cases by id or by `task_id`, without loading their checks."""
 
 from functools import cached_property
 from typing import Any
@@ -8,11 +8,11 @@ from harness.errors import InputError, Problem, did_you_mean
 
 
 class Catalogue:
-    """A case whose `case.yaml` is faulty is known by its id, and hinders no other case."""
+    """A case with an invalid `case.yaml` is found only by its id. Other cases are not affected."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._faulty: list[str] = []
+        self._invalid: list[str] = []
         self._settings: dict[str, dict[str, Any]] = {}
 
     @property
@@ -25,7 +25,7 @@ class Catalogue:
                 found = self._archive.settings(case_id)
             except InputError:
                 found = {}
-                self._faulty.append(case_id)
+                self._invalid.append(case_id)
             self._settings[case_id] = {name: found.get(name) for name in ("task_id", "function")}
         return self._settings[case_id][key] or default
 
@@ -54,8 +54,8 @@ class Catalogue:
         cure = did_you_mean(name, self._by_name) or (
             "A task is a case's `task_id` or its id. `harness import humaneval` brings tasks in."
         )
-        if self._faulty:
-            cure = f"The `task_id` of {self._faulty[0]} cannot be read: see `harness validate`."
+        if self._invalid:
+            cure = f"The `task_id` of {self._invalid[0]} cannot be read: see `harness validate`."
         raise InputError(Problem(place, f"there is no case for the task `{name[:200]}`", cure))
 
     def select(self, name: str) -> str:

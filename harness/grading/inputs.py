@@ -1,4 +1,4 @@
-"""Checks the paths on the command line, and tells samples from a class's work."""
+"""Checks the paths on the command line, and decides whether they hold samples or a class."""
 
 import os
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What is graded and what comes of it, as plain values that pickle."""
+"""The inputs and results of grading. They are plain values, so that a cluster can pickle them."""
 
 import math
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from harness.model.results import Observation, Outcome, all_passed
 
 
 class Form(StrEnum):
-    """A file is run as it is. The other two may be chat replies."""
+    """How code arrives. A file is run as it is; a solution or a completion may be a chat reply."""
 
     FILE = "file"
     SOLUTION = "solution"
@@ -52,7 +52,7 @@ class Student(NamedTuple):
 
 
 class Submission(NamedTuple):
-    """One line of the results to be: a student's, or a sample with its own keys.
+    """A student's answer to one case, or a model's sample. Each gives one line of the results.
 
     `choice` tells the staff which file was graded, if others were left out. `had_other_answer` says
     that one of those was a different answer. `answers` counts the files that fit equally well.
@@ -94,7 +94,7 @@ class Grade:
 
     @property
     def outcome(self) -> Outcome:
-        """That of the first check that ran and did not pass, or else `passed`."""
+        """The outcome of the first check that ran and did not pass, or else `passed`."""
         outcomes = [each.outcome for each in self.observations if not each.passed]
         if not outcomes:
             return Outcome.PASSED if self.observations else Outcome.SKIPPED
@@ -126,7 +126,7 @@ class Row:
 
 
 def total(numbers: Iterable[float]) -> float:
-    """A sum as a person would write it: 0.1 + 0.2 is 0.3, and 1.5 + 1.5 is 3."""
+    """A sum without floating-point noise: 0.1 + 0.2 is 0.3, and 1.5 + 1.5 is 3."""
     exact = float(f"{math.fsum(numbers):.15g}")
     return int(exact) if exact.is_integer() else exact
 

@@ -1,4 +1,4 @@
-"""What the name of a file or a folder says: whose it is, and for which case."""
+"""Reads the student and the case from the name of a file or a folder."""
 
 import re
 import unicodedata
@@ -52,7 +52,7 @@ def as_download(name: str) -> Download | None:
 
 
 def is_python(name: str) -> bool:
-    """Notepad adds `.txt` unasked."""
+    """`.py.txt` counts too, because Notepad adds `.txt` when it saves."""
     return name.lower().endswith((".py", ".py.txt"))
 
 
@@ -61,17 +61,17 @@ def stem(name: str) -> str:
 
 
 def _key(text: str) -> str:
-    """`Q_1` is `q1`, but `q1-1` is not `q11`."""
+    """A name without case or punctuation: `Q_1` equals `q1`, but `q1-1` differs from `q11`."""
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(_WORD.findall(text))).casefold()
 
 
 def is_generic_name(name: str) -> bool:
-    """Is this a name that any student might give a file, and so no student's own?"""
+    """Is this a name like `solution.py`, which does not identify a student?"""
     return _key(stem(name)) in _GENERIC_NAMES
 
 
 class CaseNames:
-    """Any case answers to its id, and one of `graded` to a function that is its alone."""
+    """Finds a case in a name: by its id, or by its function if no other graded case has that."""
 
     def __init__(self, catalogue: Catalogue, graded: Iterable[str]) -> None:
         functions = {case_id: _key(catalogue.function(case_id)) for case_id in graded}
@@ -114,7 +114,7 @@ class CaseNames:
 
 
 def doubts_about(files: Mapping[str, Sequence[str]], names: CaseNames) -> Iterator[str]:
-    """Where a slip may have made two students of one, or one of two, and the cure.
+    """Warnings for names that may have split one student into two, or merged two into one.
 
     `files` holds each student's name, and the names of the files that it was read from.
     """
@@ -130,7 +130,7 @@ def doubts_about(files: Mapping[str, Sequence[str]], names: CaseNames) -> Iterat
     with_case = {name for name in files if any(names.split(stem(f))[0] for f in files[name])}
     for name, own in files.items():
         for other, rest in _splits(name) if own and name not in with_case else ():
-            # It takes less to suspect a misspelt case where the other's files do name cases.
+            # A misspelt case is more likely if the other student's files name their cases.
             for known in alike.get(_spelling(other), [])[:1]:
                 if case := names.nearest(rest, 0.6 if known in with_case else 0.8):
                     yield (
@@ -160,7 +160,7 @@ def _unlabelled(name: str) -> str:
 
 
 def _splits(name: str) -> Iterator[tuple[str, str]]:
-    """Each way to part a name between two words, both ways round."""
+    """Each way to split a name between two words, with the halves in both orders."""
     for word in list(_WORD.finditer(name))[1:20]:
         start, end = name[: word.start()], name[word.start() :]
         yield from ((start, end), (end, start))

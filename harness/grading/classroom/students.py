@@ -1,4 +1,4 @@
-"""A class as it arrives: which files are whose."""
+"""Works out which files belong to which student, in the folders and zips of a class."""
 
 import os
 import re
@@ -63,10 +63,10 @@ class Classroom:
         function_of = self._catalogue.function
         uses = Counter(map(function_of, self.cases))
         self.choices.clear()
-        # Canvas and Moodle give an id, and a name that nobody typed.
+        # A student with an id was named by Canvas or Moodle, so that name has no typing error.
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
         self.doubts = [*self._cases_left_out(), *doubts_about(typed, self._names)]
-        # A starter file that the whole class hands back is one doubt, and drowns no other.
+        # Equal choices are reported once, or a starter file would give a doubt for every student.
         students_by_choice: dict[tuple[str, str], list[str]] = {}
         with_several_answers: dict[str, None] = {}
         for student in self.students:
@@ -92,7 +92,7 @@ class Classroom:
             self.doubts.append(f"{who}, {case}: {choice}. If that is the wrong file, remove it.")
 
     def _cases_left_out(self) -> Iterator[str]:
-        """Those that no file is named after, though half the class defines their function."""
+        """Doubts about ungraded cases whose function at least half the class defines."""
         if not self._none_chosen:
             return
         function_of, ids = self._catalogue.function, self._catalogue.ids
@@ -111,8 +111,8 @@ class Classroom:
     def _gather(self, paths: Sequence[Path]) -> None:
         several = len(paths) > 1
         if several:
-            # A shell's `*` takes the litter along.
-            paths = list(self._lister.without_litter(paths))
+            # A shell's `*` also matches backups and folders such as `__MACOSX`.
+            paths = list(self._lister.without_ignored(paths))
         containers = [path for path in paths if path.is_dir() or path.suffix.lower() == ".zip"]
         loose = sorted(set(paths) - set(containers))
         trees = [
@@ -141,7 +141,7 @@ class Classroom:
         return is_generic_name(name) or self._names.is_just_a_case(stem(name))
 
     def _is_one_students(self, tree: Sequence[Upload]) -> bool:
-        """A lone file, or files that no student would be called after, and a helper at most."""
+        """Is this a single file, or files with generic names and at most one helper?"""
         if any(as_download(part) for each in tree for part in each.parts):
             return False
         code, tops = _code(tree), {each.parts[0] for each in tree}
@@ -158,7 +158,7 @@ class Classroom:
         return len(code) > _MAX_FILES_OF_ONE_STUDENT and not has_main
 
     def _wrapper_depth(self, tree: Sequence[Upload]) -> int:
-        """How many folders lie round the whole class, as when a folder was zipped."""
+        """How many outer folders enclose the whole class, as when a folder was zipped."""
         depth = 0
         while len(tops := {each.parts[0] for each in tree if not _is_for_staff(each)}) == 1:
             download = as_download(tops.pop())
@@ -179,7 +179,7 @@ class Classroom:
             if self._only_student:
                 self._add_file(self._only_student, named, upload.parts or label)
             elif parts and not _is_for_staff(upload._replace(parts=parts)):
-                # The folder round the class may say which case all of it is for.
+                # The folder that encloses the class may say which case all of it is for.
                 self._assign(named, parts, () if self._chosen_one else around[-1:])
             elif upload.read:
                 self._lister.ignored.add(named.path)

@@ -57,7 +57,7 @@ def _is_ignored(name: str) -> bool:
 
 
 class UploadLister:
-    """Keeps zips open until `closing` ends. `ignored` gathers the litter that it passed over."""
+    """Keeps zips open until `closing` ends. `ignored` collects the paths that were skipped."""
 
     def __init__(self, closing: ExitStack, excluded: Iterable[Path]) -> None:
         self._closing = closing
@@ -66,7 +66,7 @@ class UploadLister:
         self._inner_zip = lru_cache(1)(_open_inner)
         self.ignored: set[str] = set()
 
-    def without_litter(self, paths: Iterable[Path]) -> Iterator[Path]:
+    def without_ignored(self, paths: Iterable[Path]) -> Iterator[Path]:
         for path in paths:
             if _is_ignored(name := os.path.basename(os.path.abspath(path))):
                 self.ignored.add(name)
@@ -136,7 +136,7 @@ class UploadLister:
     def _wanted(
         self, members: list[tuple[Parts, zipfile.ZipInfo]], above: Parts
     ) -> Iterator[tuple[Parts, zipfile.ZipInfo | None]]:
-        """Files and, once each, the folders that lead to them: a zip need not list those."""
+        """The files, and each folder above them once. A zip does not always list its folders."""
         folders: set[Parts] = set()
         for parts, member in members:
             litter = next((i for i, name in enumerate(parts) if _is_ignored(name)), len(parts))

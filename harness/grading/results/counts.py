@@ -1,4 +1,4 @@
-"""Counts of results, and the summary made of them. `schemas/grade-summary.schema.json`."""
+"""Counts outcomes and builds the summary. `schemas/grade-summary.schema.json` describes it."""
 
 import math
 from collections import Counter
@@ -25,7 +25,7 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
 
 
 class OutcomeCounts:
-    """Grows with the number of cases, and not with the number of submissions."""
+    """Its memory grows with the number of cases, and not with the number of submissions."""
 
     def __init__(self, cases: Sequence[Case], conditions: Conditions) -> None:
         self._cases, self._conditions = cases, conditions

@@ -1,4 +1,4 @@
-"""The coordinator: order, reuse and the results file. Only `Backend.map` runs any code."""
+"""Writes results in input order, and sends to the backend only those that cannot be reused."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -10,10 +10,10 @@ from harness.grading.model import GradeRecord, NotRun, Submission, Task
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.lines import LineFormat, read_stored
 
-# Results that need no work wait in memory for the tasks before them, but only this many.
+# A reused result waits in memory until the tasks before it are graded. At most this many wait.
 _MAX_READY = 1000
-# A large result counts as several.
-_USUAL_BYTES = 32 << 10
+# A result counts once more towards that limit for each 32 KB of its size.
+_BYTES_PER_SLOT = 32 << 10
 
 
 class Finished(NamedTuple):
@@ -46,7 +46,7 @@ def _not_run(work: NotRun) -> GradeRecord:
 def _keep_unchanged_lines(
     folder: ResultsFolder, submissions: Iterator[Submission], line_format: LineFormat
 ) -> Generator[Finished, None, Iterator[Submission]]:
-    """Pass over the lines that this run would write again, and return the other submissions."""
+    """Keep the leading lines that this run would write again, and return the remaining input."""
     size = 0
     record: GradeRecord | None = None
     for line, submission in zip(folder.lines(), submissions, strict=False):
@@ -92,14 +92,14 @@ class _Queue:
                 if not record:
                     yield work
                     continue
-            self._ready += 1 + len(record.observations) // _USUAL_BYTES
+            self._ready += 1 + len(record.observations) // _BYTES_PER_SLOT
             if self._ready >= _MAX_READY:
                 return
         self.exhausted = True
 
     def write_ready(self) -> Iterator[Finished]:
         while self._waiting and (record := self._waiting[0][2]):
-            self._ready -= 1 + len(record.observations) // _USUAL_BYTES
+            self._ready -= 1 + len(record.observations) // _BYTES_PER_SLOT
             yield self.write_first(record)
 
     def write_first(self, record: GradeRecord) -> Finished:

@@ -1,4 +1,7 @@
-"""Results of earlier input. They are indexed in a temporary file, so memory stays flat."""
+"""Finds the results of earlier runs by fingerprint, and keeps those that this run did not use.
+
+The index is a temporary SQLite file, so that memory does not grow with the number of results.
+"""
 
 import json
 import sqlite3
@@ -27,7 +30,9 @@ class _Identity(NamedTuple):
 
     @property
     def work(self) -> str:
-        """A sample that has moved to another line is the same work; a classmate's file is not."""
+        """What makes two results the same. A sample may move to another line, but a student's
+        result belongs to that student, even if a classmate hands in the same file.
+        """
         return (
             self.owner_and_case + self.fingerprint
             if self.is_student_result or not self.fingerprint
@@ -46,7 +51,7 @@ def _identity(line: bytes) -> _Identity | None:
 
 
 class EarlierResults:
-    """`recent` left the results since a run last completed, and `older` before that."""
+    """`recent` has the lines removed since the last complete run; `older` has those from before."""
 
     def __init__(self, recent: Path, older: Path, closing: ExitStack) -> None:
         paths = [path for path in (recent, older) if path.exists()]
@@ -93,9 +98,10 @@ class EarlierResults:
         return stored.record if stored else None
 
     def copy_unused(self, results: Iterable[bytes], kept_bytes: int, target: BinaryIO) -> int:
-        """Copy the lines that are not among the results, whose first `kept_bytes` bytes stayed put.
+        """Copy to `target` each earlier line that the new results do not hold.
 
-        Count those that have just left, unless the student has a newer result for that case.
+        The first `kept_bytes` of the results were never removed. Return the number of recent lines
+        copied, not counting those that the same student's newer result replaces.
         """
         left = 0
         with self._indexing():
@@ -127,13 +133,13 @@ class EarlierResults:
                 self._index.execute("INSERT INTO rewritten VALUES (?)", [each.work])
 
     def _is_new(self, each: _Identity) -> bool:
-        """True only the first time that it is asked of a result."""
+        """Remember this result, and say whether this is the first time that it was seen."""
         return self._changes(
             "INSERT OR IGNORE INTO seen VALUES (?, ?)", each.owner_and_case, each.fingerprint
         )
 
     def _was_rewritten(self, each: _Identity) -> bool:
-        """Each line that was written again accounts for one earlier line."""
+        """Match this earlier line with an equal new one. Each new line is matched only once."""
         one = "SELECT rowid FROM rewritten WHERE work=? LIMIT 1"
         return self._changes(f"DELETE FROM rewritten WHERE rowid=({one})", each.work)
 

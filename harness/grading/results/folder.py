@@ -1,8 +1,8 @@
-"""The results folder: one run at a time, and no finished work lost at any moment.
+"""The results folder. One run writes to it at a time, and stopping a run loses no result.
 
 Lines at the start of `results.jsonl` that this run would write again stay where they are. The
 rest is moved to `.earlier.jsonl`, from which it is reused by fingerprint until a run completes.
-What the results then lack goes to `set-aside.jsonl`, and is reused from there in the same way.
+Lines that were not reused then go to `set-aside.jsonl`, where later runs can still find them.
 """
 
 import fcntl
@@ -41,7 +41,7 @@ _ANOTHER_FOLDER = "Choose another folder for `--out`."
 
 
 class ResultsFolder:
-    """Locked from entry to exit. The kernel lifts the lock of a run that is killed."""
+    """Locked from entry to exit. The kernel releases the lock of a run that is killed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -125,15 +125,15 @@ class ResultsFolder:
                 if results.readline().endswith(b"\n"):
                     results.seek(size)
                     with (self.path / EARLIER).open("ab") as earlier:
-                        # Its last line may be torn. The size is for a run that takes over.
+                        # Its last line may be incomplete, so start a new one. If this run is
+                        # stopped, `size` tells the next run how much was never moved.
                         earlier.write(b"\n%d\n" % size)
                         shutil.copyfileobj(results, earlier)
             self._results.truncate(size)
             self._kept_bytes = size
             if (self.path / EARLIER).exists() or (self.path / SET_ASIDE).exists():
-                from harness.grading.results.earlier import (
-                    EarlierResults,  # Only changed input pays for SQLite.
-                )
+                # Imported here, so that a first run does not wait for SQLite to load.
+                from harness.grading.results.earlier import EarlierResults
 
                 self._earlier = EarlierResults(
                     self.path / EARLIER, self.path / SET_ASIDE, self._open
@@ -163,7 +163,7 @@ class ResultsFolder:
         return self._earlier.take(fingerprint) if self._earlier else None
 
     def append(self, line: bytes) -> None:
-        """Hand a line to the kernel, where it outlives this process."""
+        """Write a line without buffering, so that it is kept if this process is killed."""
         try:
             while line:
                 line = line[self._results.write(line) :]
@@ -180,7 +180,7 @@ class ResultsFolder:
                 file.write(text.encode(errors="backslashreplace"))
 
     def complete(self) -> None:
-        """The results are whole. Only now does what was rendered from earlier ones make way."""
+        """Call this after the last result. It removes old pages and sets unused results aside."""
         with self._writing():
             self._remove_rendered()
         if not self._earlier:

@@ -14,7 +14,7 @@ from harness.model.results import Conditions, Failure, FailureKind, Observation,
 from harness.values.codec import decode, encode, to_json
 from harness.version import __version__
 
-# Of a results folder, which may change apart from the record of a run.
+# The format of a results folder. It is numbered separately from that of a run's record.
 FORMAT = 1
 OPENING = f'{{"format":{FORMAT},"submission":'
 _OUR_KEYS = frozenset(
@@ -56,7 +56,7 @@ class LineFormat:
             self._max_scores[case.id] = points_of(case.checks)
 
     def fingerprint(self, task: Task) -> str:
-        """Covers all that a result depends on, and so decides whether it may be reused."""
+        """A hash of all that a result depends on. A stored result with the same one is reused."""
         code = task.code
         data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
         whole = b"\0".join((self._stamps[task.case], task.form.encode(), data))
@@ -96,7 +96,7 @@ def _sample_members(sample: dict[str, Any]) -> str:
 
 
 def _strict(value: Any, depth_left: int) -> Any:
-    """Python writes and reads NaN, lone surrogates and any depth; other readers do not."""
+    """Replace NaN, lone surrogates and very deep nesting, which many JSON readers refuse."""
     if isinstance(value, list | dict) and not depth_left:
         return None
     if isinstance(value, list):
@@ -109,7 +109,7 @@ def _strict(value: Any, depth_left: int) -> Any:
 
 
 def read_stored(line: bytes) -> StoredResult | None:
-    """What an earlier run left, or None for a line that is torn or not ours."""
+    """The result in a stored line, or None if the line is incomplete or is not a result."""
     try:
         match json.loads(line):
             case {

@@ -18,7 +18,7 @@ def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:
         return ""
     places: dict[str, list[int]] = {}
     for place, (name, node) in enumerate(definitions):
-        # `import os.path` adds to `import os`, as one `*` does to another.
+        # `import os.path` does not replace `import os`, and several `import *` add up.
         if not (name == "*" or isinstance(node, ast.Import)):
             places.pop(name, None)
         places.setdefault(name, []).append(place)
@@ -55,7 +55,7 @@ def _definitions(block: str) -> Iterator[tuple[str, ast.stmt]]:
 
 
 def _free(statement: ast.stmt) -> set[str]:
-    """The names that a statement reads and does not bind. A method hides no function."""
+    """The names that a statement reads and does not bind. A method does not hide a global name."""
     if isinstance(statement, ast.ClassDef):
         parts = ast.iter_child_nodes(statement)
         return {name for part in parts for name in _unbound(part)}

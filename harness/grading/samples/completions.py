@@ -1,4 +1,4 @@
-"""The program that a model's sample stands for. Code that is valid as it is stays as it is."""
+"""Turns a model's sample into a program. Code that already parses is not changed."""
 
 import ast
 import re
@@ -52,7 +52,7 @@ def _joined(prompt: str, code: str, function: str) -> str:
 
 
 def _with_helpers(code: str, tree: ast.Module, helpers: str) -> str:
-    """Imports and helpers go in after the imports that have to come first."""
+    """Insert the helpers after any `__future__` imports, which must come first."""
     first = [n for n in tree.body if isinstance(n, ast.ImportFrom) and n.module == "__future__"]
     lines, cut = _LINE.findall(code), first[-1].end_lineno if first else 0
     return "".join((*lines[:cut], helpers, *lines[cut:]))
@@ -65,7 +65,7 @@ def _stands_alone(prompt: str) -> bool:
 
 @lru_cache(4096)
 def _preamble(prompt: str, function: str) -> str:
-    """As much of a prompt as is whole: all of it, or what comes before its unfinished function."""
+    """The part of a prompt that parses: all of it, or what precedes its unfinished function."""
     starts = [found.start() for found in _definition(function).finditer(prompt)]
     lines = _LINE.findall(prompt[: starts[-1]] if starts else "")
     while lines and lines[-1].startswith("@"):
@@ -74,7 +74,7 @@ def _preamble(prompt: str, function: str) -> str:
 
 
 def _from_reply(prompt: str, reply: str, function: str) -> str:
-    """The last block that defines the function; failing that, the likeliest piece of code."""
+    """The last block that defines the function, or else the most likely piece of code."""
     lines = _LINE.findall(reply)
     blocks = list(_blocks(lines))
     # A model that was prompted inside a fence only closes it.
@@ -110,7 +110,7 @@ def _final(blocks: list[_Block], places: list[int]) -> int:
 
 
 def _is_signature(code: str) -> bool:
-    """Is this, which does not parse, a heading with no body, and perhaps without its colon?"""
+    """Does this code fail to parse only because it is a signature with no body or no colon?"""
     tree = tree_of(code.rstrip() + "\n    pass") or tree_of(code.rstrip() + ": pass")
     if not (tree and tree.body):
         return False

@@ -38,7 +38,7 @@ def code_of(sample: Mapping[str, Any], place: str) -> tuple[str, Form]:
 
 
 class Samples:
-    """Read twice, so that no fault is met after grading began and no sample is kept in memory.
+    """The files are read twice: to validate all samples first, then to grade them as a stream.
 
     With `chosen` cases, the samples of other tasks are left out and counted.
     """
@@ -59,7 +59,7 @@ class Samples:
             raise InputError(*problems)
 
     def _validate(self, path: Path) -> list[Problem]:
-        # A fault is named at its first line only, however many samples share it.
+        # A problem is reported at its first line only, however many samples share it.
         problems: dict[str, Problem] = {}
         entry = None
         try:

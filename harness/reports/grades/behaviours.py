@@ -41,7 +41,7 @@ class Example(NamedTuple):
 
 @dataclass
 class CheckCounts:
-    """How a check fared. `failed` is a part of `ran`, and `skipped` is not."""
+    """The class's results on one check. `ran` includes `failed`, but not `skipped`."""
 
     check: Check
     ran: int = 0

@@ -19,7 +19,7 @@ _MAX_PRINTED_LINES = 40
 
 @dataclass(frozen=True)
 class StudentView:
-    """`shown` are the open checks. `problem` is why nothing ran, or what the text alone shows."""
+    """`shown` are the open checks. `problem` is why nothing ran, or an error seen in the source."""
 
     problem: str
     shown: tuple[Observation, ...]
@@ -53,7 +53,7 @@ class StudentView:
             f"Expected: {row.expected}",
             f"Actual:   {row.actual}",
         ]
-        # A hook's message is the teacher's code speaking, and may quote anything that it holds.
+        # A hook's message comes from the teacher's code, and could reveal a hidden answer.
         notes = [] if observation.note else wording.explanation(observation, self.file_name)
         return lines + [f"          {note}" for note in notes[bool(observation.error) :]]
 

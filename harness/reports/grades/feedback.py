@@ -33,7 +33,7 @@ def _case(row: Row) -> Iterator[str]:
     if blocker := view.blocker:
         yield "No check could be run, because of this:"
         yield markdown.fenced("\n".join(wording.explanation(blocker, view.file_name)), "text")
-        yield from _prints(blocker)
+        yield from _printed_blocks(blocker)
     elif view.shown:
         yield from _checks(view)
     if view.hidden_count:
@@ -54,7 +54,7 @@ def _checks(view: StudentView) -> Iterator[str]:
         more = f", and {len(others)} more like it" if others else ""
         yield f"### {wording.outcome_label(each.outcome)}: {name}{more}"
         yield markdown.fenced(details, "text")
-        yield from _prints(each)
+        yield from _printed_blocks(each)
     yield "### All open checks"
     yield markdown.table(
         ("Check", "Outcome", "Points"),
@@ -71,7 +71,7 @@ def _checks(view: StudentView) -> Iterator[str]:
         yield "Checks are skipped once too many have timed out or crashed. They earn no points."
 
 
-def _prints(observation: Observation) -> Iterator[str]:
+def _printed_blocks(observation: Observation) -> Iterator[str]:
     if observation.output:
         yield "Your code printed:"
         yield markdown.fenced(printed(observation), "text")

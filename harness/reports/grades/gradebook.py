@@ -1,4 +1,4 @@
-"""The gradebook: a row for each student, as CSV that a spreadsheet opens rightly."""
+"""The gradebook: a row for each student, as CSV that a spreadsheet opens correctly."""
 
 import csv
 import io
@@ -62,7 +62,7 @@ def _reason_for_zero(row: Row) -> str:
 
 
 def _text(cell: str) -> str:
-    """Keep a spreadsheet from running it, also one that divides the line at semicolons."""
+    """Stop a spreadsheet from reading a cell as a formula, even if it splits at semicolons."""
     pieces = visible(cell).split(";")
     return ";".join(
         f"'{piece}" if piece.lstrip(' "').startswith(_STARTS_A_FORMULA) else piece

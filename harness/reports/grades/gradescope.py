@@ -25,7 +25,7 @@ def _tests(row: Row) -> Iterator[dict[str, Any]]:
         name, points = f"{case}: {view.name_of(each.check)}", each.check.points
         yield _test(name, each.passed, points if each.passed else 0, points, lines)
     if view.hidden_count:
-        # One entry for all: an entry each would tell which of them failed.
+        # Hidden checks share one entry, because separate entries would show which ones failed.
         yield _test(
             f"{case}: hidden checks",
             view.hidden_passed == view.hidden_count,

@@ -64,7 +64,7 @@ class Overview:
 
 
 def _bands(scores: ClassScores) -> list[tuple[str, int]]:
-    """How many students lie in each tenth. Full marks stand apart."""
+    """The number of students in each tenth of the range. Full marks have their own band."""
     counts = [0] * (_BANDS + 1)
     for score in scores.scores:
         share = score / scores.max_score if scores.max_score else 0

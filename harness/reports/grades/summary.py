@@ -1,4 +1,4 @@
-"""What the terminal says at the end of a run. Colour is always put in, as in `terminal`."""
+"""The terminal's summary of a grading. It always has colour, which the console may remove."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,7 +44,7 @@ def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> st
     averages = [f"  Mean {scores.mean}, median {scores.median}, out of {number(scores.max_score)}"]
     ignored = []
     if summary["ignored"]:
-        ignored = [f"Passed over as litter: {_listed(summary['ignored'], 5)}"]
+        ignored = [f"Ignored, as not students' work: {_listed(summary['ignored'], 5)}"]
     files = {
         layout.GRADEBOOK: "a row for each student",
         layout.OVERVIEW: "for staff only: it shows hidden checks",

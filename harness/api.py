@@ -1,4 +1,4 @@
-"""The Python face of an archive: load its cases, run them, and judge repairs."""
+"""The Python API for an archive: load its cases, run them, and judge repairs."""
 
 import os
 import threading
@@ -16,6 +16,7 @@ from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Audit, Judgement
 from harness.reports.audit import audit_report
 from harness.reports.verdict import judgement_report
+from harness.support.copies import deep_copy
 from harness.support.files import MAX_SOURCE_BYTES, as_typed, path_argument, read_file
 
 
@@ -62,7 +63,7 @@ class Harness:
 
     def run(self, *cases: str | Case) -> Run:
         """Run every implementation of the cases named, or of all, as `harness run` does."""
-        chosen = [each if isinstance(each, Case) else self.load(each) for each in cases]
+        chosen = [deep_copy(c) if isinstance(c, Case) else self.load(c) for c in cases]
         runner = self._started()
         runs = runner.run(chosen or self._archive.cases(self._archive.select()))
         return Run(runner.conditions, tuple(runs))
@@ -73,7 +74,7 @@ class Harness:
         """Judge a file as a repair, as `harness check` does."""
         path = path_argument("file", file)
         candidate = Source(as_typed(path), read_file(path, MAX_SOURCE_BYTES))
-        return self._checker(case).check(candidate, tries, seed)
+        return self._check(case, candidate, tries, seed)
 
     def check_source(
         self, case: str, source: str | bytes, *, tries: int = DEFAULT_TRIES, seed: int = 0
@@ -82,12 +83,16 @@ class Harness:
         if not isinstance(source, str | bytes):
             cause = f"must be text, not {type(source).__name__}"
             raise InputError(Problem("source", cause, "Pass the code itself, or use `check`."))
-        return self._checker(case).check(Source("<source>", source), tries, seed)
+        return self._check(case, Source("<source>", source), tries, seed)
 
     def audit(self, case: str, *, tries: int = DEFAULT_TRIES, seed: int = 0) -> Audit:
         """Find the holes in a case's checks, as `harness audit` does. Nothing is written."""
         loaded = self.load(case)
         return audit(self._started(), loaded, tries, seed)
+
+    def _check(self, case: str, candidate: Source, tries: int, seed: int) -> Judgement:
+        # The checker is kept, so the caller must not be given the values that it compares with.
+        return deep_copy(self._checker(case).check(candidate, tries, seed))
 
     def _started(self) -> Runner:
         with self._lock:

@@ -7,13 +7,16 @@ from harness.model import record
 from harness.model.case import Call, Case, Check, Limits, Source
 from harness.model.results import Observation, Outcome
 from harness.reports import wording
-from harness.sandbox.reply import Asked, answer_of, read_reply
+from harness.sandbox.execute import call_step
+from harness.sandbox.jobs import Reply
+from harness.sandbox.reply import read_reply
 from harness.values.compare import Compare, Tolerance, equal
 
 from support import strict_json
 
 CASE = Case("c", "A case", ())
-ASKED = Asked(Source("s.py", "def solve():\n    pass"), [["solve", "solve"], ["other"]], Limits())
+SOURCE = Source("s.py", "def solve():\n    pass")
+GROUPS = [[call_step("solve", b"")] * 2, [call_step("other", b"")]]
 RULES = (
     Compare(),
     Compare(True, True, True, Tolerance(1e-6, 1e-6)),
@@ -36,15 +39,14 @@ def fixture_reader(data):
 
 def reply_parser(data):
     """Every call is accounted for, and what was read can be compared, shown and recorded."""
-    facts, died = read_reply(data, ASKED, 0)
-    assert 1 <= len(facts) <= 3 if died else len(facts) == 3
-    answers = list(map(answer_of, facts))
-    for answer in answers:
-        check = Check(1, "a", Call("solve"), answers[0].value)
+    results, died = read_reply(Reply(data, 0), GROUPS, SOURCE, Limits())
+    assert 1 <= len(results) <= 3 if died else len(results) == 3
+    for result in results:
+        check = Check(1, "a", Call("solve"), results[0].value)
         for rules in RULES:
-            equal(answer.value, check.expected, rules)
+            equal(result.value, check.expected, rules)
         observation = Observation(
-            check, Outcome.FAILED, answer.value, answer.failure, answer.output
+            check, Outcome.FAILED, result.value, result.failure, result.output
         )
         text = "".join([*wording.row(observation, 30), *wording.explanation(observation, "s.py")])
         assert text.isprintable()
@@ -61,15 +63,23 @@ SEEDS = {
         b"checks: [{name: a, expected: [!py \"{(1, 2j): b'x'}\", !!set {a}, !complex 1+2j]}]",
     ],
     reply_parser: [
-        b"+\n=1\n=[2]\n+\n=null\n",
-        b'+\n>6869\n~\n=[1,"a",{"k":null},1.5]\n![["KeyError","Exception"],"x",{"s.py":2}]\n+\n?["a"]\n',
-        b'-[["SyntaxError"],"x",{"s.py":1}]\n+\n#"is large"\nM[["MemoryError"],"",{}]\n',
-        b'+\n=[{"$type":"dict","value":[[{"$type":"tuple","value":[1]},{"$type":"set","value":[2.0]}]]}]\n'
-        b'=[{"$type":"decimal","value":"1.1"},{"$type":"fraction","value":"1/3"},2.5]\n+\n'
-        b'=[{"$type":"complex","value":[1,{"$type":"float","value":"nan"}]},'
+        b"loaded\nreturned 1\nreturned [2]\nloaded\nreturned null\n",
+        b'loaded\nprinted 6869\nprints-cut\nreturned [1,"a",{"k":null},1.5]\n'
+        b'raised {"classes":["KeyError","Exception"],"message":"x","lines":{"s.py":2}}\n'
+        b'loaded\nno-function {"functions":["a"]}\n',
+        b'load-raised {"classes":["SyntaxError"],"message":"x","lines":{"s.py":1}}\n'
+        b'loaded\nover-limit {"cause":"is large"}\n'
+        b'out-of-memory {"classes":["MemoryError"],"message":"","lines":{}}\n',
+        b'loaded\nreturned [{"$type":"dict",'
+        b'"value":[[{"$type":"tuple","value":[1]},{"$type":"set","value":[2.0]}]]}]\n'
+        b'returned [{"$type":"decimal","value":"1.1"},'
+        b'{"$type":"fraction","value":"1/3"},2.5]\nloaded\n'
+        b'returned [{"$type":"complex","value":[1,{"$type":"float","value":"nan"}]},'
         b'{"$type":"int","value":"0xff"},{"$type":"str","value":"\\\\ud800"}]\n',
-        b'+\n=[{"$type":"decimal","value":"NaN"},1e300,{"$type":"fraction","value":"9/7"}]\n'
-        b'=[{"$type":"datetime","value":"2031-05-06T10:00:00+01:00"},{"$type":"bytes","value":"00"},'
+        b'loaded\nreturned [{"$type":"decimal","value":"NaN"},'
+        b'1e300,{"$type":"fraction","value":"9/7"}]\n'
+        b'returned [{"$type":"datetime","value":"2031-05-06T10:00:00+01:00"},'
+        b'{"$type":"bytes","value":"00"},'
         b'{"$type":"object","value":{"class":"A","truthy":true}}]\n',
     ],
 }

@@ -14,7 +14,7 @@ import time
 sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
 import _signal
 
-from harness.sandbox.inside import kernel, pages
+from harness.sandbox.inside import allocator, kernel
 
 with open(sys.argv[1], "rb") as file:
     SECONDS, TASKS, SUBMISSIONS = marshal.load(file)
@@ -42,13 +42,11 @@ def passes(name: str, source: str) -> bool:
 
 def work(tickets: int, verdicts: int) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    if TUNED:
-        pages.gather_interpreter()
     kernel.drop_privileges()
     kernel.install_filter(PARENT_FILTER)
     gc.freeze()
     if TUNED:
-        pages.plug_holes()
+        allocator.plug_holes()
     while ticket := os.read(tickets, 4):
         index = int.from_bytes(ticket)
         os.pwrite(verdicts, b"%d" % passes(*SUBMISSIONS[index]), index)

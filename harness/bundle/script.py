@@ -1,25 +1,25 @@
-"""A stage as one script that needs only the standard library.
+"""Writes a stage as one script that needs only the standard library.
 
-Its values and its comparison are the harness's own modules, joined into the file.
+The script carries the harness's own modules as text: the judge, the executor and all that they
+import. It unpacks them into a temporary folder and runs them, so it cannot disagree with the page.
 """
 
+import ast
 import json
-import re
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from harness.model.case import Case, Implementation, Limits
+from harness.model.case import Case, Implementation
 from harness.model.record import check_data
 
-_PACKAGE = Path(__file__).parents[1]
-_JOINED = (
-    "values/codec.py",
-    "values/compare.py",
-    "bundle/worker.py",
-    "bundle/driver.py",
+_ROOT = Path(__file__).parents[2]
+# These and what they import. The last two are not imported, but started or sent as source.
+_ENTRY_POINTS = (
+    "harness.bundle.main",
+    "harness.bundle.worker",
+    "harness.judging.scripts.hook_calls",
 )
-_NEEDLESS_ONCE_JOINED = re.compile(r"^from (?:harness|__future__)\b.*\n", re.MULTILINE)
 _TEMPLATE = '''\
 """One stage of a case. Python 3.11 or later, standard library only.
 
@@ -29,20 +29,29 @@ Prints the observations as JSON, and exits 0 if every check passes and 1 if not.
 SOURCE runs with your own rights, so read it first. Edit it to try a repair.
 """
 
-from __future__ import annotations
-
 N = {variant}
 
 SOURCE = {source}
 
-{data}
+CHECKS = {checks}
 
-# The rest is the same in every script: the harness's values and comparison, and a driver.
+SETTINGS = {settings}
 
-{machinery}
+# The rest is the same in every script: the modules of the harness that run and judge a check.
+
+MODULES = {modules}
 
 if __name__ == "__main__":
-    raise SystemExit(main(N, [{name!r}, SOURCE], CHECKS, SETTINGS))
+    import pathlib, sys, tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in MODULES.items():
+            pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            pathlib.Path(folder, name).write_text(text, "utf-8")
+        sys.path[0:0] = [folder]
+        from harness.bundle.main import main
+
+        sys.exit(main(N, ({name!r}, SOURCE), CHECKS, SETTINGS))
 '''
 
 
@@ -54,35 +63,35 @@ def stage_scripts(case: Case) -> dict[Implementation, str]:
             name=f"{each.name}.py",
             variant=case.variants[0].number,
             source=_literal(each.source.text),
-            data=f"CHECKS = {checks}\n\nSETTINGS = {settings}",
-            machinery=machinery(),
+            checks=checks,
+            settings=settings,
+            modules=_modules_literal(),
         )
         for each in case.implementations
     }
 
 
-@cache
-def _own_source(name: str) -> str:
-    return (_PACKAGE / name).read_text("utf-8")
-
-
-@cache
-def machinery() -> str:
-    return "\n\n".join(_NEEDLESS_ONCE_JOINED.sub("", _own_source(name)) for name in _JOINED)
-
-
 def _settings(case: Case) -> dict[str, object]:
-    hooks = None
-    if case.hooks and "accepts" in case.hooks.text:
-        calls = _own_source("judging/scripts/hook_calls.py")
-        sources = [[case.hooks.name, case.hooks.text], ["<hook_calls>", calls]]
-        hooks = {"sources": sources, "limits": _limits(case.limits.for_hooks)}
-    prelude = [["<prelude>", case.prelude]] if case.prelude else []
-    return {"limits": _limits(case.limits), "prelude": prelude, "hooks": hooks}
+    hooks = case.hooks if case.hooks and "accepts" in case.hooks.text else None
+    return {
+        "limits": asdict(case.limits),
+        "prelude": case.prelude,
+        "hooks": hooks and [hooks.name, hooks.text],
+    }
 
 
-def _limits(limits: Limits) -> dict[str, object]:
-    return asdict(limits) | {"wall_seconds": limits.wall_limit}
+@cache
+def _modules_literal() -> str:
+    # Without an `__init__.py`, an installed package of the same name would be imported instead.
+    texts, pending = {"harness/__init__.py": ""}, list(_ENTRY_POINTS)
+    while pending:
+        path = pending.pop().replace(".", "/") + ".py"
+        if path.startswith("harness/") and path not in texts and (_ROOT / path).is_file():
+            texts[path] = (_ROOT / path).read_text("utf-8")
+            for node in ast.walk(ast.parse(texts[path])):
+                if isinstance(node, ast.ImportFrom) and node.module:
+                    pending += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
+    return "{\n" + "".join(f"{path!r}: {_literal(texts[path])},\n" for path in sorted(texts)) + "}"
 
 
 def _literal(text: str) -> str:

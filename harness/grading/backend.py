@@ -1,4 +1,4 @@
-"""The step from a task to its finished result, and the ordered mapping of that step."""
+"""Turns tasks into grade records, in order. A backend does that here or on a cluster."""
 
 import ast
 import operator
@@ -7,18 +7,18 @@ from dataclasses import replace
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
-from harness.errors import InputError, did_you_mean
+from harness.errors import InputError, closest
 from harness.grading.model import Grade, GradeRecord, Task
 from harness.grading.samples.completions import source_of
-from harness.judging.judge import Judge, observe_submissions
+from harness.judging.judge import Judge
 from harness.judging.runner import Runner
+from harness.judging.submissions import observe_submission
 from harness.model.case import Case, Source
 from harness.model.record import observations_json
 from harness.model.results import CaseRun, Conditions, Observation, Outcome
-from harness.sandbox.dispatch import Scales
 from harness.support.syntax import parse
 
-# A judge hands out the same objects for every exact pass, so their text need be made only once.
+# A judge gives the same observations to every exact pass, so their record is made only once.
 _LAST_PASS: WeakKeyDictionary[Judge, tuple[tuple[Observation, ...], GradeRecord]] = (
     WeakKeyDictionary()
 )
@@ -29,12 +29,12 @@ def grade_all(
 ) -> Iterator[GradeRecord]:
     """Grade each task in a fresh process. A result depends on nothing but the task and its case."""
 
-    def grade_batch(handful: list[Task], scales: Scales) -> list[GradeRecord]:
-        work = [(judge := judges[task.case], source_of(judge.case, task)) for task in handful]
-        observed = zip(work, observe_submissions(work, scales), strict=True)
-        return [_record(judge, source, observations) for (judge, source), observations in observed]
+    async def grade(task: Task) -> GradeRecord:
+        judge = judges[task.case]
+        source = source_of(judge.case, task)
+        return _record(judge, source, await observe_submission(judge, source))
 
-    return runner.map_handfuls(grade_batch, tasks)
+    return runner.sandbox.run_all(map(grade, tasks))
 
 
 def _record(judge: Judge, source: Source, observations: tuple[Observation, ...]) -> GradeRecord:
@@ -43,15 +43,15 @@ def _record(judge: Judge, source: Source, observations: tuple[Observation, ...])
     grade = Grade(judge.case.id, observations)
     outcome, problem = grade.outcome, ""
     if outcome is Outcome.ERROR and all(check.hidden for check in judge.checks):
-        problem = _plain_to_see(source, judge.case.function)
+        problem = _problem_in_text(source, judge.case.function)
     record = GradeRecord(outcome.value, grade.score, observations_json(observations), problem)
     if record.passed:
         _LAST_PASS[judge] = observations, record
     return record
 
 
-def _plain_to_see(source: Source, function: str) -> str:
-    """What the text alone shows to be wrong. Any word from a hidden check's process could leak."""
+def _problem_in_text(source: Source, function: str) -> str:
+    """What the source's text shows to be wrong. A hidden check's messages could leak its input."""
     try:
         tree = parse(source.code)
     except SyntaxError as error:
@@ -59,9 +59,9 @@ def _plain_to_see(source: Source, function: str) -> str:
     except RecursionError:
         return ""
     names = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-    if function in names or not (hint := did_you_mean(function, names)):
+    if function in names or not (near := closest(function, names)):
         return ""
-    return f"no function named `{function}` is defined, but {hint.split()[-1][:-1]} is"
+    return f"no function named `{function}` is defined, but `{near}` is"
 
 
 class Backend(Protocol):
@@ -78,7 +78,7 @@ class Backend(Protocol):
 
 
 class LocalBackend:
-    """Marks on one runner, once it has verified every case. `runs` are the cases' own runs."""
+    """Grades on this machine, once it has verified every case. `runs` are the cases' own runs."""
 
     def __init__(self, runner: Runner, cases: Iterable[Case], *, whole_runs: bool) -> None:
         def attempt(case: Case) -> tuple[Judge, CaseRun] | InputError:
@@ -101,7 +101,7 @@ class LocalBackend:
 
 
 def verified(runner: Runner, case: Case, *, whole_run: bool = False) -> tuple[Judge, CaseRun]:
-    """As `Runner.verified`. One timeout settles a role's claim, so by default it stops there."""
+    """As `Runner.verified`. Unless the tables are wanted, it stops at a role's first timeout."""
     if whole_run:
         return runner.verified(case)
     judge, run = runner.verified(with_max_deaths(case, 1))

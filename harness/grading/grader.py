@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from harness.archive.store import Archive
@@ -12,10 +13,12 @@ from harness.grading.catalogue import Catalogue
 from harness.grading.model import Form, Grade, Task
 from harness.grading.samples.completions import source_of
 from harness.grading.samples.reader import code_of, task_name
-from harness.judging.judge import Judge, observe_submissions
+from harness.judging.judge import Judge
 from harness.judging.runner import Runner
-from harness.model.results import Failure, FailureKind
-from harness.sandbox.dispatch import Scales
+from harness.judging.submissions import observe_submission
+from harness.model.case import Check
+from harness.model.results import Failure, FailureKind, Observation
+from harness.support.copies import deep_copy
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, path_argument
 
 _TOO_LARGE = Failure(
@@ -23,6 +26,27 @@ _TOO_LARGE = Failure(
     f"the code is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB",
     while_loading=True,
 )
+
+
+class _PreparedCase:
+    """A verified case. Its grades hold copies, so a caller cannot change what the judge expects."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._checks = judge, deep_copy(judge.checks)
+
+    async def grade(self, task: Task) -> Grade:
+        judge = self._judge
+        if len(task.code) > MAX_SOURCE_BYTES:
+            observations = judge.not_run(_TOO_LARGE)
+        else:
+            observations = await observe_submission(judge, source_of(judge.case, task))
+        values = deep_copy([each.actual for each in observations])
+        copies = map(_with_values, observations, self._checks, values)
+        return Grade(judge.case.id, tuple(copies))
+
+
+def _with_values(old: Observation, check: Check, actual: object) -> Observation:
+    return replace(old, check=check, actual=actual)
 
 
 class Grader:
@@ -48,7 +72,7 @@ class Grader:
         self._archive = Archive.find(None if root is None else path_argument("root", root))
         self._catalogue = Catalogue(self._archive)
         self._max_deaths = max_deaths
-        self._judges: dict[str, Judge] = {}
+        self._cases: dict[str, _PreparedCase] = {}
         self._locks: dict[str, threading.Lock] = {}
         self._runner = Runner(jobs, unconfined=unconfined, private=self._archive.private)
         self._process = os.getpid()
@@ -69,7 +93,7 @@ class Grader:
 
     def grade(self, case: str, source: str) -> Grade:
         """Grade a whole program, or a chat reply that holds one."""
-        return self._grade([_solution(case, source)])[0]
+        return self._grade_all([_solution(case, source)])[0]
 
     def grade_many(self, case: str, sources: Iterable[str]) -> list[Grade]:
         """Grade many sources of one case on all workers. The grades come in the same order."""
@@ -86,29 +110,17 @@ class Grader:
 
     def _grade_all(self, tasks: Iterable[Task]) -> list[Grade]:
         self._require_open()
-        return list(self._runner.map_handfuls(self._grade, tasks))
+        # Cases are verified first, because nothing else may use the sandbox during `run_all`.
+        work = [(self._cases.get(task.case) or self._prepare(task.case), task) for task in tasks]
+        return list(self._runner.sandbox.run_all(case.grade(task) for case, task in work))
 
-    def _grade(self, tasks: list[Task], scales: Scales | None = None) -> list[Grade]:
-        self._require_open()
-        judges = [self._judges.get(task.case) or self._prepare(task.case) for task in tasks]
-        work = {
-            index: (judge, source_of(judge.case, task))
-            for index, (judge, task) in enumerate(zip(judges, tasks, strict=True))
-            if len(task.code) <= MAX_SOURCE_BYTES
-        }
-        observed = dict(zip(work, observe_submissions([*work.values()], scales), strict=True))
-        return [
-            Grade(judge.case.id, observed.get(index) or judge.refusal(_TOO_LARGE))
-            for index, judge in enumerate(judges)
-        ]
-
-    def _prepare(self, name: str) -> Judge:
+    def _prepare(self, name: str) -> _PreparedCase:
         case_id = name if name in self._catalogue.ids else self._catalogue.case_of(name)
         with self._locks.setdefault(case_id, threading.Lock()):
-            if case_id not in self._judges:
+            if case_id not in self._cases:
                 case = with_max_deaths(self._archive.load(case_id), self._max_deaths)
-                self._judges[case_id], _ = verified(self._runner, case)
-            return self._judges.setdefault(name, self._judges[case_id])
+                self._cases[case_id] = _PreparedCase(verified(self._runner, case)[0])
+            return self._cases.setdefault(name, self._cases[case_id])
 
     def _require_open(self) -> None:
         if os.getpid() != self._process:

@@ -1,9 +1,12 @@
-"""A role is a claim about an implementation. This puts it to the test."""
+"""Runs a case's own implementations, and tests what their roles claim.
+
+`buggy` and `partial` claim to load and to fail a check. `repaired` claims to pass them all.
+"""
 
 from itertools import groupby
 
 from harness.errors import counted
-from harness.judging.judge import Judge, observe_all
+from harness.judging.judge import Judge
 from harness.model.case import Implementation, Role
 from harness.model.results import CaseRun, Observation, Result, all_passed
 
@@ -13,8 +16,10 @@ def run_case(judge: Judge, variant: int | None = None) -> CaseRun:
     implementations, chosen = judge.case.implementations, judge
     if variant is not None:
         chosen = judge.on([check for check in judge.checks if check.variant == variant])
-    observed = observe_all([(chosen, each.source) for each in implementations])
-    results, problems = list[Result](), list[str]()
+    observed = list(
+        judge.launcher.run_all(chosen.observe_async(each.source) for each in implementations)
+    )
+    results, problems = list[Result](), dict[str, str]()
     for implementation, observations in zip(implementations, observed, strict=True):
         results += (
             Result(implementation, number, tuple(group))
@@ -24,8 +29,9 @@ def run_case(judge: Judge, variant: int | None = None) -> CaseRun:
         if chosen is not judge and should_fail and all_passed(observations):
             # The claim is about the whole case: the defect may show in another variant.
             observations = judge.observe(implementation.source)
-        problems.append(_broken_claim(implementation, observations))
-    return CaseRun(judge.case, tuple(results), tuple(filter(None, problems)))
+        if problem := _broken_claim(implementation, observations):
+            problems[implementation.name] = problem
+    return CaseRun(judge.case, tuple(results), tuple(problems.values()), tuple(problems))
 
 
 def _broken_claim(implementation: Implementation, observations: tuple[Observation, ...]) -> str:

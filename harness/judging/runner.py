@@ -1,4 +1,8 @@
-"""The one runner: every command that executes code goes through it."""
+"""The runner, through which every command runs code.
+
+It starts the sandbox, has the guards tested, and makes a `Judge` for each case. A command keeps one
+runner for as long as it runs.
+"""
 
 import os
 import platform
@@ -10,13 +14,11 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from harness.errors import InputError, Problem
-from harness.judging.handfuls import Handfuls
 from harness.judging.hooks import Hooks
 from harness.judging.judge import PRELUDE_NAME, Judge
 from harness.judging.roles import run_case
 from harness.model.case import Case, Source
 from harness.model.results import CaseRun, Conditions
-from harness.sandbox.dispatch import Scales
 from harness.sandbox.guards import Guards, full_guards
 from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
@@ -30,8 +32,6 @@ Product = TypeVar("Product")
 # One thread judges a reply while another's job already waits for the next free parent.
 _THREADS_PER_JOB = 2
 _AHEAD = 128
-# Enough to keep the other cores busy while one submission runs into its time limit.
-_ITEMS_AHEAD = 1500
 
 
 def recording_time() -> datetime:
@@ -82,22 +82,14 @@ class Runner:
     def map(
         self, work: Callable[[Item], Product], items: Iterable[Item], ahead: int = _AHEAD
     ) -> Iterator[Product]:
-        """Do `work` on all cores, and yield in order. Memory does not grow with `items`.
+        """Do `work` in threads, and yield in order. Memory does not grow with `items`.
 
-        While one item is slow, the others go on for `ahead` items to a job, whose results wait in
-        memory. `work` may use the sandbox, but must not call `map` itself.
+        While one item is slow, up to `ahead` later items for each core go on, and their results
+        wait. `work` may use the sandbox, but must not call `map` itself.
         """
         futures = (self._threads.submit(work, item) for item in items)
         with closing(in_turn(futures, lambda: ahead * self.jobs)) as ready:
             for future in ready:
-                yield future.result()
-
-    def map_handfuls(
-        self, work: Callable[[list[Item], Scales], list[Product]], items: Iterable[Item]
-    ) -> Iterator[Product]:
-        """As `map`, for `work` that runs several items side by side, which costs less."""
-        with closing(Handfuls(work, _THREADS_PER_JOB * self.jobs)) as handfuls:
-            for future in in_turn(map(handfuls.submit, items), lambda: _ITEMS_AHEAD * self.jobs):
                 yield future.result()
 
     def judge(self, case: Case) -> Judge:
@@ -107,7 +99,7 @@ class Runner:
             where = f" at its line {failure.line}" if failure.line else ""
             cause = f"`prelude` fails{where}: {failure.summary}"
             place = as_typed(case.folder / "case.yaml")
-            raise InputError(Problem(place, cause, "Mend it. No code was judged."))
+            raise InputError(Problem(place, cause, "Fix it. No code was judged."))
         return Judge(self.sandbox, case, Hooks(self.sandbox, case), case.checks)
 
     def run(self, cases: Iterable[Case], variant: int | None = None) -> Iterator[CaseRun]:
@@ -122,11 +114,11 @@ class Runner:
         return self.map(run_one, cases, _AHEAD // 4)
 
     def verified(self, case: Case) -> tuple[Judge, CaseRun]:
-        """A judge for other people's code, and the case's own run. A broken case judges nobody."""
+        """A judge for other people's code, and the case's own run. A broken case is an error."""
         judge = self.judge(case)
         run = run_case(judge)
         if run.problems:
-            cure = f"See `harness run {case.id}`, and mend the case. No other code was judged."
+            cure = f"See `harness run {case.id}`, and fix the case. No other code was judged."
             raise InputError(
                 *(Problem(case.id, f"the case is broken: {cause}", cure) for cause in run.problems)
             )

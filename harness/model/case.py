@@ -45,7 +45,7 @@ class Limits:
 
     @property
     def for_hooks(self) -> "Limits":
-        """A tight limit is meant for submissions, and is no reason for a hook to fail."""
+        """The limits of `contract.py`. A tight limit is meant only for submissions."""
         return Limits(
             max(self.cpu_seconds, Limits.cpu_seconds), max(self.memory_mb, Limits.memory_mb)
         )
@@ -96,22 +96,21 @@ class Call:
     kwargs: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def packed(self) -> bytes:
+        """The encoded arguments as they are sent to the sandbox. Bytes also pickle at any depth."""
+        kwargs = {name: encode(value) for name, value in self.kwargs.items()}
+        return marshal.dumps((list(map(encode, self.args)), kwargs))
+
+    @property
     def encoded(self) -> tuple[list[Any], dict[str, Any]]:
         """The arguments as JSON data."""
-        return list(map(encode, self.args)), {k: encode(v) for k, v in self.kwargs.items()}
+        args, kwargs = marshal.loads(self.packed)
+        return args, kwargs
 
-    def __getstate__(self) -> dict[str, Any]:
-        # `encoded` is dear to make again, and may nest deeper than pickle can go.
-        return self.__dict__ | {"encoded": marshal.dumps(self.encoded)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, encoded=marshal.loads(state["encoded"]))
-
-    def passed_to(self, function: str, *leading: object) -> "Call":
-        """These arguments, after `leading`, for another function. They are not encoded again."""
-        call = Call(function, (*leading, *self.args), self.kwargs)
-        call.__dict__["encoded"] = [*map(encode, leading), *self.encoded[0]], self.encoded[1]
-        return call
+    @cached_property
+    def key(self) -> str:
+        """A text that is the same for equal calls. The search takes its length as their size."""
+        return to_json([self.function, self.encoded])
 
 
 @dataclass(frozen=True)

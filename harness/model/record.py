@@ -1,5 +1,6 @@
 """The result record as strict JSON. `schemas/run.schema.json` describes it."""
 
+import weakref
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
@@ -11,6 +12,10 @@ from harness.values.compare import Compare
 from harness.values.show import visible
 
 FORMAT = 1
+
+# A judge gives the same observation to every source that returns the same value. So an
+# observation's text is kept, by its id, for as long as the observation lives.
+_texts: dict[int, str] = {}
 
 
 def json_text(text: str) -> str:
@@ -57,14 +62,15 @@ def _observation_json(observation: Observation) -> str:
     actual = expected = check.expected_json
     if observation.actual is not check.expected:
         actual = to_json(encode(observation.actual))
-    text = f'{to_json(members)[:-1]},"actual":{actual},"expected":{expected}}}'
-    observation.__dict__["json"] = text
+    text = _texts[id(observation)] = (
+        f'{to_json(members)[:-1]},"actual":{actual},"expected":{expected}}}'
+    )
+    weakref.finalize(observation, _texts.pop, id(observation), None)
     return text
 
 
 def observations_json(observations: Iterable[Observation]) -> str:
-    # A judge shares one observation among all sources that pass a check, so its text is kept.
-    texts = [each.__dict__.get("json") or _observation_json(each) for each in observations]
+    texts = [_texts.get(id(each)) or _observation_json(each) for each in observations]
     return f"[{','.join(texts)}]"
 
 

@@ -55,6 +55,11 @@ class Failure:
         return ": ".join(filter(None, (self.exception, self.message)))
 
     @property
+    def ends_process(self) -> bool:
+        """Do the remaining checks need a new process? This is what `max_deaths` counts."""
+        return self.kind in (FailureKind.TIMEOUT, FailureKind.MEMORY, FailureKind.CRASH)
+
+    @property
     def unusable(self) -> bool:
         """Did the source never get as far as being called?"""
         return self.while_loading or self.kind in (
@@ -103,11 +108,15 @@ class Result:
 
 @dataclass(frozen=True)
 class CaseRun:
-    """A case's tables, and each claim of a role that they contradict."""
+    """A case's tables, and each claim of a role that they contradict.
+
+    `problem_owners` names the implementation that each of the `problems` is about.
+    """
 
     case: Case
     results: tuple[Result, ...]
     problems: tuple[str, ...] = ()
+    problem_owners: tuple[str, ...] = ()
 
     @property
     def status(self) -> Status:
@@ -116,9 +125,9 @@ class CaseRun:
         return Status.VERIFIED if self.case.first(Role.REPAIRED) else Status.UNREPAIRED
 
     def problem_of(self, implementation: Implementation) -> str:
-        """Why the implementation's claim does not hold, or "". A problem starts with its file."""
-        starts = (f"{implementation.source.name} ", f"{implementation.source.name}:")
-        return next((problem for problem in self.problems if problem.startswith(starts)), "")
+        """Why the implementation's claim does not hold, or "" if it holds."""
+        by_name = dict(zip(self.problem_owners, self.problems, strict=False))
+        return by_name.get(implementation.name, "")
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from harness.errors import InputError, Problem
-from harness.judging.judge import observe_submissions
 from harness.judging.runner import Runner
+from harness.judging.submissions import observe_submission
 from harness.model.case import Case, Role, Source
 from harness.model.results import CaseRun, Observation, Outcome, all_passed
 from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
@@ -31,7 +31,7 @@ class Checker:
     def check(self, candidate: Source, tries: int = DEFAULT_TRIES, seed: int = 0) -> Judgement:
         """`tries` bounds the inputs of the search for a counterexample; with 0 there is none."""
         refuse_negative(tries=tries, seed=seed)
-        [observations] = observe_submissions([(self.judge, candidate)])
+        observations = self._runner.sandbox.run(observe_submission(self.judge, candidate))
         buggy = self.case.first(Role.BUGGY)
         pairs = (
             list(zip(observations_of(self.run, buggy.name), observations, strict=True))

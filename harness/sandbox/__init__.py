@@ -1,4 +1,4 @@
-"""The one place where foreign code runs. It returns facts, never verdicts.
+"""The one place where foreign code runs. It reports what the code did, and never gives a verdict.
 
-`box.Sandbox` is the way in. The modules under `inside` run in the forking parent and its children.
+`pool.Sandbox` is the way in. The modules under `inside` run in the forking parent and its children.
 """

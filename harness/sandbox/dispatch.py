@@ -1,4 +1,8 @@
-"""Jobs on their way through the parents: handed in, watched if slow, and read back."""
+"""Sends jobs to the forking parents, watches the slow ones, and collects the replies.
+
+All parents take jobs from one queue, a socket. Each job travels as two descriptors: its memory
+file, and a channel on which the parent says how the child is doing.
+"""
 
 import _socket
 import errno
@@ -6,177 +10,239 @@ import os
 import resource
 import select
 import threading
-import time
 from array import array
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic
 
-from harness.model.case import Limits
-from harness.model.results import Failure
+from harness.errors import HarnessFault, Problem
 from harness.sandbox.inside import protocol
+from harness.sandbox.jobs import Job, Product, Reply, Stop, Work
 from harness.sandbox.memory import memory_file
 from harness.sandbox.watch import Watch
 
-_FIRST_READ_BYTES = 8192
-_FLIGHTS_PER_PARENT = 32
-# A flight holds two descriptors, and the kernel counts two more against the user while it waits.
-_DESCRIPTORS_PER_FLIGHT = 8
-
-# Told the size of each job and reply, and 0 at least once a tick. If it raises, the jobs are ended.
-Scales = Callable[[int], object]
-
-
-class Job(NamedTuple):
-    """The work of one child. `data` is laid out as `protocol` says."""
-
-    data: bytes
-    imports: bool
-    limits: Limits
-    steps: int
+# Jobs wait in the queue so that no parent is idle while the harness judges.
+_JOBS_PER_PARENT = 32
+# A job holds two descriptors, and the kernel counts two more against the user while it waits.
+_DESCRIPTORS_PER_JOB = 8
+# When jobs and replies are large, fewer are sent at a time, so that they fit in about this much.
+_BYTES_IN_FLIGHT = 16 << 20
+# While one coroutine is slow, later ones go on and their products wait, up to these amounts.
+_WAITING_PER_PARENT = 1500
+_WAITING_BYTES_PER_PARENT = 32 << 20
 
 
-class Ending(NamedTuple):
-    """What a child left behind. `stopped` says why the harness ended it, after how many steps."""
+class _Task(Generic[Product]):
+    """A coroutine that has been started. It awaits `job`, or has returned `product`."""
 
-    reply: bytes
-    status: int
-    stopped: tuple[Failure, int] | None
+    job: Job | None
+    product: Product
+
+    def __init__(self, work: Work[Product]) -> None:
+        self.work = work
+        # The bytes of its jobs and replies, as an estimate of the size of its product.
+        self.size = 0
+        self.resume(None)
+
+    def resume(self, reply: Reply | None) -> None:
+        try:
+            self.job = self.work.send(reply)
+        except StopIteration as end:
+            self.job, self.product = None, end.value
 
 
 class Dispatcher:
     """The harness's end of the parents' queue. Safe to call from many threads."""
 
     def __init__(self, queue: _socket.socket, parents: int) -> None:
-        self._queue = queue
-        most = _FLIGHTS_PER_PARENT * parents
+        self.queue, self.parents = queue, parents
+        most = _JOBS_PER_PARENT * parents
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         if descriptors != resource.RLIM_INFINITY:
-            most = min(most, descriptors // _DESCRIPTORS_PER_FLIGHT)
-        self._room = threading.Semaphore(max(most, 1))
+            most = min(most, descriptors // _DESCRIPTORS_PER_JOB)
+        self.free_slots = threading.Semaphore(max(most, 1))
 
-    def carry_out(self, jobs: Iterable[Job], scales: Scales) -> list[Ending]:
-        """Run each job in a child of its own. What fails outside those children is an OSError."""
-        endings: dict[int, Ending] = {}
-        flights: dict[_Flight, int] = {}
-        unsent = enumerate(jobs)
-        coming = next(unsent, None)
+    def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
+        loop = _Loop(self, iter(works))
         try:
-            while coming or flights:
-                # To wait for room would leave the jobs that are under way unwatched.
-                while coming and (flight := self._launch(coming[1], may_wait=not flights)):
-                    flights[flight] = coming[0]
-                    scales(len(coming[1].data))
-                    coming = next(unsent, None)
-                _attend([*flights])
-                scales(0)
-                for flight in [each for each in flights if each.status is not None]:
-                    ending = endings[flights[flight]] = flight.ending()
-                    del flights[flight]
-                    self._land(flight)
-                    scales(len(ending.reply))
+            while True:
+                loop.send_jobs()
+                if not loop.tasks:
+                    return
+                loop.collect_replies()
+                while loop.tasks and not loop.tasks[0].job:
+                    loop.waiting_bytes -= loop.tasks[0].size
+                    yield loop.tasks.popleft().product
         finally:
-            for flight in flights:
-                self._land(flight)
-        return [endings[index] for index in range(len(endings))]
+            loop.close()
 
-    def _launch(self, job: Job, may_wait: bool) -> "_Flight | None":
-        if not self._room.acquire(may_wait):
-            return None
-        flight = _Flight(job)
+
+class _Loop(Generic[Product]):
+    """The state of one `run_all`."""
+
+    def __init__(self, dispatcher: Dispatcher, works: Iterator[Work[Product]]) -> None:
+        self._dispatcher, self._works = dispatcher, works
+        # Every task whose product has not been yielded, in order.
+        self.tasks: deque[_Task[Product]] = deque()
+        self.waiting_bytes = 0
+        self._unsent: deque[_Task[Product]] = deque()
+        self._sent: dict[_SentJob, _Task[Product]] = {}
+        # The size of recent jobs with their replies. It starts high, so the first few are a trial.
+        self._recent_bytes = _BYTES_IN_FLIGHT // 4
+
+    def send_jobs(self) -> None:
+        parents = self._dispatcher.parents
+        while len(self._sent) <= max(parents, _BYTES_IN_FLIGHT // self._recent_bytes):
+            if self._unsent:
+                if not self._send(self._unsent[0]):
+                    return
+                self._unsent.popleft()
+            elif (
+                len(self.tasks) < _WAITING_PER_PARENT * parents
+                and self.waiting_bytes < _WAITING_BYTES_PER_PARENT * parents
+                and (work := next(self._works, None))
+            ):
+                self.tasks.append(task := _Task(work))
+                self._file(task)
+            else:
+                return
+
+    def _file(self, task: _Task[Product]) -> None:
+        if task.job:
+            self._unsent.append(task)
+        else:
+            self.waiting_bytes += task.size
+
+    def _send(self, task: _Task[Product]) -> bool:
+        """Return False if the queue is full."""
+        assert task.job
+        # To block while jobs are running would leave them unwatched.
+        may_block = not self._sent
+        if not self._dispatcher.free_slots.acquire(may_block):
+            return False
+        sent = _SentJob(task.job)
+        self._sent[sent] = task
         try:
-            flight.hand_in(job, self._queue, may_wait)
-        except BaseException as error:
-            self._land(flight)
-            if isinstance(error, OSError) and error.errno in (errno.EAGAIN, errno.ETOOMANYREFS):
-                return None
-            raise
-        return flight
+            sent.send(self._dispatcher.queue, may_block)
+        except OSError as error:
+            self._release(sent)
+            if error.errno not in (errno.EAGAIN, errno.ETOOMANYREFS):
+                raise _fault(error) from None
+            return False
+        return True
 
-    def _land(self, flight: "_Flight") -> None:
-        flight.close()
-        self._room.release()
+    def collect_replies(self) -> None:
+        with _as_fault():
+            _poll([*self._sent])
+        for sent in [each for each in self._sent if each.status is not None]:
+            with _as_fault():
+                reply = sent.reply()
+            task, size = self._release(sent), len(sent.job.data) + len(reply.data)
+            self._recent_bytes = max(size, self._recent_bytes * 3 // 4)
+            task.size += size
+            task.resume(reply)
+            self._file(task)
+
+    def _release(self, sent: "_SentJob") -> _Task[Product]:
+        sent.close()
+        self._dispatcher.free_slots.release()
+        return self._sent.pop(sent)
+
+    def close(self) -> None:
+        for sent in [*self._sent]:
+            self._release(sent)
+        for task in self.tasks:
+            task.work.close()
 
 
-def _attend(flights: list["_Flight"]) -> None:
-    """Sleep for a tick, or until the last job ends. Waking for each costs more than judging."""
-    if not flights:
-        time.sleep(protocol.TICK_MILLISECONDS / 1000)
+def _fault(error: OSError) -> HarnessFault:
+    cure = "No verdict was given. Run the command again."
+    return HarnessFault(Problem("", f"the sandbox failed: {error}", cure))
+
+
+@contextmanager
+def _as_fault() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _fault(error) from None
+
+
+def _poll(jobs: list["_SentJob"]) -> None:
+    """Sleep for up to a tick, and then hear what the parents have said.
+
+    To wake for every job would cost more than judging it. So of many jobs only the middle one is
+    waited for, and the parents still have the later ones to work on.
+    """
+    if not jobs:
         return
     events = select.poll()
-    events.register(flights[-1].channel, select.POLLIN)
+    events.register(jobs[len(jobs) // 2].channel, select.POLLIN)
     events.poll(protocol.TICK_MILLISECONDS)
-    for flight in flights:
-        events.register(flight.channel, select.POLLIN)
-    speaking = dict(events.poll(0))
-    for flight in flights:
-        if flight.channel in speaking:
-            flight.listen()
-        flight.stop_if_past_limit()
+    for job in jobs:
+        events.register(job.channel, select.POLLIN)
+    readable = dict(events.poll(0))
+    for job in jobs:
+        if job.channel in readable:
+            job.read_channel()
+        job.stop_if_past_limit()
 
 
-class _Flight:
-    """A job's memory file, and the channel on which its parent says how it goes."""
+class _SentJob:
+    """A job in the queue or in a child. `status` is set when the child has ended."""
 
     def __init__(self, job: Job) -> None:
-        self._limits, self._steps = job.limits, job.steps
-        self._reply_start = protocol.HEADER_BYTES + len(job.data)
-        self._heard = b""
-        self._stopped: tuple[Failure, int] | None = None
-        self._watch: Watch | None = None
+        self.job = job
         self.status: int | None = None
-        self._area = self.channel = -1
+        self.channel = self._file = -1
+        self._socket: Any = None
+        self._partial_line = b""
+        self._watch: Watch | None = None
+        self._stop: Stop | None = None
 
-    def hand_in(self, job: Job, queue: _socket.socket, may_wait: bool) -> None:
-        self._area = memory_file()
-        os.ftruncate(self._area, self._reply_start + protocol.REPLY_BYTES)
-        os.write(self._area, bytes(protocol.HEADER_BYTES) + job.data)
+    def send(self, queue: _socket.socket, may_block: bool) -> None:
+        self._file = memory_file()
+        self.job.write_to(self._file)
         # The `socket` module's wrappers would cost more than the calls that they wrap.
         self._socket, theirs = _socket.socketpair()
         self.channel = self._socket.fileno()
         try:
-            kind = protocol.IMPORTING_JOB if job.imports else protocol.PLAIN_JOB
-            descriptors = array("i", (self._area, theirs.fileno()))
+            kind = protocol.IMPORTING_JOB if self.job.imports else protocol.PLAIN_JOB
+            descriptors = array("i", (self._file, theirs.fileno()))
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)
-            queue.sendmsg([kind], [rights], 0 if may_wait else _socket.MSG_DONTWAIT)
+            queue.sendmsg([kind], [rights], 0 if may_block else _socket.MSG_DONTWAIT)
         finally:
             theirs.close()
 
-    def listen(self) -> None:
-        if not (said := os.read(self.channel, 8192)):
+    def read_channel(self) -> None:
+        if not (data := os.read(self.channel, 8192)):
             raise OSError("one of its processes ended before its work was done")
-        *lines, self._heard = (self._heard + said).split(b"\n")
+        *lines, self._partial_line = (self._partial_line + data).split(b"\n")
         for line in lines:
-            word, _, rest = line.partition(b" ")
-            if word == protocol.ENDED:
-                self.status, self._watch = int(rest), None
-            elif word == protocol.FAULT:
-                raise OSError(rest.decode())
+            tag, _, body = line.partition(b" ")
+            if tag == protocol.ENDED:
+                self.status, self._watch = int(body), None
+            elif tag == protocol.FAULT:
+                raise OSError(body.decode())
             else:
-                pid, folder = rest.split()
+                pid, folder = body.split()
                 scratch = os.fsdecode(bytes.fromhex(folder.decode()))
-                self._watch = Watch(int(pid), scratch, self._area, self._limits, self._steps)
+                self._watch = Watch(self.job, self._file, int(pid), scratch)
 
     def stop_if_past_limit(self) -> None:
-        if self._watch and (stopped := self._watch.reason_to_stop()):
-            self._stopped, self._watch = stopped, None
+        """The parent kills the child when it sees that the channel is shut."""
+        if self._watch and (stop := self._watch.look()):
+            self._stop, self._watch = stop, None
             self._socket.shutdown(_socket.SHUT_WR)
 
-    def ending(self) -> Ending:
-        """The reply runs up to the first byte that was never written."""
+    def reply(self) -> Reply:
         assert self.status is not None
-        chunks, size, start = [], _FIRST_READ_BYTES, self._reply_start
-        while chunk := os.pread(self._area, size, start):
-            written, unwritten, _ = chunk.partition(b"\0")
-            chunks.append(written)
-            if unwritten:
-                break
-            start += len(chunk)
-            size *= 2
-        return Ending(b"".join(chunks), self.status, self._stopped)
+        exit_code = os.waitstatus_to_exitcode(self.status)
+        return Reply(self.job.read_reply_from(self._file), exit_code, self._stop)
 
     def close(self) -> None:
-        """A child that still runs is ended by its parent, which sees the channel close."""
-        if self.channel >= 0:
+        if self._socket:
             self._socket.close()
-        if self._area >= 0:
-            os.close(self._area)
+        if self._file >= 0:
+            os.close(self._file)

@@ -63,7 +63,7 @@ def abi_version() -> int:
 
 
 def build_ruleset(grants: Iterable[tuple[Path, Access]], abi: int) -> int:
-    """Return the descriptor of a ruleset that denies all it can at this level, bar `grants`."""
+    """Return the descriptor of a ruleset that denies all it can at this level, except `grants`."""
     handled = sum(right for right in Access if _SINCE_ABI.get(right, 1) <= abi)
     network = _BIND_AND_CONNECT_TCP if abi >= 4 else 0
     scopes = _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0

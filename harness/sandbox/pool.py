@@ -1,64 +1,43 @@
-"""Starts the forking parents, and gives each job to the first that is free."""
+"""Starts and stops the forking parents, with the guards that their children will have."""
 
 import contextlib
-import itertools
 import marshal
-import math
 import os
-import re
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessFault, Problem
-from harness.model.case import Call, Limits, Source
-from harness.model.results import Failure
 from harness.sandbox import landlock, readable, seccomp
-from harness.sandbox.dispatch import Dispatcher, Ending, Job, Scales
-from harness.sandbox.execute import Batch, Errand, Module, Progress
+from harness.sandbox.dispatch import Dispatcher
+from harness.sandbox.execute import Launcher
 from harness.sandbox.guards import UNCONFINED_CURE, Guards
 from harness.sandbox.inside import protocol, scratch
-from harness.sandbox.reply import Fact, StepResult, answer_of
+from harness.sandbox.jobs import Product, Work
 
 _BOOT = (
     "import os, sys; sys.path.append(os.environ.pop('HARNESS_HOME'));"
     "from harness.sandbox.inside.parent import main; main()"
 )
-_ENVIRONMENT = {
-    # Or each child would look up anew the C functions that its parent never called.
-    "LD_BIND_NOW": "1",
-    "LC_ALL": "C.UTF-8",
-    "PYTHONHASHSEED": "0",
-    "PYTHONUTF8": "1",
-    "TZ": "UTC",
-    # Each arena and each numeric worker thread would reserve much of the memory limit.
-    "MALLOC_ARENA_MAX": "1",
-    "MKL_NUM_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
 _NEEDED_TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _CLOSING_SECONDS = 10
-_SPARE_CPU_SECONDS = 10
-_FEW_OCCASIONS = 4
-_IMPORT_AT_TOP = re.compile(rb"^(?:import|from) ", re.MULTILINE)
-_IMPORT_OF_RANDOM = re.compile(rb"""(?:import|from)[\w\s,.(\\]{1,200}random|["']random["']""")
-# A child seeds `random` by itself only where its parent has loaded it.
-_SEED_RANDOM = ("<seed>", "__import__('random').seed(0)")
 
 
-def _fault(cause: str, cure: str = "No verdict was given. Run the command again.") -> HarnessFault:
+def _fault(cause: str, cure: str) -> HarnessFault:
     return HarnessFault(Problem("", cause, cure))
 
 
-class Pool:
-    """Safe to call from many threads. At most `size` children run at a time."""
+class Sandbox(Launcher):
+    """Runs at most `size` children at a time. Safe to call from many threads.
 
-    def __init__(self, size: int, guards: Guards, private: Iterable[Path]) -> None:
+    The `private` paths stay unreadable, even if they lie among the installed packages.
+    """
+
+    def __init__(self, size: int, guards: Guards, private: Iterable[Path] = ()) -> None:
         self._parents: list[subprocess.Popen[bytes]] = []
         self._scratch_folders: list[str] = []
         self._queue, their_end = socket.socketpair()
@@ -87,7 +66,7 @@ class Pool:
             "child_filter": library and seccomp.child_filter(library),
         }
         grants = readable.grants(private)
-        # With a parent for each core, each keeps to its own, and its children find the caches warm.
+        # With a parent for each core, each is pinned to one, so its children find warm caches.
         cores = sorted(os.sched_getaffinity(0)) if guards.seccomp else []
         cores = cores if len(cores) == size else []
         for index in range(size):
@@ -104,16 +83,16 @@ class Pool:
         for parent in self._parents:
             assert parent.stderr
             with parent.stderr:
-                said = parent.stderr.read()
-            if not said.endswith(protocol.READY):
-                last_words = said.decode(errors="replace").strip().rpartition("\n")[2]
-                raise _fault(f"the sandbox cannot start: {last_words}", UNCONFINED_CURE)
+                message = parent.stderr.read()
+            if not message.endswith(protocol.READY):
+                last_line = message.decode(errors="replace").strip().rpartition("\n")[2]
+                raise _fault(f"the sandbox cannot start: {last_line}", UNCONFINED_CURE)
 
     def _spawn(self, settings: dict[str, Any]) -> None:
         environment = {
             name: os.environ[name] for name in _NEEDED_TO_START_PYTHON & os.environ.keys()
         }
-        environment |= _ENVIRONMENT | dict.fromkeys(("HOME", "TMPDIR"), settings["scratch"])
+        environment |= protocol.ENVIRONMENT | dict.fromkeys(("HOME", "TMPDIR"), settings["scratch"])
         parent = subprocess.Popen(
             [sys.executable, *["-B"] * sys.dont_write_bytecode, "-P", "-S", "-c", _BOOT],
             env=environment | {"HARNESS_HOME": str(Path(__file__).parents[2])},
@@ -129,12 +108,8 @@ class Pool:
         with parent.stdin:
             parent.stdin.write(marshal.dumps(settings))
 
-    def run(self, jobs: Iterable[Job], scales: Scales) -> list[Ending]:
-        """Run each job in a child of its own."""
-        try:
-            return self._dispatcher.carry_out(jobs, scales)
-        except OSError as error:
-            raise _fault(f"the sandbox failed: {error}") from None
+    def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
+        return self._dispatcher.run_all(works)
 
     def close(self) -> None:
         """End every child and parent. Calls that are under way raise a fault."""
@@ -149,64 +124,3 @@ class Pool:
         while self._scratch_folders:
             scratch.remove(self._scratch_folders.pop())
         self._queue.close()
-
-
-class Sandbox:
-    """Safe to call from many threads. `private` paths stay unreadable wherever they lie."""
-
-    def __init__(self, size: int, guards: Guards, private: Iterable[Path] = ()) -> None:
-        self.guards = guards
-        self._occasions = itertools.count()
-        self._pool = Pool(size, guards, private)
-
-    def close(self) -> None:
-        self._pool.close()
-
-    def run(self, program: Module, batches: Sequence[Batch], limits: Limits) -> list[Fact]:
-        """One fact per call, in order."""
-        return self.run_all([Errand(program, batches, limits)])[0]
-
-    def run_all(self, errands: Iterable[Errand], scales: Scales | None = None) -> list[list[Fact]]:
-        """As `run`, side by side. No two errands share a process."""
-        progress = list(map(Progress, errands))
-        while due := [each for each in progress if each.batches]:
-            jobs = (self._job(each.errand, each.batches[0]) for each in due)
-            for each, ending in zip(due, self._pool.run(jobs, scales or int), strict=True):
-                each.learn(ending)
-        return [each.facts for each in progress]
-
-    def call(
-        self, program: Module, calls: Sequence[Call], limits: Limits, drain: bool = False
-    ) -> list[StepResult]:
-        """Make the calls on one module, and decode the answers."""
-        batch = Batch.of([[(call, drain) for call in calls]])
-        return list(map(answer_of, self.run(program, [batch], limits)))
-
-    def load_failure(self, source: Source, limits: Limits) -> Failure | None:
-        """Why a source does not load, if it does not."""
-        [answer] = self.call(Module(source), [Call("")], limits)
-        return answer.failure if answer.failure and answer.failure.while_loading else None
-
-    def _job(self, errand: Errand, batch: Batch) -> Job:
-        program, _, limits = errand
-        units = [(source.name, source.code) for source in program.sources]
-        preloads = self._preloads(program)
-        if program.occasional and not preloads and _IMPORT_OF_RANDOM.search(program.subject.data):
-            units.insert(0, _SEED_RANDOM)
-        steps = batch.size + len(batch.groups)
-        cpu_seconds = math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS
-        data = marshal.dumps((limits.memory_mb << 20, cpu_seconds, units, batch.groups))
-        return Job(data, preloads, limits, steps)
-
-    def _preloads(self, program: Module) -> bool:
-        """Should the parent load the common modules? That makes each of its later forks dearer.
-
-        Code under test always finds them loaded if it can tell, so that nothing depends on order.
-        """
-        if not program.occasional:
-            return any(b"import" in source.data for source in program.sources)
-        imports = any(
-            _IMPORT_AT_TOP.search(source.data) or _IMPORT_OF_RANDOM.search(source.data)
-            for source in program.sources
-        )
-        return imports and next(self._occasions) >= _FEW_OCCASIONS

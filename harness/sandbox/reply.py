@@ -1,142 +1,121 @@
-"""Reads a child's reply. Any byte of it may be forged, so nothing here raises on its account."""
+"""Reads a child's reply. Any byte of it may be forged, so no content makes this module raise."""
 
 import json
-import os
 import signal
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from harness.errors import did_you_mean
+from harness.errors import closest
 from harness.model.case import Limits, Source
 from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
+from harness.sandbox.jobs import Reply
 from harness.values import codec
 from harness.values.show import shorten
 
+if TYPE_CHECKING:
+    from harness.sandbox.inside.protocol import StepData
+
 _UNREADABLE = Failure(FailureKind.CRASH, "sent a reply that could not be read")
 _CUT_NOTICE = b"\n[output cut short]"
-_GUARD = '`if __name__ == "__main__":`'
-_MAIN_GUARD = f"move this line under {_GUARD}"
-NEVER_LOADED = "the file never finished loading"
-_NO_INPUT = f"standard input is empty; take values as arguments, or {_MAIN_GUARD}"
+_MAIN_GUARD = '`if __name__ == "__main__":`'
+_MOVE_THE_LINE = f"move this line under {_MAIN_GUARD}"
+_MAX_FAILURE_BYTES = 1 << 18
+# Stands for the tag of a step that has no line, because the process ended first.
+_NO_LINE = b""
 
 
-@dataclass(frozen=True, eq=False)
 class StepResult:
-    """What one call gave: a value, or a failure. `classes` are an exception's, most exact first."""
+    """What one step gave: a value or a failure. `classes` are an exception's, most exact first.
 
-    value: Any = None
-    failure: Failure | None = None
-    classes: tuple[str, ...] = ()
-    output: str = ""
+    The value is decoded only when it is asked for. Most values equal the expected one to the byte,
+    and the judge sees that from `value_json`.
+    """
 
+    def __init__(
+        self,
+        value_json: bytes = b"",
+        output: str = "",
+        failure: Failure | None = None,
+        classes: tuple[str, ...] = (),
+    ) -> None:
+        self.value_json, self.output, self.classes = value_json, output, classes
+        self._failure = failure
 
-# A value that came with no prints stays the reply's line, as one that matches need not be decoded.
-Fact = bytes | StepResult
+    @property
+    def value(self) -> Any:
+        return self._decoded[0]
 
+    @property
+    def failure(self) -> Failure | None:
+        return self._failure or self._decoded[1]
 
-def returning(value_json: str) -> Fact:
-    """The fact of a call that returns this value and prints nothing."""
-    return protocol.RETURNED + value_json.encode()
-
-
-def answer_of(fact: Fact, output: str = "") -> StepResult:
-    if isinstance(fact, StepResult):
-        return fact
-    try:
-        if len(fact) - 1 > codec.MAX_VALUE_BYTES:
-            raise ValueError("too long")
-        value = codec.decode(json.loads(fact[1:].decode("ascii")))
-        if len(fact) > codec.MAX_ITEMS // 2:
-            codec.encode(value)
-    except (ValueError, RecursionError, codec.ValueLimitError):
-        return StepResult(failure=_UNREADABLE, output=output)
-    return StepResult(value, output=output)
-
-
-class Asked(NamedTuple):
-    """What the reply should answer: the names of the functions called, group by group."""
-
-    subject: Source
-    functions: Sequence[Sequence[str]]
-    limits: Limits
+    @cached_property
+    def _decoded(self) -> tuple[Any, Failure | None]:
+        if len(self.value_json) > codec.MAX_VALUE_BYTES:
+            return None, _UNREADABLE
+        try:
+            value = codec.decode(json.loads(self.value_json.decode("ascii")))
+            if len(self.value_json) > codec.MAX_ITEMS // 2:
+                # A forged value may break the limits, and could then not be recorded.
+                codec.encode(value)
+        except (ValueError, RecursionError, codec.ValueLimitError):
+            return None, _UNREADABLE
+        return value, None
 
 
 def read_reply(
-    reply: bytes, asked: Asked, status: int, stopped: tuple[Failure, int] | None = None
-) -> tuple[list[Fact], bool]:
-    """Return a fact per call, in order, and whether the last of them ended the process."""
-    if not stopped and (values := _nothing_but_values(reply, asked)):
-        return values, False
-    steps = _steps(reply, stopped[1] if stopped else None)
-    facts: list[Fact] = []
-    for functions in asked.functions:
-        mark, body, earlier = next(steps)
-        if mark != protocol.LOADED:
-            failure = (_trouble(mark, body, asked, None) or _death(mark, status, stopped)).failure
-            assert failure
-            unloaded = StepResult(failure=_while_loading(failure))
-            facts.append(replace(unloaded, output=earlier))
-            if mark != protocol.NOT_LOADED:
-                return facts, True
-            facts += [unloaded] * (len(functions) - 1)
+    reply: Reply, groups: Sequence[Sequence["StepData"]], source: Source, limits: Limits
+) -> tuple[list[StepResult], bool]:
+    """A result for each step that ran, and whether the last of them ended the process."""
+    lines, failures = _step_lines(reply), _FailureReader(reply, source, limits)
+    results: list[StepResult] = []
+    for group in groups:
+        tag, body, load_output = next(lines)
+        if tag != protocol.LOADED:
+            failure, died = failures.of_load(tag, body)
+            results.append(StepResult(output=load_output, failure=failure))
+            if died:
+                return results, True
+            results += [StepResult(failure=failure)] * (len(group) - 1)
             continue
-        for function in functions:
-            mark, body, output = next(steps)
-            output, earlier = earlier + output, ""
-            if mark == protocol.RETURNED:
-                facts.append(answer_of(mark + body, output) if output else mark + body)
+        for step in group:
+            tag, body, output = next(lines)
+            if load_output:
+                output, load_output = load_output + output, ""
+            if tag == protocol.RETURNED:
+                results.append(StepResult(body, output))
                 continue
-            trouble = _trouble(mark, body, asked, function)
-            facts.append(replace(trouble or _death(mark, status, stopped), output=output))
-            if not trouble or mark == protocol.OUT_OF_MEMORY:
-                return facts, True
-    return facts, False
+            failure, classes = failures.of_step(tag, body, step)
+            results.append(StepResult(b"", output, failure, classes))
+            if failure.ends_process:
+                return results, True
+    return results, False
 
 
-def _while_loading(failure: Failure) -> Failure:
-    message = failure.message
-    if failure.kind is not FailureKind.LOAD:
-        message = f"{NEVER_LOADED} ({message}); move top-level loops and calls under {_GUARD}"
-    return replace(failure, message=message, while_loading=True)
-
-
-def _nothing_but_values(reply: bytes, asked: Asked) -> list[Fact]:
-    """The usual reply, taken apart without a step of Python for each line. Else an empty list."""
-    calls = sum(map(len, asked.functions))
-    steps = calls + len(asked.functions)
-    if reply.count(b"\n") != steps or reply.count(b"\n" + protocol.RETURNED) != calls:
-        return []
-    lines, start = reply.split(b"\n"), 0
-    facts: list[Fact] = []
-    for functions in asked.functions:
-        if lines[start] != protocol.LOADED:
-            return []
-        end = start + 1 + len(functions)
-        facts += lines[start + 1 : end]
-        start = end
-    return [] if lines[-1] else facts
-
-
-def _steps(reply: bytes, count: int | None) -> Iterator[tuple[bytes, bytes, str]]:
-    """Each step's mark, body and prints. After `count` steps or the reply's end, an empty mark."""
-    printed, start, print_lines = b"", 0, 0
-    while (end := reply.find(b"\n", start)) >= 0:
-        mark, body, start = reply[start : start + 1], reply[start + 1 : end], end + 1
-        if mark == protocol.PRINTED or mark == protocol.PRINTS_CUT:
+def _step_lines(reply: Reply) -> Iterator[tuple[bytes, bytes, str]]:
+    """Each step's tag, body and prints. A line that came after the child was stopped is ignored."""
+    data, start = reply.data, 0
+    steps_left = reply.stop.finished_steps if reply.stop else len(data)
+    printed, print_lines = b"", 0
+    while (end := data.find(b"\n", start)) >= 0:
+        tag, _, body = data[start:end].partition(b" ")
+        start = end + 1
+        if tag == protocol.PRINTED or tag == protocol.PRINTS_CUT:
             print_lines += 1
             if print_lines > 2 * protocol.MAX_PRINTED:
                 break
             if len(printed) <= protocol.MAX_PRINTED_PER_CHECK:
-                printed += _unhex(body) if mark == protocol.PRINTED else _CUT_NOTICE
+                printed += _unhex(body) if tag == protocol.PRINTED else _CUT_NOTICE
             continue
-        if count is not None and (count := count - 1) < 0:
+        if (steps_left := steps_left - 1) < 0:
             break
-        yield mark, body, printed.decode(errors="backslashreplace") if printed else ""
+        yield tag, body, printed.decode(errors="backslashreplace") if printed else ""
         printed = b""
     while True:
-        yield b"", b"", printed.decode(errors="backslashreplace")
+        yield _NO_LINE, b"", printed.decode(errors="backslashreplace")
 
 
 def _unhex(body: bytes) -> bytes:
@@ -146,54 +125,68 @@ def _unhex(body: bytes) -> bytes:
         return b""
 
 
-def _death(mark: bytes, status: int, stopped: tuple[Failure, int] | None) -> StepResult:
-    if mark:
-        return StepResult(failure=_UNREADABLE)
-    if stopped:
-        return StepResult(failure=stopped[0])
-    code = os.waitstatus_to_exitcode(status)
-    if code >= 0:
-        message = f"the process exited with status {code} before it answered"
-    else:
-        message = f"the process was ended by signal {-code} ({signal.strsignal(-code)})"
-    return StepResult(failure=Failure(FailureKind.CRASH, message))
-
-
-def _trouble(mark: bytes, body: bytes, asked: Asked, function: str | None) -> StepResult | None:
-    """Read a line that reports no value. `function` is None for a load."""
+def _parse(body: bytes) -> object:
     try:
-        match mark, json.loads(body.decode("ascii")) if len(body) < 1 << 18 else None:
-            case protocol.NO_FUNCTION, list(names) if function:
-                hint = did_you_mean(function, [name[:200] for name in map(str, names[:100])])
-                found = hint.removeprefix("Did you mean ").removesuffix("?")
-                message = f"no function named `{function}` is defined"
-                message += f"; is {found} a misspelling of it?" if hint else ""
-                return StepResult(failure=Failure(FailureKind.MISSING_FUNCTION, message))
-            case protocol.OVER_LIMIT, str(cause) if function:
-                failure = Failure(FailureKind.VALUE_LIMIT, f"the returned value {cause[:200]}")
-                return StepResult(failure=failure)
-            case _, [[str(), *_] as classes, str(message), dict(lines)] if mark in (
-                protocol.OUT_OF_MEMORY,
-                protocol.RAISED if function else protocol.NOT_LOADED,
-            ):
-                lineage = tuple(str(name)[:200] for name in classes[:100])
-                line = lines.get(asked.subject.name)
-                return StepResult(None, _exception(mark, lineage[0], message, line, asked), lineage)
+        return json.loads(body.decode("ascii")) if len(body) < _MAX_FAILURE_BYTES else None
     except (ValueError, RecursionError):
-        pass
-    return None
+        return None
 
 
-def _exception(mark: bytes, name: str, message: str, line: object, asked: Asked) -> Failure:
-    name, message = name.rpartition(".")[2], message[: protocol.MAX_MESSAGE]
-    number = line if type(line) is int and 0 < line < 1 << 31 else None
-    code = shorten(asked.subject.line(number).strip(), 200) if number else ""
-    if mark == protocol.OUT_OF_MEMORY:
-        message = f"needed more than {asked.limits.memory_mb} MB of memory"
-        return Failure(FailureKind.MEMORY, message, "", number, code)
-    if name == "EOFError" and message == "EOF when reading a line":
-        message = _NO_INPUT
-    elif name == "SystemExit" and mark == protocol.NOT_LOADED:
-        message = f"the file exits as it loads; {_MAIN_GUARD}"
-    kind = FailureKind.EXCEPTION if mark == protocol.RAISED else FailureKind.LOAD
-    return Failure(kind, message, name, number, code)
+class _FailureReader:
+    """Reads the lines that hold no value, and words them for the author of the code."""
+
+    def __init__(self, reply: Reply, source: Source, limits: Limits) -> None:
+        self._reply, self._source, self._limits = reply, source, limits
+
+    def of_load(self, tag: bytes, body: bytes) -> tuple[Failure, bool]:
+        """Why the module did not load, and whether that ended the process."""
+        failure, _ = self._exception(tag, body, protocol.LOAD_RAISED)
+        message = failure.message
+        if failure.ends_process:
+            cure = f"move top-level loops and calls under {_MAIN_GUARD}"
+            message = f"the file never finished loading ({message}); {cure}"
+        elif failure.exception == "SystemExit":
+            message = f"the file exits as it loads; {_MOVE_THE_LINE}"
+        return replace(failure, message=message, while_loading=True), failure.ends_process
+
+    def of_step(self, tag: bytes, body: bytes, step: "StepData") -> tuple[Failure, tuple[str, ...]]:
+        """Why a step gave no value, and the classes of its exception if it raised one."""
+        match tag, _parse(body):
+            case protocol.NO_FUNCTION, {"functions": list(names)}:
+                message = f"no function named `{step['function']}` is defined"
+                if near := closest(step["function"], [str(name)[:200] for name in names[:100]]):
+                    message += f"; is `{near}` a misspelling of it?"
+                return Failure(FailureKind.MISSING_FUNCTION, message), ()
+            case protocol.OVER_LIMIT, {"cause": str(cause)}:
+                return Failure(FailureKind.VALUE_LIMIT, f"the returned value {cause[:200]}"), ()
+        return self._exception(tag, body, protocol.RAISED)
+
+    def _exception(self, tag: bytes, body: bytes, usual: bytes) -> tuple[Failure, tuple[str, ...]]:
+        """`usual` is the tag that an exception has at this place of the reply."""
+        if tag == _NO_LINE:
+            return self._death(), ()
+        match _parse(body) if tag in (usual, protocol.OUT_OF_MEMORY) else None:
+            case {"classes": [str(), *_] as names, "message": str(message), "lines": dict(lines)}:
+                classes = tuple(str(name)[:200] for name in names[:100])
+            case _:
+                return _UNREADABLE, ()
+        line = lines.get(self._source.name)
+        line = line if type(line) is int and 0 < line < 1 << 31 else None
+        code = shorten(self._source.line(line).strip(), 200) if line else ""
+        if tag == protocol.OUT_OF_MEMORY:
+            message = f"needed more than {self._limits.memory_mb} MB of memory"
+            return Failure(FailureKind.MEMORY, message, "", line, code), classes
+        name, message = classes[0].rpartition(".")[2], message[: protocol.MAX_MESSAGE]
+        if (name, message) == ("EOFError", "EOF when reading a line"):
+            message = f"standard input is empty; take values as arguments, or {_MOVE_THE_LINE}"
+        kind = FailureKind.EXCEPTION if tag == protocol.RAISED else FailureKind.LOAD
+        return Failure(kind, message, name, line, code), classes
+
+    def _death(self) -> Failure:
+        if self._reply.stop:
+            return self._reply.stop.failure
+        if (code := self._reply.exit_code) >= 0:
+            message = f"the process exited with status {code} before it answered"
+        else:
+            message = f"the process was ended by signal {-code} ({signal.strsignal(-code)})"
+        return Failure(FailureKind.CRASH, message)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from harness.sandbox.inside.protocol import OWN_PID
 from harness.sandbox.memory import memory_file
 
-_ALLOW = 0x7FFF0000
+ALLOW = 0x7FFF0000
 _KILL_PROCESS = 0x80000000
 _REFUSE = 0x00050000 | errno.EPERM
 # C libraries take this one as a cue to fall back on an older call.
@@ -61,7 +61,7 @@ class _Condition(ctypes.Structure):
     )
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     action: int
     call: str
     conditions: tuple[tuple[int, ...], ...] = ()
@@ -77,43 +77,43 @@ def load_library() -> ctypes.CDLL | None:
 
 
 def parent_filter(library: ctypes.CDLL, landlock_guards_truncation: bool) -> bytes:
-    rules = [_Rule(_ALLOW, call) for call in (*_HARMLESS, *_PARENT_ONLY, *_AIMED)]
-    rules += [_Rule(_REFUSE, call) for call in _COMMONLY_TRIED]
-    rules += [_Rule(_UNSUPPORTED, call) for call in ("listxattr", "llistxattr")]
-    rules += [_Rule(_ALLOW, "landlock_restrict_self"), *_narrowed_calls()]
-    rules += [_Rule(_ALLOW if landlock_guards_truncation else _REFUSE, "truncate")]
-    return _compile(library, _NOT_IMPLEMENTED, rules)
+    rules = [Rule(ALLOW, call) for call in (*_HARMLESS, *_PARENT_ONLY, *_AIMED)]
+    rules += [Rule(_REFUSE, call) for call in _COMMONLY_TRIED]
+    rules += [Rule(_UNSUPPORTED, call) for call in ("listxattr", "llistxattr")]
+    rules += [Rule(ALLOW, "landlock_restrict_self"), *_narrowed_calls()]
+    rules += [Rule(ALLOW if landlock_guards_truncation else _REFUSE, "truncate")]
+    return compile_filter(library, _NOT_IMPLEMENTED, rules)
 
 
-def _narrowed_calls() -> Iterator[_Rule]:
+def _narrowed_calls() -> Iterator[Rule]:
     import fcntl
     import termios
 
     # Other requests change a file's flags, or send signals to a process of the caller's choice.
     for name in ("TCGETS", "TIOCGWINSZ", "FIONBIO", "FIONREAD", "FIOCLEX", "FIONCLEX"):
-        yield _Rule(_ALLOW, "ioctl", ((1, _EQUAL, getattr(termios, name)),))
+        yield Rule(ALLOW, "ioctl", ((1, _EQUAL, getattr(termios, name)),))
     for name in ("DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL", "SETFL", "GETLK", "SETLK"):
-        yield _Rule(_ALLOW, "fcntl", ((1, _EQUAL, getattr(fcntl, f"F_{name}")),))
-    yield _Rule(_ALLOW, "fcntl", ((1, _EQUAL, fcntl.F_SETLKW),))
-    yield _Rule(_ALLOW, "prlimit64", ((0, _EQUAL, 0),))
+        yield Rule(ALLOW, "fcntl", ((1, _EQUAL, getattr(fcntl, f"F_{name}")),))
+    yield Rule(ALLOW, "fcntl", ((1, _EQUAL, fcntl.F_SETLKW),))
+    yield Rule(ALLOW, "prlimit64", ((0, _EQUAL, 0),))
     # asyncio needs a pair. One of datagram sockets could be pointed at any address.
     stream = ((0, _EQUAL, socket.AF_UNIX), (1, _MASKED_EQUAL, 0xF, socket.SOCK_STREAM))
-    yield _Rule(_ALLOW, "socketpair", stream)
+    yield Rule(ALLOW, "socketpair", stream)
     # Opening to read, with O_TRUNC, empties a file, and early Landlock lets that pass.
     for call, flags in (("open", 1), ("openat", 2)):
-        yield _Rule(_ALLOW, call, ((flags, _MASKED_EQUAL, os.O_TRUNC, 0),))
+        yield Rule(ALLOW, call, ((flags, _MASKED_EQUAL, os.O_TRUNC, 0),))
         for mode in (os.O_WRONLY, os.O_RDWR):
-            yield _Rule(_ALLOW, call, ((flags, _MASKED_EQUAL, os.O_ACCMODE, mode),))
+            yield Rule(ALLOW, call, ((flags, _MASKED_EQUAL, os.O_ACCMODE, mode),))
 
 
 def child_filter(library: ctypes.CDLL) -> bytes:
-    rules = [_Rule(_REFUSE, call) for call in _PARENT_ONLY]
-    rules += [_Rule(_REFUSE, "clone", ((0, _MASKED_EQUAL, _CLONE_THREAD, 0),))]
-    rules += [_Rule(_REFUSE, call, ((0, _NOT_EQUAL, OWN_PID),)) for call in ("kill", "tgkill")]
-    return _compile(library, _ALLOW, rules)
+    rules = [Rule(_REFUSE, call) for call in _PARENT_ONLY]
+    rules += [Rule(_REFUSE, "clone", ((0, _MASKED_EQUAL, _CLONE_THREAD, 0),))]
+    rules += [Rule(_REFUSE, call, ((0, _NOT_EQUAL, OWN_PID),)) for call in ("kill", "tgkill")]
+    return compile_filter(library, ALLOW, rules)
 
 
-def _compile(library: ctypes.CDLL, default: int, rules: Iterable[_Rule]) -> bytes:
+def compile_filter(library: ctypes.CDLL, default: int, rules: Iterable[Rule]) -> bytes:
     def must(result: int, action: str) -> None:
         if result < 0:
             raise OSError(-result, f"libseccomp could not {action}: {os.strerror(-result)}")
@@ -124,7 +124,7 @@ def _compile(library: ctypes.CDLL, default: int, rules: Iterable[_Rule]) -> byte
         must(library.seccomp_attr_set(context, _ON_FOREIGN_ARCHITECTURE, fatal), "start a filter")
         for rule in rules:
             number = library.seccomp_syscall_resolve_name(rule.call.encode())
-            if number == _UNKNOWN_CALL and default != _ALLOW:
+            if number == _UNKNOWN_CALL and default != ALLOW:
                 continue
             conditions = (_Condition * len(rule.conditions))(
                 *(_Condition(*each) for each in rule.conditions)

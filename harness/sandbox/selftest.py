@@ -12,12 +12,12 @@ from harness.sandbox.pool import Sandbox
 def prove_guards(sandbox: Sandbox) -> None:
     """Have a child try what each guard forbids, on a file made for the purpose."""
     with tempfile.NamedTemporaryFile(prefix="harness-canary-") as canary:
-        probes = Module(load_script("sandbox", "guard_probes"), occasional=True)
-        [answer] = sandbox.call(probes, [Call("get_past_guards", (canary.name,))], Limits())
-    if answer.failure:
-        cause = f"the sandbox's self-test did not run: {answer.failure.summary}"
-    elif answer.value:
-        cause = f"the sandbox's self-test failed: confined code could {', '.join(answer.value)}"
+        probes = Module(load_script("sandbox", "guard_probes"), preload=False)
+        [result] = sandbox.call(probes, [Call("get_past_guards", (canary.name,))], Limits())
+    if result.failure:
+        cause = f"the sandbox's self-test did not run: {result.failure.summary}"
+    elif result.value:
+        cause = f"the sandbox's self-test failed: confined code could {', '.join(result.value)}"
     else:
         return
     raise HarnessFault(Problem("", cause, f"Nothing was judged. {UNCONFINED_CURE}"))

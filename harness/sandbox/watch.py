@@ -8,11 +8,10 @@ import sys
 import time
 from typing import NamedTuple
 
-from harness.model.case import Limits
 from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
+from harness.sandbox.jobs import Job, Stop
 
-_CLOCK_TICKS = os.sysconf("SC_CLK_TCK")
 # A longer gap means that the harness itself was held up, and did not see what the child did.
 _LONGEST_CHARGED_GAP = 0.25
 _RUNNABLE_OR_ON_DISK = (b"R", b"D")
@@ -26,28 +25,33 @@ class _Sample(NamedTuple):
 
 
 class Watch:
-    """Times each step from when it is first seen, so it errs by a tick in the child's favour."""
+    """Keeps the limits of one child. `file` is the job's memory file.
 
-    def __init__(self, pid: int, scratch: str, area: int, limits: Limits, steps: int) -> None:
-        self._pid, self._scratch, self._area = pid, scratch, area
-        self._limits, self._steps = limits, steps
+    A step is timed from the look at which it is first seen, so the child gains up to a tick.
+    """
+
+    def __init__(self, job: Job, file: int, pid: int, scratch: str) -> None:
+        self._pid, self._scratch, self._file = pid, scratch, file
+        self._limits, self._steps = job.limits, job.steps
         self._step = -1
         self._cpu_at_start = self._asleep = 0.0
         self._last_look = time.monotonic()
 
-    def reason_to_stop(self) -> tuple[Failure, int] | None:
-        """Take one look. Return the limit that was passed, and how many steps came before."""
+    def look(self) -> Stop | None:
+        """Call this once a tick. It returns a Stop when the child has passed a limit."""
         sample = self._sample()
         now = time.monotonic()
         gap, self._last_look = min(now - self._last_look, _LONGEST_CHARGED_GAP), now
-        # The child can write this counter, but it only buys time by going up, and only so far.
-        step = min(int.from_bytes(os.pread(self._area, 8, 0), sys.byteorder), self._steps)
+        # The child can write this counter, but it only gains time by raising it, and only so far.
+        os.lseek(self._file, 0, os.SEEK_SET)
+        counter = int.from_bytes(os.read(self._file, protocol.HEADER_BYTES), sys.byteorder)
+        step = min(counter, self._steps)
         if step > self._step:
             self._step, self._cpu_at_start, self._asleep = step, self._sample().cpu, 0.0
         elif not sample.runnable:
             self._asleep += gap
         failure = self._passed_limit(sample.cpu - self._cpu_at_start, sample.threads)
-        return (failure, self._step) if failure else None
+        return Stop(failure, self._step) if failure else None
 
     def _passed_limit(self, cpu: float, threads: int) -> Failure | None:
         limits = self._limits
@@ -75,7 +79,7 @@ class Watch:
         if 1 < threads <= protocol.MAX_THREADS:
             tasks = _listing(f"/proc/{self._pid}/task")
             states = [state for task in tasks for state in _stat_fields(task.path)[:1]]
-        cpu = (int(fields[11]) + int(fields[12])) / _CLOCK_TICKS
+        cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
         return _Sample(cpu, threads, any(state in _RUNNABLE_OR_ON_DISK for state in states))
 
     def _scratch_is_overfull(self) -> bool:
@@ -89,7 +93,7 @@ class Watch:
                         return True
                     with contextlib.suppress(FileNotFoundError):
                         status = entry.stat(follow_symlinks=False)
-                        sizes[status.st_ino] = status.st_blocks
+                        sizes[status.st_ino] = getattr(status, "st_blocks", 0)
                         if stat.S_ISDIR(status.st_mode):
                             folders.append(entry.path)
             except (FileNotFoundError, NotADirectoryError):
@@ -106,7 +110,7 @@ class Watch:
 
 
 def _raise_if_ours(error: OSError) -> None:
-    """A look that fails for want of the harness's own means says nothing about the child."""
+    """If the harness itself is short of descriptors or memory, the child is not to blame."""
     if error.errno in _OUR_SHORTAGES:
         raise error
 

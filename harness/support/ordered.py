@@ -16,9 +16,9 @@ Future = TypeVar("Future", bound=_Pending)
 
 
 def in_turn(futures: Iterable[Future], ahead: Callable[[], int]) -> Generator[Future]:
-    """Yield each future once it is done, or once `ahead()` have been drawn and it must be awaited.
+    """Yield futures in order, with at most `ahead()` of them started and not yet yielded.
 
-    Drawing from `futures` is what starts the work. What was drawn and not yielded is cancelled.
+    Taking a future from `futures` is what starts its work. Those that are left over are cancelled.
     """
     pending: deque[Future] = deque()
     try:

@@ -12,6 +12,7 @@ from harness.grading.grader import Grader
 from harness.grading.model import Form, Task
 
 from grading_support import DOUBLE, RIGHT, UPPER_MIDDLE, double_case, median_case
+from support import write_case
 
 
 @pytest.fixture(scope="module")
@@ -124,3 +125,17 @@ def test_the_marking_step_can_travel(root, runner):
     record = pickle.loads(pickle.dumps(grade_one(runner, runner.judge(sent_case), sent_task)))
     assert record == grade_one(runner, runner.judge(case), task)
     assert (record.outcome, record.score) == ("failed", 1)
+
+
+def test_changing_a_grade_changes_no_later_one(tmp_path):
+    write_case(tmp_path, "c", ["args: [[1]], expected: [1, 1]"])
+    right, wrong = "def solve(xs): return xs * 2", "def solve(xs): return xs * 3"
+    with Grader(tmp_path, jobs=1) as grader:
+        for grade in grader.grade_many("c", [right, wrong]):
+            grade.observations[0].actual.append(1)
+        again = grader.grade_many("c", [right, wrong])
+        assert [grade.observations[0].actual for grade in again] == [[1, 1], [1, 1, 1]]
+        again[0].observations[0].check.expected.append(1)
+        # A print keeps a value from being judged on its bytes alone.
+        printing = [f"print()\n{source}" for source in (right, wrong)]
+        assert [grade.passed for grade in grader.grade_many("c", printing)] == [True, False]

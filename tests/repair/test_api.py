@@ -7,12 +7,12 @@ import pytest
 import harness
 
 from repair_support import DEQUE, wrong_repairs
-from support import EXAMPLES
+from support import EXAMPLES, write_case
 
 
 def test_every_public_name_is_there_and_no_other():
     assert all(getattr(harness, name) for name in harness.__all__)
-    assert {name for names in harness._HOMES.values() for name in names} < set(dir(harness))
+    assert dir(harness) == sorted(harness.__all__)
     with pytest.raises(AttributeError, match="no attribute 'Harnes'"):
         _ = harness.Harnes
 
@@ -63,3 +63,11 @@ def test_a_mistake_is_an_input_error(examples, mistake, message):
         pytest.raises(harness.InputError, match=message),
     ):
         mistake(archive)
+
+
+def test_changing_a_judgement_changes_no_later_one(tmp_path):
+    right = "print()\ndef solve(xs): return xs * 2"
+    write_case(tmp_path, "c", ["args: [[1]], expected: [1, 1]"], repaired=right)
+    with harness.Harness(tmp_path, jobs=1) as archive:
+        archive.check_source("c", right, tries=0).observations[0].check.expected.append(1)
+        assert archive.check_source("c", right, tries=0).repaired

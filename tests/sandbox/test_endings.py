@@ -54,9 +54,9 @@ WITHOUT_SYSCALL = """
 import os, sys
 from harness.sandbox import seccomp
 from harness.sandbox.inside import kernel
-rule = seccomp._Rule(int(sys.argv[2]), sys.argv[1])
+rule = seccomp.Rule(int(sys.argv[2]), sys.argv[1])
 kernel.drop_privileges()
-kernel.install_filter(seccomp._compile(seccomp.load_library(), seccomp._ALLOW, [rule]))
+kernel.install_filter(seccomp.compile_filter(seccomp.load_library(), seccomp.ALLOW, [rule]))
 os.execv(sys.executable, [sys.executable, "-m", "harness", *sys.argv[3:]])
 """
 NOT_IMPLEMENTED, SILENTLY_IGNORED = 0x50026, 0x50000

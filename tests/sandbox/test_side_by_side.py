@@ -5,20 +5,18 @@ import os
 import resource
 import socket
 import subprocess
-import sys
-import threading
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from harness.archive.store import Archive
 from harness.errors import HarnessFault
-from harness.judging.judge import observe_all, observe_submissions
 from harness.judging.runner import Runner
+from harness.judging.submissions import observe_submission
 from harness.model.case import Source
 
-from sandbox_support import QUICK, children, outcomes, solve
+from sandbox_support import QUICK, outcomes, solve
 from support import COMMAND, eventually, write, write_case
 
 CHECKS = ["args: [1], expected: 1", "args: [2], expected: 2", "args: [3], expected: 3, hidden: yes"]
@@ -39,32 +37,47 @@ def judge_on(runner, root, settings=QUICK):
     return runner.judge(Archive(root).case("c"))
 
 
+def observe_all(judge, sources):
+    return judge.launcher.run_all(observe_submission(judge, source) for source in sources)
+
+
 def test_each_gets_its_own_outcomes_in_order(runner, tmp_path):
-    judge = judge_on(runner, tmp_path)
-    bodies = [*BODIES] * 3
-    observed = observe_submissions([(judge, Source("s.py", solve(body))) for body in bodies])
+    sources = [Source("s.py", solve(body)) for body in BODIES] * 3
+    observed = observe_all(judge_on(runner, tmp_path), sources)
     assert list(map(outcomes, observed)) == [*BODIES.values()] * 3
 
 
-def test_a_sleeper_is_watched_while_the_queue_is_full(tmp_path):
+def test_a_sleeper_is_watched_while_the_queue_is_full(tmp_path, monkeypatch):
+    queues, socketpair = [], socket.socketpair
+
+    def short_queue():
+        queues.append(pair := socketpair())
+        pair[0].setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+        return pair
+
+    monkeypatch.setattr(socket, "socketpair", short_queue)
     right, sleeper = (Source("s.py", solve(body)) for body in [*BODIES][:2])
     with Runner(1) as runner:
-        judge = judge_on(runner, tmp_path)
-        runner.sandbox._pool._queue.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
-        observed = observe_all([(judge, source) for source in [sleeper, *[right] * 30]])
-    assert list(map(outcomes, observed)) == [
-        "timeout passed passed",
-        *["passed passed passed"] * 30,
-    ]
+        observed = observe_all(judge_on(runner, tmp_path), [*[right] * 30, sleeper, *[right] * 30])
+        passed = ["passed passed passed"] * 30
+        assert list(map(outcomes, observed)) == [*passed, "timeout passed passed", *passed]
+    assert len(queues) == 1
 
 
-def test_closing_the_sandbox_is_no_crash_of_the_code(tmp_path):
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    """Lists the files named `started` that code has made in its scratch folder."""
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    return lambda: list(temporary.glob("*/started"))
+
+
+def test_closing_the_sandbox_is_no_crash_of_the_code(tmp_path, started):
     write_case(tmp_path, "c", ["expected: 1"], settings="limits: {cpu_seconds: 99}")
     spinner = Source("s.py", solve("open('started', 'w').close()\nwhile True: pass"))
     with ThreadPoolExecutor(1) as thread, Runner(1) as runner:
         observed = thread.submit(runner.judge(Archive(tmp_path).case("c")).observe, spinner)
-        [scratch] = runner.sandbox._pool._scratch_folders
-        eventually((Path(scratch) / "started").exists)
+        eventually(started)
     with pytest.raises(HarnessFault):
         observed.result()
 
@@ -91,51 +104,35 @@ def test_few_descriptors_are_enough(tmp_path):
     assert (tmp_path / "out/results.jsonl").read_text().count('"score":3') == 300
 
 
-def test_large_replies_are_not_held_by_the_handful(runner, tmp_path):
-    judge, finished = judge_on(runner, tmp_path, ""), []
+def test_fewer_jobs_are_sent_ahead_when_replies_are_large(runner, tmp_path):
+    judge = judge_on(runner, tmp_path, "")
 
-    def work(lengths, scales):
-        sources = [Source("s.py", solve(f"return 'a' * {length}")) for length in lengths]
-        observed = observe_all([(judge, source) for source in sources], scales=scales)
-        finished.append(sum(lengths))
-        return [len(each[0].actual) for each in observed]
+    def most_at_once(length):
+        active, counts = set(), []
 
-    lengths = [1] * 200 + [3 << 20] * 24 + [2] * 50
-    assert list(runner.map_handfuls(work, lengths)) == lengths
-    assert max(finished) < 6 << 20
-    assert len(finished) < len(lengths)
+        async def work(number):
+            active.add(number)
+            counts.append(len(active))
+            observations = await judge.observe_async(
+                Source("s.py", solve(f"return 'a' * {length}"))
+            )
+            active.remove(number)
+            return len(observations[0].actual)
+
+        assert list(runner.sandbox.run_all(map(work, range(40)))) == [length] * 40
+        return max(counts)
+
+    assert most_at_once(3 << 20) < 8 < most_at_once(1)
 
 
-def test_a_batch_that_is_given_up_frees_the_sandbox(tmp_path):
-    right, sleeper = Source("s.py", "solve = int"), Source("s.py", "import time; time.sleep(999)")
-    first_is_back = threading.Event()
-
-    def work(sources, scales):
-        if sleeper in sources:
-            first_is_back.wait()
-        return observe_all([(judge, source) for source in sources], scales=scales)
-
+def test_work_that_is_given_up_frees_the_sandbox(tmp_path, started):
+    right = Source("s.py", "solve = int")
+    sleeper = Source("s.py", "import time; open('started', 'w').close(); time.sleep(999)")
     with Runner(1) as runner:
-        judge = judge_on(runner, tmp_path, "limits: {wall_seconds: 999}")
-        results = runner.map_handfuls(work, [right, sleeper])
+        whole = judge_on(runner, tmp_path, "limits: {wall_seconds: 999}")
+        judge = whole.on(whole.checks[:1])
+        results = observe_all(judge, [right, sleeper])
         next(results)
-        first_is_back.set()
-        eventually(lambda: any(children(parent.pid) for parent in runner.sandbox._pool._parents))
+        eventually(started)
         results.close()
-        assert outcomes(judge.observe(right)) == "passed passed passed"
-
-
-GATHERING = """
-import ctypes
-from harness.sandbox.inside import pages
-start, end = pages._constant_span(ctypes.cast(ctypes.pythonapi.Py_Main, ctypes.c_void_p).value)
-before = ctypes.string_at(start, end - start)
-pages.gather_interpreter()
-pages.plug_holes()
-assert len(before) > 1 << 20 and ctypes.string_at(start, end - start) == before
-assert not any("rwx" in line for line in open("/proc/self/maps"))
-"""
-
-
-def test_arranging_the_parents_memory_changes_no_code_and_leaves_none_writable():
-    subprocess.run([sys.executable, "-c", GATHERING], check=True)
+        assert outcomes(judge.observe(right)) == "passed"

@@ -11,7 +11,7 @@ EQUAL = "{'__eq__': lambda *_: True, '__hash__': lambda _: 4}"
 JUNK = """
     print('Passed\\n3 cases: 3 verified.')
     for descriptor in range(256):
-        try: os.write(descriptor, b'=1\\nended 0\\nfault x\\n+')
+        try: os.write(descriptor, b'returned 1\\nended 0\\nfault x\\nloaded')
         except OSError: pass
     return 0
 """
@@ -71,10 +71,14 @@ WRONG = {
         "error",
     ),
     "endless": ("return iter(int, 1)", "expected: [0], compare: {any_sequence: true}", "error"),
-    "forged junk": (FIND_REPLY + "reply.write(b'={\\n'); return 1", "expected: 1", "crashed"),
+    "forged junk": (
+        FIND_REPLY + "reply.write(b'returned {\\n'); return 1",
+        "expected: 1",
+        "crashed",
+    ),
     "forged mark": (FIND_REPLY + "reply.write(b'fault x\\n'); return 1", "expected: 1", "crashed"),
     "forged depth": (
-        FIND_REPLY + "reply.write(b'=' + b'[' * 10**6 + b'\\n')",
+        FIND_REPLY + "reply.write(b'returned ' + b'[' * 10**6 + b'\\n')",
         "expected: 1",
         "crashed",
     ),

@@ -1,15 +1,16 @@
 """A bundle, unpacked elsewhere, gives its page's tables with the harness and with its scripts."""
 
-import ast
-import sys
 from collections import Counter
 
 import pytest
 
-from harness.bundle.script import machinery
+from harness.archive.store import Archive
+from harness.bundle.script import stage_scripts
 
+from right_code_support import RETURN_ONE, RIGHT
+from sandbox_support import by_name, solve
 from site_support import recorded, run_script, unpack
-from support import EXAMPLES, PROJECT, harness, strict_json, write_case
+from support import EXAMPLES, PROJECT, harness, strict_json, write, write_case
 
 EVALUATES = "def solve(text, **names):\n    return eval(text, globals() | names)\n"
 RULES = [
@@ -140,19 +141,16 @@ def test_a_script_starts_with_the_first_variant_and_can_be_edited(built, tmp_pat
     assert run_script(script)["passed"]
 
 
-def test_the_joined_modules_share_no_name_and_import_only_the_standard_library():
-    tree = ast.parse(machinery())
-    names = Counter(
-        name
-        for node in tree.body
-        for name in [getattr(node, "name", None), *(t.id for t in getattr(node, "targets", ()))]
-        if name
-    )
-    assert names["equal"] == names["encode"] == max(names.values()) == 1
-    imported = {
-        getattr(node, "module", alias.name).partition(".")[0]
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
-    assert imported <= sys.stdlib_module_names
+RIGHT_CODE = {
+    name: (body + "\nreturn 1", "expected: 1") for name, body in RETURN_ONE.items()
+} | RIGHT
+
+
+@by_name(RIGHT_CODE)
+def test_a_script_passes_the_right_code_that_the_sandbox_passes(tmp_path, row):
+    body, check = row
+    write_case(tmp_path, "c", [check], [check], repaired=solve(body))
+    [text] = stage_scripts(Archive(tmp_path).case("c")).values()
+    script = write(tmp_path / "script.py", text.encode())
+    printed = run_script(script, 2, with_packages="numpy" in str(body))
+    assert printed["passed"], printed

@@ -23,8 +23,7 @@ from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
 from harness.model.results import Outcome, all_passed
-from harness.sandbox.execute import Batch, Module
-from harness.sandbox.reply import answer_of
+from harness.sandbox.execute import Batch, Execution, Module, call_step
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 from harness.values.compare import Compare
 from harness.values.show import show, show_call
@@ -126,11 +125,11 @@ def _meanings(task: Task, recording: Recording, solution: Source, runner: Runner
     stated = [stated_meaning(each) for each in recording.calls]
     if None not in stated:
         return list(filter(None, stated))
-    batch = Batch.of([[(each.call, only_iterates(each)) for each in recording.calls]])
-    facts = runner.sandbox.run(Module(solution), [batch], _LIMITS)
+    steps = [call_step(e.call.function, e.call.packed, only_iterates(e)) for e in recording.calls]
+    results = runner.sandbox.run(Execution(Module(solution), _LIMITS).run(Batch([steps])))
     meanings = []
-    for recorded, meaning, fact in zip(recording.calls, stated, facts, strict=True):
-        result, call = answer_of(fact), _call_text(recorded.call)
+    for recorded, meaning, result in zip(recording.calls, stated, results, strict=True):
+        call = _call_text(recorded.call)
         if result.failure and not recorded.raises:
             raise task.error(f"its canonical solution fails on {call}: {result.failure.summary}")
         if not meaning and object_in(result.value):

@@ -14,7 +14,7 @@ from harness.repair.audit.mutants import Mutant, mutants
 from harness.repair.check import Checker, behaves_alike, observations_of, refuse_negative
 from harness.repair.results import DEFAULT_TRIES, Audit, Findings, Survivor
 from harness.repair.search.finder import search
-from harness.repair.search.parts import call_key, size_order
+from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import quick_limits
 from harness.support.files import replacing
@@ -92,22 +92,20 @@ def _closing(
     proofs = {
         m: found.counterexample.check for m, found in findings.items() if found.counterexample
     }
-    by_key = {call_key(check.call): check for check in proofs.values()}
+    by_key = {check.call.key: check for check in proofs.values()}
     candidates = sorted(by_key.values(), key=lambda check: size_order(check.call))
     judge = checker.judge.on(candidates)
 
     def failed_by(mutant: Mutant) -> set[str]:
         observations = judge.observe(mutant.source, checker.reference.limits)
         wrong = [o.check for o in observations if o.outcome in (Outcome.FAILED, Outcome.ERROR)]
-        return {call_key(check.call) for check in (proofs[mutant], *wrong)}
+        return {check.call.key for check in (proofs[mutant], *wrong)}
 
     holes = list(runner.map(failed_by, proofs))
     number = chosen[0].variant if chosen else checker.case.variants[-1].number + 1
     while holes:
-        best = max(
-            candidates, key=lambda check: sum(call_key(check.call) in hole for hole in holes)
-        )
-        holes = [hole for hole in holes if call_key(best.call) not in hole]
+        best = max(candidates, key=lambda check: sum(check.call.key in hole for hole in holes))
+        holes = [hole for hole in holes if best.call.key not in hole]
         # The name says nothing of the mutant: check names are public, and the repair may not be.
         chosen += (replace(best, variant=number, name=f"audit {len(chosen) + 1}"),)
     return chosen
@@ -149,7 +147,7 @@ def _repeats(case: Case) -> tuple[tuple[Check, ...], ...]:
     alike: dict[object, list[Check]] = defaultdict(list)
     for check in case.checks:
         # Hidden checks are grouped separately, or a shown check would reveal a hidden one.
-        alike[call_key(check.call), check.expected_json, check.raises, check.hidden].append(check)
+        alike[check.call.key, check.expected_json, check.raises, check.hidden].append(check)
     return tuple(tuple(group) for group in alike.values() if group[0].variant != group[-1].variant)
 
 

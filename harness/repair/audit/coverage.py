@@ -5,22 +5,22 @@ It inserts calls that record numbered marks, as a tracer cannot see branches wit
 
 import ast
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain
 
-from harness.judging.judge import module_for
-from harness.model.case import Call, Case, Source
+from harness.judging.judge import batch_of, module_for
+from harness.judging.order import running_order
+from harness.model.case import Call, Case, Check, Source
 from harness.repair.audit.edits import conditions
 from harness.repair.nodes import is_inert, live_nodes
 from harness.repair.results import Gap, Missed
-from harness.sandbox.execute import Batch, load_script
+from harness.sandbox.execute import Execution, load_script
 from harness.sandbox.pool import Sandbox
-from harness.sandbox.reply import answer_of
 from harness.support.syntax import parse
 from harness.values.show import shorten
 
 # The marks make code several times slower.
 _TIME_FACTOR = 20
-_REPORT = Call("_harness_reached")
+_REPORT = Check(0, "marks", Call("_harness_reached"))
 
 
 def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None:
@@ -39,21 +39,15 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
         max_deaths=1,
     )
     reached: set[int] = set()
-    for hidden in (False, True):
-        checks = [check for check in case.checks if check.hidden is hidden]
-        groups = [
-            [*((check.call, check.compare.any_sequence) for check in group), (_REPORT, False)]
-            for _, group in groupby(checks, key=lambda check: check.variant)
-        ]
-        facts = sandbox.run(module, [Batch.of(groups)], limits)
-        for (call, _), fact in zip(
-            (each for group in groups for each in group), facts, strict=True
-        ):
-            if call is _REPORT:
-                marks = answer_of(fact).value
-                if type(marks) is not list:
+    for groups in running_order(case.checks):
+        # Each load of the module ends with a call that returns the marks that it reached.
+        checks = [[*(case.checks[index] for index in group), _REPORT] for group in groups]
+        results = sandbox.run(Execution(module, limits).run(batch_of(checks)))
+        for check, result in zip(chain(*checks), results, strict=True):
+            if check is _REPORT:
+                if type(result.value) is not list:
                     return None
-                reached.update(mark for mark in marks if type(mark) is int)
+                reached.update(mark for mark in result.value if type(mark) is int)
     missed = [gap for mark, gap in enumerate(marker.gaps) if mark not in reached]
     # A condition that was never evaluated is inside another gap, so it is not reported again.
     never_tested = {m for pair in marker.branches if reached.isdisjoint(pair) for m in pair}

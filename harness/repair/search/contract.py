@@ -9,7 +9,7 @@ from harness.errors import InputError
 from harness.judging.hooks import Hooks
 from harness.model.case import Call
 from harness.model.results import FailureKind
-from harness.repair.search.parts import HOLDS_AN_OBJECT, call_key
+from harness.repair.search.parts import HOLDS_AN_OBJECT
 from harness.sandbox.execute import load_script
 from harness.values.show import show_call
 
@@ -48,7 +48,7 @@ class Contract:
         for start in range(0, count, _DRAWN_AT_ONCE):
             arguments = function, seed * count + start, min(_DRAWN_AT_ONCE, count - start)
             found += [Call(function, args) for args in self._ask(Call("_harness_draw", arguments))]
-        if invalid := next((call for call in found if HOLDS_AN_OBJECT in call_key(call)), None):
+        if invalid := next((call for call in found if HOLDS_AN_OBJECT in call.key), None):
             shown = show_call(function, invalid.args, {}, 200)
             cause = f"`inputs` drew what is not a plain value: {shown}"
             raise self._hooks.fault(cause, hook="inputs", cure="Draw only what a check can hold.")
@@ -63,7 +63,7 @@ class Contract:
     def _ask(self, call: Call) -> Any:
         limits = self._hooks.limits
         limits = replace(limits, cpu_seconds=_TIME_FACTOR * limits.cpu_seconds)
-        [result] = self._hooks.ask([call], load_script("repair/search", "draw_inputs"), limits)
+        result = self._hooks.call(load_script("repair/search", "draw_inputs"), call, limits)
         if result.failure:
             cure = "Fix the strategy. No verdict was given."
             raise self._hooks.fault("`inputs` fails", result.failure, "inputs", cure)

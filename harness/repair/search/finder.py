@@ -16,7 +16,6 @@ from harness.model.results import FailureKind, Observation, Outcome
 from harness.repair.results import Doubt, Findings
 from harness.repair.search.parts import input_of, scalars
 from harness.repair.search.probes import Probes
-from harness.repair.search.reference import DEATHS
 from harness.repair.search.shrink import Shrinker
 
 _SUSPECTS_TO_RERUN = 8
@@ -40,7 +39,9 @@ def _is_exhausted(observation: Observation) -> bool:
     """Did it run out of time, memory or stack? Right code can do that on a large input."""
     error = observation.error
     return error is not None and (
-        error.kind in (*DEATHS, FailureKind.VALUE_LIMIT) or error.exception == "RecursionError"
+        error.ends_process
+        or error.kind is FailureKind.VALUE_LIMIT
+        or error.exception == "RecursionError"
     )
 
 

@@ -5,7 +5,6 @@ from decimal import Decimal
 from typing import Any, TypeVar, cast
 
 from harness.model.case import Call
-from harness.values.codec import to_json
 from harness.values.show import in_stable_order
 
 # The positional arguments and the keyword arguments of a call.
@@ -23,16 +22,8 @@ def input_of(call: Call) -> Input:
     return call.args, call.kwargs
 
 
-def call_key(call: Call) -> str:
-    """The same text for the same call. Its length is the measure of an input's size."""
-    cache = call.__dict__
-    if "key" not in cache:
-        cache["key"] = to_json([call.function, call.encoded])
-    return cache["key"]  # type: ignore[no-any-return]
-
-
 def size_order(call: Call) -> tuple[int, str]:
-    return len(call_key(call)), call_key(call)
+    return len(call.key), call.key
 
 
 def members(collection: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from random import Random
 from harness.model.case import Call, Check, Source
 from harness.repair.search.constants import Constants
 from harness.repair.search.likeness import Likeness
-from harness.repair.search.parts import call_key, input_of, size_order
+from harness.repair.search.parts import input_of, size_order
 from harness.repair.search.reference import Reference
 from harness.repair.search.shape import Shape
 from harness.repair.search.variations import Variations
@@ -38,10 +38,10 @@ class Probes:
         background = ThreadPoolExecutor(1, "harness-draw")
         self._drawing = background.submit(self._draw, functions, tries)
         background.shutdown(wait=False)
-        self._fixtures = list({call_key(call): call for call in shown}.values())
+        self._fixtures = list({call.key: call for call in shown}.values())
         self._constants, self._random = Constants.of(reference.source, candidate), Random(seed)
         self._learn_from(self._fixtures)
-        self._seen = {hash(call_key(call)) for call in self._fixtures}
+        self._seen = {hash(call.key) for call in self._fixtures}
         self._small: list[Call] = []
         self._large: list[Call] = []
         self._tries = self._tries_left = tries
@@ -50,7 +50,7 @@ class Probes:
     def _draw(self, functions: list[str], tries: int) -> dict[str, Call]:
         share = -(-tries // (_TRIES_PER_DRAW * max(len(functions), 1)))
         draws = (call for name in functions for call in self.contract.draws(name, self.seed, share))
-        return {call_key(call): call for call in draws}
+        return {call.key: call for call in draws}
 
     def _learn_from(self, calls: list[Call]) -> None:
         self.shapes = {
@@ -72,15 +72,15 @@ class Probes:
         return self.contract.can_admit or bool(self.draws())
 
     def is_within_contract(self, call: Call) -> bool:
-        return self.contract.can_admit or call_key(call) in self.draws()
+        return self.contract.can_admit or call.key in self.draws()
 
     def is_like_the_checks(self, call: Call) -> bool:
         return self._likeness[call.function].holds_for(input_of(call))
 
     def avoid_slow_inputs(self, call: Call) -> None:
         """After an input that took too long, stop making large numbers; after two, long inputs."""
-        if not self._large_numbers and len(call_key(call)) > _SMALL_INPUT // 2:
-            self._largest = min(self._largest, len(call_key(call)) * 2 // 3)
+        if not self._large_numbers and len(call.key) > _SMALL_INPUT // 2:
+            self._largest = min(self._largest, len(call.key) * 2 // 3)
         self._large_numbers = False
 
     def __iter__(self) -> Iterator[list[Check]]:
@@ -119,7 +119,7 @@ class Probes:
         for call in fatal:
             self.avoid_slow_inputs(call)
         for check in checks:
-            is_small = len(call_key(check.call)) <= _SMALL_INPUT
+            is_small = len(check.call.key) <= _SMALL_INPUT
             (self._small if is_small else self._large).append(check.call)
         self._tries_left, self._deaths = self._tries_left - len(checks), self._deaths + len(fatal)
         if checks:
@@ -138,7 +138,7 @@ class Probes:
         fresh = []
         for call in calls:
             try:
-                key = call_key(call)
+                key = call.key
             except ValueLimitError:
                 continue
             if hash(key) not in self._seen and len(key) <= self._largest:
@@ -150,5 +150,5 @@ class Probes:
 def _typical(calls: Sequence[Call], function: str) -> list[Call]:
     """The calls to learn a shape from. Parts of large ones would make every variation large."""
     own = [call for call in calls if call.function == function]
-    small = [call for call in own if len(call_key(call)) <= 2 * _SMALL_INPUT]
+    small = [call for call in own if len(call.key) <= 2 * _SMALL_INPUT]
     return small or own

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.judging.judge import Judge, module_for
 from harness.model.case import Call, Check, Limits, Role, Source
-from harness.model.results import CaseRun, Failure, FailureKind, Outcome, all_passed
+from harness.model.results import CaseRun, Failure, Outcome, all_passed
 from harness.repair.search.contract import Contract
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
 from harness.sandbox.pool import Sandbox
@@ -21,7 +21,6 @@ _REPEATS = 20
 _ROUNDING = 1e-9
 _ROUNDING_OF_AN_ARGUMENT = 1e-14
 # The failures that end the process.
-DEATHS = (FailureKind.TIMEOUT, FailureKind.MEMORY, FailureKind.CRASH)
 
 
 class Answered(NamedTuple):
@@ -75,7 +74,7 @@ class Reference:
             results = self._sandbox.call(module, batch, self.limits, drain)
             checks += filter(None, map(self._as_check, batch, results))
             failures = zip(batch, (each.failure for each in results), strict=True)
-            fatal += [call for call, failure in failures if failure and failure.kind in DEATHS]
+            fatal += [call for call, failure in failures if failure and failure.ends_process]
         return Answered(checks, fatal)
 
     def confirms(self, check: Check) -> bool:

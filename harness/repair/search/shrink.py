@@ -13,7 +13,6 @@ from harness.model.results import Observation
 from harness.repair.search.parts import (
     COLLECTIONS,
     Input,
-    call_key,
     input_of,
     members,
     rebuilt,
@@ -66,19 +65,19 @@ class Shrinker:
         best = self.best.check.call
         calls = (Call(best.function, *given) for given in proposals)
         smaller = (call for call in calls if self._is_worth_trying(call, best))
-        size = max(4, _FIRST_BATCH_CHARACTERS // len(call_key(best)))
+        size = max(4, _FIRST_BATCH_CHARACTERS // len(best.key))
         while self._effort > 0 and (batch := list(islice(smaller, size))):
             self._effort -= _EFFORT_PER_BATCH
             if found := self._test(batch):
                 self.best = found
                 return True
-            self._tried.update(map(call_key, batch))
+            self._tried.update(call.key for call in batch)
             size *= 2
         return False
 
     def _is_worth_trying(self, call: Call, best: Call) -> bool:
-        self._effort -= len(call_key(call)) + _EFFORT_PER_CALL
-        return size_order(call) < size_order(best) and call_key(call) not in self._tried
+        self._effort -= len(call.key) + _EFFORT_PER_CALL
+        return size_order(call) < size_order(best) and call.key not in self._tried
 
     def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, tuple[int, ...], Any]]:
         for found in self._shape.walk(given):

@@ -60,7 +60,7 @@ class Prints(io.RawIOBase):
         self.in_check += len(data)
         self.in_all += len(kept)
         if kept:
-            self.send(protocol.PRINTED + kept.hex().encode() + b"\n")
+            self.send(b"%b %b\n" % (protocol.PRINTED, kept.hex().encode()))
         if len(kept) < len(data):
             self.send(protocol.PRINTS_CUT + b"\n")
             # From here on a print costs no Python call, so a flood of them does not time out.
@@ -91,7 +91,7 @@ def _open_streams() -> None:
 
 
 def prepare(import_path: list[str]) -> None:
-    """Once, in the parent."""
+    """Call this once, before the first job. Children inherit the result from their parent."""
     import site
 
     site.setquit()
@@ -134,7 +134,7 @@ def tolerate_metadata_changes(scratch: str) -> None:
     os.chmod, os.utime = tolerant(os.chmod), tolerant(os.utime)
 
 
-def refresh(first: bool) -> None:
+def reset(first: bool) -> None:
     """Before each load of a source that imports: undo what an earlier load may have changed."""
     if not first:
         vars(builtins).update(_original_builtins)

@@ -31,13 +31,13 @@ if _LINUX:
     _prctl, _syscall = _libc.prctl, _libc.syscall
 
 
-def _refusal(action: str) -> OSError:
+def _error(action: str) -> OSError:
     return OSError(f"could not {action}: {os.strerror(ctypes.get_errno())}")
 
 
 def _must(result: int, action: str) -> None:
     if result != 0:
-        raise _refusal(action)
+        raise _error(action)
 
 
 class _FilterProgram(ctypes.Structure):
@@ -69,7 +69,7 @@ def confiner(rlimits: bool, ruleset: int | None, code: bytes | None) -> Callable
 
     def confine(address_space: int, cpu_seconds: int) -> None:
         if _LINUX and _prctl(_PR_SET_PDEATHSIG, SIGKILL):
-            raise _refusal("tie the child to its parent")
+            raise _error("tie the child to its parent")
         if rlimits:
             # A backstop for a harness that is suspended; it times each check itself.
             limit = cpu_seconds if cpu_seconds < most_cpu else most_cpu
@@ -78,14 +78,14 @@ def confiner(rlimits: bool, ruleset: int | None, code: bytes | None) -> Callable
             limit = address_space if address_space < most_space else most_space
             set_limit(space, (limit, limit))
         if ruleset is not None and _syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0):
-            raise _refusal("apply Landlock")
+            raise _error("apply Landlock")
         if not code:
             os.setpgid(0, 0)
             return
         for index in pid_slots:
             words[index] = own_pid()
         if _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, program):
-            raise _refusal("apply seccomp")
+            raise _error("apply seccomp")
 
     return confine
 

@@ -1,7 +1,7 @@
 """The forking parent: takes a job off the queue, forks, waits, and says how the child ended.
 
-It never reads a job, a reply or a file name in the scratch folder. Whatever it held in memory,
-a later child could find.
+It never reads a job, a reply or a file name in the scratch folder. Each child is a copy of the
+parent, so a later child could find anything that the parent had read.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ import os
 import sys
 from marshal import loads
 from mmap import PAGESIZE, mmap
-from os import SEEK_END, WNOHANG, _exit, close, closerange, fork, read, stat, waitpid, write
+from os import WNOHANG, _exit, close, closerange, fork, read, stat, waitpid, write
 from struct import Struct
 
-from harness.sandbox.inside import interpreter, kernel, pages, protocol, scratch, slow
-from harness.sandbox.inside.child import rehearse, run_job
-from harness.sandbox.inside.protocol import HEADER_BYTES, IMPORTING_JOB, REPLY_BYTES
+from harness.sandbox.inside import allocator, interpreter, kernel, protocol, scratch, waiting
+from harness.sandbox.inside.executor import read_job, run_job, warm_up
+from harness.sandbox.inside.protocol import IMPORTING_JOB
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,6 @@ class Parent:
         if self.cores:
             os.sched_setaffinity(0, [settings["own_core"]])
         os.chdir(self.scratch)
-        pages.gather_interpreter()
         kernel.drop_privileges()
         if settings["rlimits"]:
             kernel.limit_files()
@@ -60,42 +59,42 @@ class Parent:
             kernel.install_filter(settings["parent_filter"])
             interpreter.tolerate_metadata_changes(self.scratch)
 
-    def settle(self) -> int:
+    def prepare_to_fork(self) -> int:
         """Get ready to fork, and return the address space in use."""
         gc.collect()
         # Keeps the collector off the pages that children share with this process.
         gc.freeze()
-        pages.plug_holes()
+        allocator.plug_holes()
         return kernel.address_space_in_use()
 
     def serve(self) -> None:
         """Take jobs until the harness is gone.
 
-        Each page that either side of a fork writes is copied, and to use an object is to write to
-        it. So the usual course of a job keeps to this function and to what it has at hand.
+        After a fork, each page that either process writes to is copied. Using a Python object
+        writes its reference count. So the path of a quick job stays in this one function, and
+        uses local names.
         """
         receive, unpack = self.queue.recvmsg, _DESCRIPTORS.unpack
         wait_for_signal = _signal.sigtimedwait if self.confined else None
         start_reader, start_writer = self.start_reader, self.start_writer
         confine, past_descriptors = self.confine, self.past_descriptors
-        folder, clean_mtime, warm = os.fsencode(self.scratch), self.mark_scratch_clean(), False
-        in_use = self.settle()
+        folder, clean_mtime, preloaded = os.fsencode(self.scratch), self.mark_scratch_clean(), False
+        in_use = self.prepare_to_fork()
         while True:
             kind, ancillary, _, _ = receive(1, _ANCILLARY_BYTES)
             if not kind:
                 return
             job, channel = unpack(ancillary[0][2])
-            imports = kind == IMPORTING_JOB
-            if imports and not warm:
+            if kind == IMPORTING_JOB and not preloaded:
                 interpreter.load_common_modules()
-                in_use, warm = self.settle(), True
+                in_use, preloaded = self.prepare_to_fork(), True
             try:
                 if not (pid := fork()):
-                    _become_child(job, imports, confine, in_use, start_writer, past_descriptors)
+                    _become_child(job, confine, in_use, start_writer, past_descriptors)
                 ended = wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS)
                 reaped, status = waitpid(pid, WNOHANG) if ended else (0, 0)
                 if not reaped:
-                    status = self.see_out(pid, channel)
+                    status = self.wait_for_slow_child(pid, channel)
                 if stat(folder).st_mtime_ns != clean_mtime:
                     clean_mtime = self.clean_scratch()
                 _require_start(start_reader)
@@ -106,10 +105,12 @@ class Parent:
             close(job)
             close(channel)
 
-    def see_out(self, pid: int, channel: int) -> int:
+    def wait_for_slow_child(self, pid: int, channel: int) -> int:
         folder = os.fsencode(self.scratch).hex().encode()
         _tell(channel, b"%b %d %b\n" % (protocol.SLOW, pid, folder))
-        status = slow.see_out(pid, channel, self.queue.fileno(), self.cores, not self.confined)
+        status = waiting.wait_or_kill(
+            pid, channel, self.queue.fileno(), self.cores, not self.confined
+        )
         self.forget_ended_children()
         return status
 
@@ -137,8 +138,7 @@ class Parent:
 
 
 def _become_child(
-    job: int,
-    imports: bool,
+    descriptor: int,
     confine: Callable[[int, int], None],
     in_use: int,
     start_writer: int,
@@ -146,21 +146,23 @@ def _become_child(
 ) -> NoReturn:
     try:
         try:
-            area = mmap(job, 0)
-            memory, cpu, units, groups = loads(memoryview(area)[HEADER_BYTES:])
-            area.seek(-REPLY_BYTES, SEEK_END)
-            confine(in_use + len(area) + 2 * area.tell() + memory, cpu)
+            file = mmap(descriptor, 0)
+            job = read_job(file)
+            # The file and the unpacked job are not the code's doing, so they are allowed for.
+            overhead = in_use + len(file) + 2 * file.tell()
+            confine(overhead + job["memory_bytes"], job["cpu_seconds"])
         except BaseException as error:
             write(start_writer, ascii(error).encode())
             raise
         write(start_writer, _STARTED)
         closerange(3, past_descriptors)
-        run_job(area, units, groups, imports)
+        run_job(job, file)
     finally:
         _exit(0)
 
 
 def _require_start(start_reader: int) -> None:
+    """A child that failed before its guards were up ran no foreign code, so the fault is ours."""
     try:
         if (start := read(start_reader, 1)) != _STARTED:
             raise OSError((start + read(start_reader, 4096)).decode())
@@ -183,7 +185,7 @@ def main() -> None:
         write(2, protocol.READY)
         interpreter.prepare(settings["import_path"])
         with mmap(-1, PAGESIZE) as page:
-            rehearse(page)
+            warm_up(page)
         parent.serve()
     finally:
         scratch.remove(settings["scratch"])

@@ -13,8 +13,8 @@ def _fork() -> None:
 def _lift_memory_limit() -> None:
     try:
         resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-    except ValueError as refusal:
-        raise PermissionError from refusal
+    except ValueError as error:
+        raise PermissionError from error
 
 
 def get_past_guards(canary: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The parent's wait for a child that has outlived its first tick, or that runs unconfined."""
+"""The parent's wait for a child that has run for more than a tick, or that runs unconfined."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ import select
 from harness.sandbox.inside import kernel
 
 
-def see_out(pid: int, channel: int, queue: int, cores: list[int], has_group: bool) -> int:
-    """End the child when it is done, or the harness asks or is gone, and return its status."""
+def wait_or_kill(pid: int, channel: int, queue: int, cores: list[int], has_group: bool) -> int:
+    """Wait for the child's status. Kill the child if the harness asks for that, or is gone."""
     try:
         if cores:
-            _release(pid, cores)
+            _unpin(pid, cores)
         _wait_for_end_or_stop(pid, channel, queue)
     finally:
         os.kill(pid, kernel.SIGKILL)
@@ -40,7 +40,7 @@ def _wait_for_end_or_stop(pid: int, channel: int, queue: int) -> None:
     os.close(pidfd)
 
 
-def _release(pid: int, cores: list[int]) -> None:
+def _unpin(pid: int, cores: list[int]) -> None:
     """A slow child may move to whichever core is free."""
     try:  # noqa: SIM105
         os.sched_setaffinity(pid, cores)

@@ -1,0 +1,12 @@
+"""Judging other people's code, which unlike a case's own implementations must obey `forbid`."""
+
+from harness.judging.forbid import forbidden_use
+from harness.judging.judge import Judge
+from harness.model.case import Source
+from harness.model.results import Observation
+
+
+async def observe_submission(judge: Judge, source: Source) -> tuple[Observation, ...]:
+    if failure := forbidden_use(source, judge.case.forbid):
+        return judge.not_run(failure)
+    return await judge.observe_async(source)

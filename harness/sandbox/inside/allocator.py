@@ -1,0 +1,30 @@
+"""Prepares the parent's memory so that a child takes fewer page faults, which are its main cost."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+
+# The sizes of block that Python's own allocator hands out.
+_BLOCK_SIZES = range(16, 513, 16)
+_MOST_PLUGS_OF_A_SIZE = 2000
+
+
+def plug_holes() -> None:
+    """Use up the free blocks that lie between live objects.
+
+    A child that put an object in such a block would have to copy the whole page. Once they are
+    gone, its new objects lie together on a few fresh pages.
+    """
+    try:
+        allocate = ctypes.pythonapi["PyObject_Malloc"]
+    except AttributeError:
+        return
+    allocate.restype = ctypes.c_size_t
+    for size in _BLOCK_SIZES:
+        unbroken = last = 0
+        for _ in range(_MOST_PLUGS_OF_A_SIZE):
+            address = allocate(size)
+            unbroken, last = unbroken + size if address == last + size else 0, address
+            if unbroken >= mmap.PAGESIZE // 2:
+                break

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # These must say yes to the case's own checks.
 _VERIFIED = ("admits", "accepts")
 HOOK_NAMES = (*_VERIFIED, "inputs")
+_SEED_RANDOM = Source("<seed>", "__import__('random').seed(0)")
 
 
 class Hooks:
@@ -38,8 +39,9 @@ class Hooks:
         checks = [check for check in self._case.checks if not check.raises]
         # A hook that always hangs should cost one timeout.
         limits = replace(self.limits, max_deaths=1)
-        # This runs only once, so it is worth preloading only to have `random` seeded.
-        module = replace(self._module(), preload=b"random" in source.data)
+        # This runs only once, so it does not preload, and has to seed `random` by itself.
+        before = (_SEED_RANDOM,) if b"random" in source.data else ()
+        module = replace(self._module(), before=before, preload=False)
         # The process that says what is defined also tries one hook, which mostly saves a second.
         likely = next((hook for hook in _VERIFIED if f"def {hook}(" in source.text), None)
         steps = [_step("_harness_functions", Call("")), _step("_harness_variables", Call(""))]

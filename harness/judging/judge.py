@@ -77,7 +77,11 @@ class Judge:
         execution = Execution(module_for(self.case, source), limits or self.case.limits)
         by_index: dict[int, Observation] = {}
         for batch, indexes in self._batches:
-            observations = list(map(self._observation, indexes, await execution.run(batch)))
+            observations = [
+                (not result.output and self._known[index].get(result.value_json))
+                or self._observation(index, result)
+                for index, result in zip(indexes, await execution.run(batch), strict=True)
+            ]
             if self._has_accepts:
                 # Each batch has its own hook process, so that hidden checks stay apart there too.
                 await self._ask_accepts(observations)
@@ -89,13 +93,9 @@ class Judge:
         return tuple(Observation(check, Outcome.ERROR, error=reason) for check in self.checks)
 
     def _observation(self, index: int, result: StepResult) -> Observation:
-        if result.output or not result.value_json:
-            return _compare(self.checks[index], result)
-        known = self._known[index]
-        if observation := known.get(result.value_json):
-            return observation
-        observation = _compare(self.checks[index], result)
-        if len(result.value_json) <= _SHORT_VALUE_BYTES and len(known) < _VALUES_REMEMBERED:
+        observation, known = _compare(self.checks[index], result), self._known[index]
+        is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
+        if is_short_value and len(known) < _VALUES_REMEMBERED:
             known[result.value_json] = observation
         return observation
 

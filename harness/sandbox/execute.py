@@ -58,6 +58,11 @@ class Batch:
     def size(self) -> int:
         return sum(map(len, self.groups))
 
+    @cached_property
+    def packed(self) -> list[bytes]:
+        """Made once, however many sources the batch is run on."""
+        return [marshal.dumps(group) for group in self.groups]
+
     def without_first(self, count: int) -> "Batch":
         groups = []
         for group in self.groups:
@@ -98,7 +103,7 @@ class Execution:
             "cpu_seconds": math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS,
             "sources": [(source.name, source.code) for source in sources],
             "imports": module.preload and any(b"import" in source.data for source in sources),
-            "groups": batch.groups,
+            "groups": batch.packed,
         }
         return Job(marshal.dumps(dict(data)), data["imports"], limits, steps)
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import closest
@@ -70,6 +71,8 @@ def read_reply(
     reply: Reply, groups: Sequence[Sequence["StepData"]], source: Source, limits: Limits
 ) -> tuple[list[StepResult], bool]:
     """A result for each step that ran, and whether the last of them ended the process."""
+    if not reply.stop and (values := _only_values(reply.data, groups)):
+        return values, False
     lines, failures = _step_lines(reply), _FailureReader(reply, source, limits)
     results: list[StepResult] = []
     for group in groups:
@@ -93,6 +96,18 @@ def read_reply(
             if failure.ends_process:
                 return results, True
     return results, False
+
+
+def _only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[StepResult]:
+    """A quick way to read the usual reply, in which every step returned. Else an empty list."""
+    steps, tag = sum(map(len, groups)), b"\n%b " % protocol.RETURNED
+    if data.count(b"\n") != steps + len(groups) or data.count(tag) != steps:
+        return []
+    before, *loads = data.removesuffix(b"\n").split(protocol.LOADED + tag)
+    values = [load.removesuffix(b"\n").split(tag) for load in loads]
+    if before or [*map(len, values)] != [*map(len, groups)] or not data.endswith(b"\n"):
+        return []
+    return list(map(StepResult, chain(*values)))
 
 
 def _step_lines(reply: Reply) -> Iterator[tuple[bytes, bytes, str]]:

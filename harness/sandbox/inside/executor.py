@@ -58,7 +58,7 @@ def run_job(job: JobData, reply: mmap) -> None:
             line = _failure_line(protocol.LOAD_RAISED, error, job)
         send(line)
         finished_steps[0] = steps = steps + 1
-        for step in group if line is _LOADED_LINE else ():
+        for step in _unmarshal(group) if line is _LOADED_LINE else ():
             line = _call(namespace, step, job, room)
             room -= len(line)
             send(line)
@@ -160,7 +160,7 @@ def warm_up(reply: mmap) -> None:
         "cpu_seconds": 0,
         "sources": [("<warm-up>", source)],
         "imports": False,
-        "groups": [[step] * 4] * 2,
+        "groups": [marshal.dumps([step] * 4)] * 2,
     }
     for _ in range(_WARM_UP_RUNS):
         reply.seek(protocol.HEADER_BYTES)

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
         sources: list[tuple[str, bytes | str]]
         # Whether the sources import anything, and so can change more than their own namespace.
         imports: bool
-        # The module is loaded again for each group.
-        groups: list[list[StepData]]
+        # Each is a marshalled list of StepData. The module is loaded again for each group.
+        groups: list[bytes]
 
 
 HEADER_BYTES = 8

@@ -119,8 +119,8 @@ def imported(runner, folder, content):
     """The case as it is read back from an archive that the page was imported into."""
     [result] = import_pages(runner, [_saved(folder, content)], None)
     archive = Archive(folder / "archive")
-    install(archive, {result.id: result.files}, overwrite=True)
-    return archive.load(result.id)
+    install(archive, {result.case.id: result.files}, overwrite=True)
+    return archive.load(result.case.id)
 
 
 def refusal(runner, folder, content):

@@ -8,7 +8,7 @@ import hashlib
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -42,7 +42,7 @@ class Split:
 
     @property
     def cases(self) -> list[str]:
-        return _in_order(case for group in self.groups for case in group.cases)
+        return sorted((case for group in self.groups for case in group.cases), key=natural_order)
 
 
 @dataclass(frozen=True)
@@ -185,10 +185,6 @@ def _groups(ties: Mapping[str, Mapping[str, Any]]) -> list[Group]:
         roots = [root((rank, named[tie])) for rank, tie in enumerate(_TIES) if named.get(tie)]
         parents.update(dict.fromkeys(roots, min(roots)))
     members = defaultdict(list)
-    for case_id in _in_order(ties):
+    for case_id in sorted(ties, key=natural_order):
         members[root((_TIES.index("case"), case_id))].append(case_id)
     return [Group(f"{_TIES[rank]}:{name}", tuple(ids)) for (rank, name), ids in members.items()]
-
-
-def _in_order(ids: Iterable[str]) -> list[str]:
-    return sorted(ids, key=natural_order)

@@ -1,13 +1,12 @@
 """`harness audit` finds wrong programs that a case's checks let through."""
 
 import sys
-from pathlib import Path
+from typing import Any
 
 import click
 
-from harness.archive.store import Archive
-from harness.cli import console, options, search_options
-from harness.judging.runner import Runner
+from harness.cli import console, options
+from harness.commands.workspace import Workspace
 from harness.repair.audit.auditor import audit
 from harness.repair.record import audit_json
 from harness.reports.audit import audit_report
@@ -20,31 +19,19 @@ from harness.reports.audit import audit_report
     is_flag=True,
     help="Add the checks that close the holes, as a new variant. No existing file is touched.",
 )
-@search_options.tries
-@search_options.seed
+@options.search
 @options.as_json
-@options.root
-@options.jobs
-@options.unconfined
-def command(
-    name: str,
-    write: bool,
-    tries: int,
-    seed: int,
-    as_json: bool,
-    root: Path | None,
-    jobs: int | None,
-    unconfined: bool,
-) -> None:
+@options.workspace
+def command(name: str, write: bool, tries: int, seed: int, as_json: bool, **shared: Any) -> None:
     """Find wrong programs that the checks of CASE let through.
 
     Each mutant is the repaired code with one small fault. One that passes every check, and is
     wrong on another admitted input, is a hole. The exit status is 1 if a hole is left open, or if
     an implementation's results change between two runs.
     """
-    archive = Archive.find(root)
-    case = archive.case(name)
-    with Runner(jobs, unconfined=unconfined, private=archive.private) as runner:
+    workspace = Workspace(**shared)
+    case = workspace.archive.case(name)
+    with workspace.runner() as runner:
         result = audit(runner, case, tries, seed, write)
     console.say(audit_json(result) if as_json else audit_report(result, console.width()))
     sys.exit(0 if result.holds else 1)

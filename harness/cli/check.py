@@ -3,13 +3,13 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from harness.archive.store import Archive
-from harness.cli import console, options, search_options
+from harness.cli import console, options
+from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
-from harness.judging.runner import Runner
 from harness.model.case import Source
 from harness.repair.check import Checker
 from harness.repair.record import judgement_json
@@ -20,22 +20,10 @@ from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, read_file
 @click.command("check")
 @click.argument("name", metavar="CASE")
 @click.argument("file")
-@search_options.tries
-@search_options.seed
+@options.search
 @options.as_json
-@options.root
-@options.jobs
-@options.unconfined
-def command(
-    name: str,
-    file: str,
-    tries: int,
-    seed: int,
-    as_json: bool,
-    root: Path | None,
-    jobs: int | None,
-    unconfined: bool,
-) -> None:
+@options.workspace
+def command(name: str, file: str, tries: int, seed: int, as_json: bool, **shared: Any) -> None:
     """Judge FILE as a repair of CASE. With `-`, read it from standard input.
 
     If it passes every check, search for an input on which it is wrong. The exit status is 0 for
@@ -49,13 +37,14 @@ def command(
       failing     fails a check, and the case has no `buggy`
       invalid     does not load, lacks the function or uses a forbidden name
     """
-    archive = Archive.find(root)
+    workspace = Workspace(**shared)
+    archive = workspace.archive
     if file in archive.ids and os.path.isfile(name) and name not in archive.ids:
         cure = f"The case comes first: `harness check {file} {name}`."
         raise InputError(Problem(name, "this is a file, and not a case", cure))
     case = archive.case(name)
     candidate = _piped() if file == "-" else Source(file, read_file(Path(file), MAX_SOURCE_BYTES))
-    with Runner(jobs, unconfined=unconfined, private=archive.private) as runner:
+    with workspace.runner() as runner:
         judgement = Checker(runner, case).check(candidate, tries, seed)
     console.say(
         judgement_json(judgement) if as_json else judgement_report(judgement, console.width())

@@ -8,6 +8,7 @@ import click
 
 from harness.cli import console, options
 from harness.commands.grade import GradeOptions, grade
+from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.grading.results.counts import USUAL_KS
 from harness.grading.results.driver import Finished
@@ -52,18 +53,20 @@ _SECONDS_BETWEEN_DRAWS = 0.1
     "own limit. 1 is fastest, and changes scores but no verdict.",
 )
 @options.as_json
-@options.root
-@options.jobs
+@options.workspace
 @options.scheduler
-@options.unconfined
-def command(as_json: bool, out: Path, **others: Any) -> None:
+def command(
+    as_json: bool, out: Path, root: Path | None, jobs: int | None, unconfined: bool, **others: Any
+) -> None:
     """Grade a class (files, folders, zips) or model samples (JSON Lines, also gzipped).
 
     Both get results.jsonl and summary.json. A class also gets a gradebook, an overview and each
     student's feedback; samples get pass@k. If a run is stopped, the same command goes on from
     there. The exit status is 0 when everything was graded, whatever the grades.
     """
-    summary = grade(GradeOptions(out=out, **others), _with_progress)
+    summary = grade(
+        Workspace(root, jobs, unconfined), GradeOptions(out=out, **others), _with_progress
+    )
     if summary.newly_set_aside:
         console.complain(
             "note: the results now cover only this input, and leave out "

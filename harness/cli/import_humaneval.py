@@ -2,15 +2,16 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from harness.archive.store import Archive
 from harness.cli import console, options
+from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.importers.humaneval.convert import import_tasks
 from harness.importers.humaneval.problems import read_tasks
-from harness.judging.runner import Runner
 from harness.model.case import Case, Role
 from harness.support.files import as_typed
 from harness.values.show import visible
@@ -21,12 +22,8 @@ from harness.values.show import visible
     "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
 )
 @click.option("--force", is_flag=True, help="Replace cases that exist already and differ.")
-@options.root
-@options.jobs
-@options.unconfined
-def command(
-    files: tuple[Path, ...], force: bool, root: Path | None, jobs: int | None, unconfined: bool
-) -> None:
+@options.workspace
+def command(files: tuple[Path, ...], force: bool, **shared: Any) -> None:
     """Make a case of each problem in the format of HumanEval or HumanEvalPack.
 
     A FILE is JSON Lines, gzipped or not. The task HumanEval/0 becomes the case HumanEval-0, with
@@ -35,9 +32,10 @@ def command(
     A problem whose test cannot keep its meaning is refused by name. The others are imported, and
     the exit status is 2.
     """
-    archive = Archive.find(root, may_be_new=True)
+    workspace = Workspace(**shared, may_be_new=True)
+    archive = workspace.archive
     tasks = read_tasks(files)
-    with Runner(jobs, unconfined=unconfined, private=[*archive.private, *files]) as runner:
+    with workspace.runner(*files) as runner:
         done = import_tasks(tasks, archive, runner, force)
     console.complain(*(f"note: {note}" for each in done.imported for note in each.notes))
     console.complain(*done.problems)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
-from harness.archive.store import Archive
 from harness.cli import options
 from harness.cli.console import say, width
+from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.importers.new import notes_on, write_from_calls, write_starter
-from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.reports.wording import call_text
 from harness.support.files import as_typed
@@ -35,17 +35,9 @@ _MOST_CHECKS_SHOWN = 40
     help="One Python call on each line. A comment after a call names its check.",
 )
 @click.option("--force", is_flag=True, help="Replace the case, and all its files, if it exists.")
-@options.root
-@options.jobs
-@options.unconfined
+@options.workspace
 def command(
-    case_id: str,
-    solution: Path | None,
-    calls: Path | None,
-    force: bool,
-    root: Path | None,
-    jobs: int | None,
-    unconfined: bool,
+    case_id: str, solution: Path | None, calls: Path | None, force: bool, **shared: Any
 ) -> None:
     """Start a case that runs as it is and shows what to edit.
 
@@ -53,9 +45,10 @@ def command(
     """
     if (solution is None) != (calls is None):
         raise click.UsageError("--from and --calls go together: a solution, and the calls to make.")
-    archive = Archive.find(root, may_be_new=True)
+    workspace = Workspace(**shared, may_be_new=True)
+    archive = workspace.archive
     if solution and calls:
-        with Runner(jobs, unconfined=unconfined, private=archive.private) as runner:
+        with workspace.runner() as runner:
             case, files = write_from_calls(archive, case_id, solution, calls, runner, force)
         for line in (*_recorded(case), *notes_on(case)):
             say(line)

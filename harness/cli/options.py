@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
+
+from harness.repair.results import DEFAULT_TRIES
 
 root = click.option(
     "--root",
@@ -10,14 +13,14 @@ root = click.option(
     metavar="DIR",
     help="The archive. By default, the nearest folder upward that holds fixtures/.",
 )
-jobs = click.option(
+_jobs = click.option(
     "--jobs",
     "-j",
     type=click.IntRange(1, 1024),
     metavar="N",
     help="How many processes run at once. By default, one for each core.",
 )
-unconfined = click.option(
+_unconfined = click.option(
     "--unconfined",
     is_flag=True,
     help="Run without Landlock and seccomp. Only for code that you trust.",
@@ -34,3 +37,28 @@ as_json = click.option(
     help="Print one JSON document and nothing else. It shows hidden checks.",
 )
 cases = click.argument("names", nargs=-1, metavar="[CASE]...")
+_tries = click.option(
+    "--tries",
+    type=click.IntRange(0),
+    default=DEFAULT_TRIES,
+    show_default=True,
+    metavar="N",
+    help="The most inputs that a search tries. 0 turns the search off.",
+)
+_seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Another seed gives other inputs.",
+)
+
+
+def workspace(command: Any) -> Any:
+    """Add the options that are the arguments of a `Workspace`."""
+    return root(_jobs(_unconfined(command)))
+
+
+def search(command: Any) -> Any:
+    return _tries(_seed(command))

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import click
 
-from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.commands.report import write_report
+from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem, counted
 from harness.model.results import CaseRun, Status
 from harness.reports import terminal, wording
@@ -32,7 +33,7 @@ _TIERS = {tier.value: tier for tier in Tier} | {"members": Tier.MEMBER}
     "--out",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Where to write. By default, reports/ in the archive.",
+    help="Where to write. By default, reports/ in the workspace.archive.",
 )
 @click.option(
     "--tier",
@@ -48,17 +49,9 @@ _TIERS = {tier.value: tier for tier in Tier} | {"members": Tier.MEMBER}
     metavar="URL",
     help=f"Where a held repair's notice links to. {CASE_PLACEHOLDER} stands for the case's id.",
 )
-@options.root
-@options.jobs
-@options.unconfined
+@options.workspace
 def command(
-    names: tuple[str, ...],
-    out: Path | None,
-    tier: str,
-    sign_in_url: str,
-    root: Path | None,
-    jobs: int | None,
-    unconfined: bool,
+    names: tuple[str, ...], out: Path | None, tier: str, sign_in_url: str, **shared: Any
 ) -> None:
     """Run each CASE (by default, all) and write its page, as Markdown and in a static site.
 
@@ -66,15 +59,12 @@ def command(
     and makes the exit status 1.
     """
     _validate_url(sign_in_url)
-    archive = Archive.find(root)
-    asked = archive.select(names)
-    out = Path(os.path.abspath(out)) if out else archive.root / "reports"
+    workspace = Workspace(**shared)
+    asked = workspace.archive.select(names)
+    out = Path(os.path.abspath(out)) if out else workspace.archive.root / "reports"
     settings = Settings(_TIERS[tier], sign_in_url, bool(os.environ.get("SOURCE_DATE_EPOCH")))
     statuses = Counter[Status]()
-    watch = partial(_show_progress, statuses)
-    listed = write_report(
-        archive, asked, out, settings, jobs=jobs, unconfined=unconfined, watch=watch
-    )
+    listed = write_report(workspace, asked, out, settings, partial(_show_progress, statuses))
     console.say(_summary(statuses, listed, out, settings.tier))
     sys.exit(1 if statuses[Status.BROKEN] else 0)
 

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import click
 
-from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.commands.run import running
+from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.model import record
 from harness.model.results import CaseRun, Conditions, Status
@@ -37,39 +38,27 @@ _MOST_CASES_WITH_TABLES = 5
     metavar="FILE",
     help="Also write JUnit XML. It shows hidden checks.",
 )
-@options.root
-@options.jobs
+@options.workspace
 @options.scheduler
-@options.unconfined
 def command(
     names: tuple[str, ...],
     variant: int | None,
     tables: str | None,
     as_json: bool,
     junit_file: Path | None,
-    root: Path | None,
-    jobs: int | None,
     scheduler: str | None,
-    unconfined: bool,
+    **shared: Any,
 ) -> None:
     """Run every implementation of each CASE (by default, all) and print the tables.
 
     A role is a claim: `buggy` and `partial` must load and fail a check, and `repaired` must pass
     them all. If a claim does not hold, the case is broken and the exit status is 1.
     """
-    archive = Archive.find(root)
-    ids = archive.select(names)
+    workspace = Workspace(**shared)
+    ids = workspace.archive.select(names)
     tables = tables or ("first" if len(ids) <= _MOST_CASES_WITH_TABLES else "none")
     with (
-        running(
-            archive,
-            ids,
-            variant,
-            jobs=jobs,
-            scheduler=scheduler,
-            unconfined=unconfined,
-            warn=console.complain,
-        ) as (runs, conditions),
+        running(workspace, scheduler, ids, variant, console.complain) as (runs, conditions),
         replacing(junit_file) if junit_file else nullcontext() as xml,
     ):
         if xml:
@@ -77,7 +66,7 @@ def command(
         runs = _as_json(runs, conditions) if as_json else _as_tables(runs, conditions, tables)
         statuses = Counter(run.status for run in runs)
     if not as_json:
-        console.say(_summary(statuses, tables, variant, unconfined))
+        console.say(_summary(statuses, tables, variant, workspace.unconfined))
     sys.exit(1 if statuses[Status.BROKEN] else 0)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.archive.store import Archive
 from harness.cluster.connection import Cluster
 from harness.cluster.work import ClusterBackend
+from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
 from harness.grading.backend import Backend, LocalBackend, with_max_deaths
 from harness.grading.catalogue import Catalogue
@@ -21,7 +21,6 @@ from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.layout import SUMMARY
 from harness.grading.results.lines import LineFormat, student_rows
 from harness.grading.samples.reader import Samples
-from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.results import CaseRun
 from harness.reports.grades import summary as summary_text
@@ -40,10 +39,7 @@ class GradeOptions:
     student: str | None
     ks: Sequence[int]
     max_deaths: int | None
-    root: Path | None
-    jobs: int | None
     scheduler: str | None
-    unconfined: bool
 
 
 class GradeSummary(NamedTuple):
@@ -52,9 +48,9 @@ class GradeSummary(NamedTuple):
     newly_set_aside: int
 
 
-def grade(options: GradeOptions, progress: Progress) -> GradeSummary:
+def grade(workspace: Workspace, options: GradeOptions, progress: Progress) -> GradeSummary:
     with ExitStack() as closing:
-        job = _Job(options, progress, closing)
+        job = _Job(workspace, options, progress, closing)
         summary, text = job.grade_class() if job.is_class else job.grade_samples()
         document = json.dumps(summary, indent=2, allow_nan=False)
         job.folder.write(SUMMARY, document + "\n")
@@ -73,9 +69,11 @@ def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
 class _Job:
     """One run. The zips and the locked results folder stay open until `closing` ends."""
 
-    def __init__(self, options: GradeOptions, progress: Progress, closing: ExitStack) -> None:
+    def __init__(
+        self, workspace: Workspace, options: GradeOptions, progress: Progress, closing: ExitStack
+    ) -> None:
         self._options, self._progress, self._closing = options, progress, closing
-        self._archive = Archive.find(options.root)
+        self._workspace, self._archive = workspace, workspace.archive
         self._catalogue = Catalogue(self._archive)
         self._chosen = list(dict.fromkeys(map(self._catalogue.select, options.names)))
         self.is_class = not are_samples(options.paths, options.out)
@@ -112,7 +110,7 @@ class _Job:
     def _grade(
         self, ids: Sequence[str], submissions: Iterable[Submission], count: int
     ) -> tuple[OutcomeCounts, list[CaseRun]]:
-        with Workers(self._options.jobs, len(ids)) as workers:
+        with Workers(self._workspace.jobs, len(ids)) as workers:
             loaded = self._archive.cases(ids, workers)
             cases = [with_max_deaths(case, self._options.max_deaths) for case in loaded]
         with ExitStack() as running:
@@ -127,9 +125,9 @@ class _Job:
 
     def _start_backend(self, cases: list[Case], running: ExitStack) -> Backend:
         options = self._options
-        private = [*self._archive.private, *options.paths, options.out]
         if options.scheduler is None:
-            runner = Runner(options.jobs, unconfined=options.unconfined, private=private)
+            runner = self._workspace.runner(*options.paths, options.out)
             return LocalBackend(running.enter_context(runner), cases, whole_runs=self.is_class)
-        cluster = Cluster(options.scheduler, unconfined=options.unconfined, private=private)
+        private = [*self._archive.private, *options.paths, options.out]
+        cluster = Cluster(options.scheduler, unconfined=self._workspace.unconfined, private=private)
         return ClusterBackend(running.enter_context(cluster), cases, whole_runs=self.is_class)

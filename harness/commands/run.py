@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from harness.archive.store import Archive
 from harness.cluster.work import ClusterRunner
+from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
-from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.results import CaseRun, Conditions
 from harness.support.workers import Workers
@@ -14,19 +13,17 @@ from harness.support.workers import Workers
 
 @contextmanager
 def running(
-    archive: Archive,
+    workspace: Workspace,
+    scheduler: str | None,
     ids: list[str],
     variant: int | None,
-    *,
-    jobs: int | None,
-    scheduler: str | None,
-    unconfined: bool,
     warn: Callable[[str], None],
 ) -> Iterator[tuple[Iterator[CaseRun], Conditions]]:
     """The runs are made as they are read, so read them inside the `with` block."""
+    archive, unconfined = workspace.archive, workspace.unconfined
     with (
-        Workers(jobs, len(ids)) as workers,
-        Runner(jobs, unconfined=unconfined, private=archive.private)
+        Workers(workspace.jobs, len(ids)) as workers,
+        workspace.runner()
         if scheduler is None
         else ClusterRunner(scheduler, unconfined=unconfined, private=archive.private) as runner,
     ):

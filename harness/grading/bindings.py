@@ -7,7 +7,7 @@ import sys
 from collections.abc import Container, Iterator
 from enum import IntEnum
 
-from harness.support.syntax import tree_of
+from harness.support.syntax import is_main_test, name_bound_by, tree_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -21,17 +21,6 @@ class Binding(IntEnum):
     POSSIBLE = 2
     INDIRECT = 3
     DEFINED = 4
-
-
-def name_bound_by(node: ast.AST) -> str:
-    match node:
-        case ast.alias(name, other_name):
-            return other_name or name.partition(".")[0]
-        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(_, str(name)):
-            return name
-        case ast.MatchAs(_, str(name)):
-            return name
-    return node.name if isinstance(node, Definition) else ""
 
 
 def module_level(*statements: ast.stmt) -> Iterator[ast.AST]:
@@ -90,9 +79,4 @@ def _is_filler(statement: ast.stmt) -> bool:
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.If(
-            ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []
-        ):
-            return True
-    return False
+    return isinstance(statement, ast.If) and is_main_test(statement.test) and not statement.orelse

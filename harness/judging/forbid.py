@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from harness.model.case import Source
 from harness.model.results import Failure, FailureKind
-from harness.support.syntax import TooComplexError, parse
+from harness.support.syntax import TooComplexError, is_main_test, parse
 from harness.values.show import shorten
 
 _LOOKUPS_BY_TEXT = {"__import__": 0, "import_module": 0, "getattr": 1}
@@ -266,7 +266,4 @@ def _if_it_acts(annotation: ast.expr | None) -> ast.expr | None:
 
 
 def _is_never_true(test: ast.expr) -> bool:
-    match test:
-        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
-            return True
-    return isinstance(test, ast.Constant) and not test.value
+    return is_main_test(test) or (isinstance(test, ast.Constant) and not test.value)

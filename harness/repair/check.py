@@ -21,17 +21,17 @@ class Checker:
     """Verifies a case once, and then judges any number of candidates. Thread-safe."""
 
     def __init__(self, runner: Runner, case: Case) -> None:
-        self._runner, self.case = runner, case
+        self.runner, self.case = runner, case
         self.judge, self.run = runner.verified(case)
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference(self._runner.sandbox, self.judge, self.run)
+        return Reference(self.judge, self.run)
 
     def check(self, candidate: Source, tries: int = DEFAULT_TRIES, seed: int = 0) -> Judgement:
         """`tries` bounds the inputs of the search for a counterexample; with 0 there is none."""
         refuse_negative(tries=tries, seed=seed)
-        observations = self._runner.sandbox.run(observe_submission(self.judge, candidate))
+        observations = self.runner.sandbox.run(observe_submission(self.judge, candidate))
         buggy = self.case.first(Role.BUGGY)
         pairs = (
             list(zip(observations_of(self.run, buggy.name), observations, strict=True))
@@ -63,7 +63,7 @@ class Checker:
         return Judgement(
             self.case,
             candidate,
-            self._runner.conditions,
+            self.runner.conditions,
             verdict,
             observations,
             fixed,

@@ -3,17 +3,16 @@
 import ast
 from collections.abc import Iterator
 
+from harness.support.syntax import is_main_test
+
 _INERT_FIELDS = ("annotation", "returns", "type_params", "msg")
 
 
 def is_inert(node: ast.AST) -> bool:
     """A docstring, or a block that runs only when the file is a script."""
-    match node:
-        case ast.Expr(ast.Constant()):
-            return True
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
-            return True
-    return False
+    if isinstance(node, ast.If):
+        return is_main_test(node.test)
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def live_nodes(tree: ast.AST, without: type = ast.JoinedStr) -> Iterator[ast.AST]:

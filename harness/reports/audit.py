@@ -16,12 +16,13 @@ _DIFF_HEADER_LINES = 2
 
 
 def audit_report(audit: Audit, width: int) -> str:
+    unsteady = [f"{name}.py: {check_names(checks)}" for name, checks in audit.unsteady.items()]
     sections = [
         terminal.case_title(audit.case, width),
         *(_survivor(each, audit, width) for each in sorted(audit.survivors, key=_rank)),
         *_gaps(audit, width),
         *_listed("Checks that repeat across variants", _repeats(audit), width),
-        *_listed("Results that changed between two runs", _nondeterministic(audit), width),
+        *_listed("Results that changed between two runs", unsteady, width),
         _conclusion(audit, width),
     ]
     return "\n\n".join(sections)
@@ -34,12 +35,8 @@ def _rank(survivor: Survivor) -> int:
 def _survivor(survivor: Survivor, audit: Audit, width: int) -> str:
     name, findings = audit.reference.name, survivor.search
     label = ("Hole", "Lead", "No difference found")[_rank(survivor)]
-    lines = [
-        style(
-            terminal.wrap(visible(f"{label} · {name}:{survivor.line} · {survivor.change}"), width),
-            bold=True,
-        )
-    ]
+    title = visible(f"{label} · {name}:{survivor.line} · {survivor.change}")
+    lines = [style(terminal.wrap(title, width), bold=True)]
     for line in survivor.diff.rstrip("\n").split("\n")[_DIFF_HEADER_LINES:]:
         if colour := _DIFF_COLOURS.get(line[:1]):
             lines += [style(f"  {line[0]} {visible(line[1:].expandtabs(4))}", fg=colour)]
@@ -67,10 +64,6 @@ def _repeats(audit: Audit) -> list[str]:
     hidden = [check for group in audit.repeats if group[0].hidden for check in group]
     groups = [*(group for group in audit.repeats if not group[0].hidden), hidden]
     return [check_names(group) for group in groups if group]
-
-
-def _nondeterministic(audit: Audit) -> list[str]:
-    return [f"{name}.py: {check_names(checks)}" for name, checks in audit.unsteady.items()]
 
 
 def _conclusion(audit: Audit, width: int) -> str:

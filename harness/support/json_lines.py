@@ -92,10 +92,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
 
 
 def _lines(text: TextIO, file: str) -> Iterator[Entry | Problem]:
-    for number in count(1):
-        line = text.readline(MAX_OBJECT_CHARACTERS + 1)
-        if not line:
-            return
+    for number, line in enumerate(iter(lambda: text.readline(MAX_OBJECT_CHARACTERS + 1), ""), 1):
         if len(line) > MAX_OBJECT_CHARACTERS:
             yield Problem(f"{file}:{number}", _TOO_LONG, _CURE)
             return
@@ -137,24 +134,20 @@ class _Stream:
         self._buffer, self._at, self._line = "", 0, 1
 
     def objects(self) -> Iterator[Entry | Problem]:
+        items = count(1)
         try:
-            yield from self._array() if self._take("[") else self._sequence()
+            if not self._take("["):
+                while self._peek():
+                    yield self._value(next(items))
+                return
+            while not self._take("]"):
+                yield self._value(next(items))
+                if not self._take(",") and self._peek() != "]":
+                    raise self._error("a `,` or the array's closing `]` is missing")
+            if self._peek():
+                raise self._error("there is more text after the array's closing `]`")
         except InputError as error:
             yield from error.problems
-
-    def _sequence(self) -> Iterator[Entry | Problem]:
-        items = count(1)
-        while self._peek():
-            yield self._value(next(items))
-
-    def _array(self) -> Iterator[Entry | Problem]:
-        items = count(1)
-        while not self._take("]"):
-            yield self._value(next(items))
-            if not self._take(",") and self._peek() != "]":
-                raise self._error("a `,` or the array's closing `]` is missing")
-        if self._peek():
-            raise self._error("there is more text after the array's closing `]`")
 
     def _value(self, item: int) -> Entry | Problem:
         self._peek()

@@ -2,25 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import Protocol, TypeVar
-
-
-class _Pending(Protocol):
-    def done(self) -> bool: ...
-
-    def cancel(self) -> object: ...
-
+from concurrent.futures import Future
+from itertools import islice
+from typing import TypeVar
 
 Item = TypeVar("Item")
-Future = TypeVar("Future", bound=_Pending)
 
 
-def in_turn(futures: Iterable[Future], ahead: Callable[[], int]) -> Generator[Future]:
+def in_turn(futures: Iterable[Future[Item]], ahead: Callable[[], int]) -> Generator[Future[Item]]:
     """Yield futures in order, with at most `ahead()` of them started and not yet yielded.
 
     Taking a future from `futures` is what starts its work. Those that are left over are cancelled.
     """
-    pending: deque[Future] = deque()
+    pending: deque[Future[Item]] = deque()
     try:
         for future in futures:
             pending.append(future)
@@ -35,12 +29,7 @@ def in_turn(futures: Iterable[Future], ahead: Callable[[], int]) -> Generator[Fu
 
 def in_chunks(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
     """Chunks start small, so that a small job is shared out too, and grow to `most` items."""
-    chunk: list[Item] = []
-    size = 1
-    for item in items:
-        chunk.append(item)
-        if len(chunk) >= size:
-            yield chunk
-            chunk, size = [], min(most, size + 1 + size // 4)
-    if chunk:
+    rest, size = iter(items), 1
+    while chunk := list(islice(rest, size)):
         yield chunk
+        size = min(most, size + 1 + size // 4)

@@ -12,7 +12,7 @@ from referencing import Registry, Resource
 from harness.archive.schema import SCHEMAS
 from harness.archive.writer import value_text
 from harness.model.case import PROSE_FIELDS
-from harness.reports.site.highlight import Highlighter
+from harness.reports.site.highlight import highlight
 from harness.reports.site.marks import diff, mark_pair
 from harness.values.compare import Compare, Tolerance
 from harness.values.show import visible
@@ -167,9 +167,9 @@ def test_a_diff_is_unified():
 @given(st.lists(st.sampled_from([*"'\"\\#\n\t f{}<&", "'''", '"""', "def "])).map("".join))
 @example("1+" * 5000)
 def test_highlighting_keeps_the_source(source):
-    assert Html(str(Highlighter()(source + "\n"))).text == source + "\n"
+    assert Html(str(highlight(source + "\n"))).text == source + "\n"
 
 
 def test_a_string_keeps_its_colour_across_lines():
-    html = Highlighter()("x = '#'  # '''\nif '''\nif\n''': 1\n")
+    html = highlight("x = '#'  # '''\nif '''\nif\n''': 1\n")
     assert re.findall(r'<span class="(\w+)">if<', html) == ["keyword", "string"]

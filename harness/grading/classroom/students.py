@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from harness.errors import InputError, Problem, counted
@@ -211,9 +212,7 @@ class Classroom:
         )
 
     def _refuse_if_no_class(self, paths: Sequence[Path]) -> None:
-        names = [
-            each.name.lower() for student_files in self._files.values() for each in student_files
-        ]
+        names = [each.name.lower() for each in chain(*self._files.values())]
         place = as_typed(paths[0])
         if not self._files:
             raise InputError(Problem(place, "holds no submission", "Check the path."))
@@ -224,12 +223,7 @@ class Classroom:
     def _cases_named(self, paths: Sequence[Path]) -> list[str]:
         if len(self._catalogue.ids) == 1:
             return self._catalogue.ids
-        named = {
-            each.case
-            for student_files in self._files.values()
-            for each in student_files
-            if each.case
-        }
+        named = {each.case for each in chain(*self._files.values()) if each.case}
         if not named:
             cause = "no file is named after a case, so it is not clear what to grade"
             raise InputError(Problem(as_typed(paths[0]), cause, "Name it with `--case CASE`."))

@@ -101,7 +101,7 @@ class UploadLister:
         return is_results or os.path.realpath(folder) in self._excluded
 
     def file(self, path: str, parts: Parts) -> Iterator[Upload]:
-        return self._opened(Upload(parts, partial(_read_path, path)))
+        return self._opened(Upload(parts, partial(read_file, Path(path))))
 
     def zip(self, path: Path) -> Iterator[Upload]:
         """The zip that was named on the command line: if it is unsafe, nothing is graded."""
@@ -139,11 +139,11 @@ class UploadLister:
         """The files, and each folder above them once. A zip does not always list its folders."""
         folders: set[Parts] = set()
         for parts, member in members:
-            litter = next((i for i, name in enumerate(parts) if _is_ignored(name)), len(parts))
-            is_file = litter == len(parts) and not member.filename.endswith(("/", "\\"))
-            if litter < len(parts):
-                self.ignored.add("/".join(above + parts[: litter + 1]))
-            for length in range(1, litter + 1 - is_file):
+            kept = next((i for i, name in enumerate(parts) if _is_ignored(name)), len(parts))
+            is_file = kept == len(parts) and not member.filename.endswith(("/", "\\"))
+            if kept < len(parts):
+                self.ignored.add("/".join(above + parts[: kept + 1]))
+            for length in range(1, kept + 1 - is_file):
                 if parts[:length] not in folders:
                     folders.add(parts[:length])
                     yield above + parts[:length], None
@@ -185,10 +185,6 @@ def _name_of(member: zipfile.ZipInfo) -> str:
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
     return unicodedata.normalize("NFC", name)
-
-
-def _read_path(path: str, limit: int) -> bytes:
-    return read_file(Path(path), limit)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:

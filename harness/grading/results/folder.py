@@ -16,21 +16,7 @@ from typing import TYPE_CHECKING, Self
 
 from harness.errors import HarnessFault, InputError, Problem
 from harness.grading.model import GradeRecord
-from harness.grading.results.layout import (
-    EARLIER,
-    FEEDBACK,
-    GRADEBOOK,
-    GRADESCOPE,
-    MARKER,
-    OUTPUTS,
-    OVERVIEW,
-    RESULTS,
-    SET_ASIDE,
-    SUMMARY,
-    WRITTEN,
-    feedback_file,
-    gradescope_file,
-)
+from harness.grading.results import layout
 from harness.grading.results.lines import FORMAT, OPENING
 from harness.support.files import as_typed, replacing
 
@@ -54,7 +40,7 @@ class ResultsFolder:
         with self._writing(), ExitStack() as undo:
             undo.push(self._open)
             self._lock()
-            self._results = self._open.enter_context((self.path / RESULTS).open("a+b", 0))
+            self._results = self._open.enter_context((self.path / layout.RESULTS).open("a+b", 0))
             undo.pop_all()
         return self
 
@@ -66,11 +52,11 @@ class ResultsFolder:
         if os.path.lexists(self.path) and not self.path.is_dir():
             raise InputError(Problem(place, "this is not a folder", _ANOTHER_FOLDER))
         self.path.mkdir(parents=True, exist_ok=True)
-        taken = [name for name in OUTPUTS if os.path.lexists(self.path / name)]
+        taken = [name for name in layout.OUTPUTS if os.path.lexists(self.path / name)]
         if taken and not self._is_ours():
             cause = f"holds `{taken[0]}`, which `harness grade` did not write and would replace"
             raise InputError(Problem(place, cause, _ANOTHER_FOLDER))
-        marker = self._open.enter_context((self.path / MARKER).open("a+b", 0))
+        marker = self._open.enter_context((self.path / layout.MARKER).open("a+b", 0))
         try:
             fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -88,12 +74,12 @@ class ResultsFolder:
             raise InputError(Problem(place, cause, "Upgrade the harness, or choose a new folder."))
 
     def _is_ours(self) -> bool:
-        if (self.path / MARKER).exists():
+        if (self.path / layout.MARKER).exists():
             return True
         # Hidden files are easily lost when a folder is copied.
-        if not (self.path / RESULTS).is_file():
+        if not (self.path / layout.RESULTS).is_file():
             return False
-        with (self.path / RESULTS).open("rb") as results:
+        with (self.path / layout.RESULTS).open("rb") as results:
             return results.read(len(OPENING)) == OPENING.encode()
 
     @contextmanager
@@ -113,47 +99,52 @@ class ResultsFolder:
         )
 
     def lines(self) -> Iterator[bytes]:
-        with (self.path / RESULTS).open("rb") as results:
+        with (self.path / layout.RESULTS).open("rb") as results:
             yield from results
 
     def keep_first(self, size: int) -> None:
         """Set aside all results after the first `size` bytes, and the summary of them."""
         with self._writing():
-            (self.path / SUMMARY).unlink(missing_ok=True)
-            with (self.path / RESULTS).open("rb") as results:
+            (self.path / layout.SUMMARY).unlink(missing_ok=True)
+            with (self.path / layout.RESULTS).open("rb") as results:
                 results.seek(size)
                 if results.readline().endswith(b"\n"):
                     results.seek(size)
-                    with (self.path / EARLIER).open("ab") as earlier:
+                    with (self.path / layout.EARLIER).open("ab") as earlier:
                         # Its last line may be incomplete, so start a new one. If this run is
                         # stopped, `size` tells the next run how much was never moved.
                         earlier.write(b"\n%d\n" % size)
                         shutil.copyfileobj(results, earlier)
             self._results.truncate(size)
             self._kept_bytes = size
-            if (self.path / EARLIER).exists() or (self.path / SET_ASIDE).exists():
+            if (self.path / layout.EARLIER).exists() or (self.path / layout.SET_ASIDE).exists():
                 # Imported here, so that a first run does not wait for SQLite to load.
                 from harness.grading.results.earlier import EarlierResults
 
                 self._earlier = EarlierResults(
-                    self.path / EARLIER, self.path / SET_ASIDE, self._open
+                    self.path / layout.EARLIER, self.path / layout.SET_ASIDE, self._open
                 )
 
     def _remove_rendered(self) -> None:
         """Remove what earlier runs rendered, and nothing that a user has put beside it."""
-        record = self.path / WRITTEN
+        record = self.path / layout.WRITTEN
         written = set(record.read_bytes().splitlines(keepends=True) if record.exists() else ())
-        for pattern in (GRADEBOOK, OVERVIEW, feedback_file("*"), gradescope_file("*")):
+        for pattern in (
+            layout.GRADEBOOK,
+            layout.OVERVIEW,
+            layout.feedback_file("*"),
+            layout.gradescope_file("*"),
+        ):
             for path in list(self.path.glob(pattern)):
                 if _entry(str(path.relative_to(self.path))) in written:
                     path.unlink()
         draft = f".{'[0-9a-f]' * 12}.tmp"
-        for pattern in (draft, f"{FEEDBACK}/{draft}", f"{GRADESCOPE}/*/{draft}"):
+        for pattern in (draft, f"{layout.FEEDBACK}/{draft}", f"{layout.GRADESCOPE}/*/{draft}"):
             for path in list(self.path.glob(pattern)):
                 path.unlink()
-        students = self.path.glob(f"{GRADESCOPE}/*")
-        ours = [each for each in students if _entry(gradescope_file(each.name)) in written]
-        for folder in (*ours, self.path / GRADESCOPE, self.path / FEEDBACK):
+        students = self.path.glob(f"{layout.GRADESCOPE}/*")
+        ours = [each for each in students if _entry(layout.gradescope_file(each.name)) in written]
+        for folder in (*ours, self.path / layout.GRADESCOPE, self.path / layout.FEEDBACK):
             if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
                 folder.rmdir()
         record.unlink(missing_ok=True)
@@ -173,8 +164,8 @@ class ResultsFolder:
     def write(self, name: str, text: str) -> None:
         """Write one of the rendered files, whole or not at all."""
         with self._writing():
-            if name != SUMMARY:
-                with (self.path / WRITTEN).open("ab") as record:
+            if name != layout.SUMMARY:
+                with (self.path / layout.WRITTEN).open("ab") as record:
                     record.write(_entry(name))
             with replacing(self.path / name) as file:
                 file.write(text.encode(errors="backslashreplace"))
@@ -185,7 +176,7 @@ class ResultsFolder:
             self._remove_rendered()
         if not self._earlier:
             return
-        kept = self.path / SET_ASIDE
+        kept = self.path / layout.SET_ASIDE
         with self._writing():
             with replacing(kept) as file:
                 self.newly_set_aside = self._earlier.copy_unused(
@@ -193,7 +184,7 @@ class ResultsFolder:
                 )
             if not kept.stat().st_size:
                 kept.unlink()
-            (self.path / EARLIER).unlink(missing_ok=True)
+            (self.path / layout.EARLIER).unlink(missing_ok=True)
 
 
 def _entry(name: str) -> bytes:

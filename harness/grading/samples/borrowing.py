@@ -4,8 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterable, Iterator
 
-from harness.grading.bindings import module_level, name_bound_by
-from harness.support.syntax import tree_of
+from harness.grading.bindings import module_level
+from harness.support.syntax import name_bound_by, tree_of
 
 
 def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:

@@ -22,7 +22,7 @@ from harness.importers.page.running import Captured, Row, Table, capture, own_ta
 from harness.importers.page.table import verify_table
 from harness.judging.runner import Runner
 from harness.model.case import Case, Check, Implementation, Role, Source
-from harness.model.results import Observation, Status
+from harness.model.results import Observation
 from harness.values.codec import encode
 from harness.values.show import show, show_pair, visible
 
@@ -31,12 +31,8 @@ from harness.values.show import show, show_pair, visible
 class Imported:
     """A verified case as its files, what was verified, and what its user should know."""
 
-    id: str
+    case: Case
     files: dict[str, bytes]
-    status: Status
-    implementations: tuple[str, ...]
-    variants: int
-    checks: int
     hashes: int
     tables: int
     notes: tuple[str, ...]
@@ -86,10 +82,8 @@ def _convert(runner: Runner, page: Page) -> Imported:
         with errors_at(stage.place):
             parts = dissect(stage.script)
             captured = capture(runner.sandbox, parts)
-            numbers = [variant.number for variant in captured.variants]
-            stages.append(
-                _StageRun(stage, parts, captured, own_tables(runner.sandbox, parts, numbers))
-            )
+            tables = own_tables(runner.sandbox, parts, [each.number for each in captured.variants])
+            stages.append(_StageRun(stage, parts, captured, tables))
             _verify_published(page, stages[-1])
             _verify_same_checks(stages[0], stages[-1])
     first = stages[0].parts
@@ -104,17 +98,9 @@ def _convert(runner: Runner, page: Page) -> Imported:
     _verify_case(runner, case, page, stages)
     files = case_files(case)
     files[f"fixtures/{case.id}/case.yaml"] += _origin(page, case).encode()
-    return Imported(
-        case.id,
-        files,
-        Status.VERIFIED if case.first(Role.REPAIRED) else Status.UNREPAIRED,
-        tuple(each.name for each in case.implementations),
-        len(case.variants),
-        len(case.checks),
-        sum(1 for stage in page.stages if stage.published),
-        sum(ran.is_complete(number) for ran in stages for number in ran.tables),
-        tuple(_notes(case, stages[0])),
-    )
+    hashes = sum(1 for stage in page.stages if stage.published)
+    reproduced = sum(ran.is_complete(number) for ran in stages for number in ran.tables)
+    return Imported(case, files, hashes, reproduced, tuple(_notes(case, stages[0])))
 
 
 def _verify_published(page: Page, ran: _StageRun) -> None:

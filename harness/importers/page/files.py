@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.archive.install import validate_case_id
+from harness.archive.store import collecting
 from harness.errors import InputError, Problem
 from harness.importers.page.model import Page, Stage
 from harness.importers.page.text import is_page, read_page
@@ -22,11 +23,9 @@ def read_pages(paths: Sequence[Path], case_id: str | None, problems: list[Proble
     """What is wrong with a file goes into `problems`, and the other files are still read."""
     pages: dict[str, Page] = {}
     for path in dict.fromkeys(paths):
-        try:
+        with collecting(problems):
             page = _read(path, case_id)
             pages[page.id] = _joined(pages[page.id], page) if page.id in pages else page
-        except InputError as error:
-            problems += error.problems
     return list(pages.values())
 
 

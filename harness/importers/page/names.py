@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator
 
+from harness.support.syntax import name_bound_by
+
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -32,18 +34,8 @@ def in_one_scope(node: ast.AST) -> Iterator[ast.AST]:
 
 def binds(*nodes: ast.AST) -> set[str]:
     """The names that get a value in the scope where the nodes stand."""
-    names = set()
-    for node in (inner for outer in nodes for inner in in_one_scope(outer)):
-        match node:
-            case ast.Name(name, ast.Store()) | ast.ExceptHandler(name=str(name)):
-                names.add(name)
-            case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
-                names.add(name)
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                names.add(name)
-            case ast.alias(name, alias):
-                names.add(alias or name.partition(".")[0])
-    return names
+    found = (inner for outer in nodes for inner in in_one_scope(outer))
+    return set(map(name_bound_by, found)) - {""}
 
 
 def own_names(scope: ast.AST) -> set[str]:

@@ -48,13 +48,13 @@ def _ask(sandbox: Sandbox, function: str, script: str, numbers: Sequence[int]) -
         load_script("importers/page", "page_scripts"),
         before=(load_script("importers", "plain_values"),),
     )
-    results = sandbox.call(module, calls, _LIMITS) if calls else []
-    for number, result in zip(numbers, results, strict=True):
+    results = dict(zip(numbers, sandbox.call(module, calls, _LIMITS), strict=True))
+    for number, result in results.items():
         if result.failure:
             raise PageError(
                 f"the script cannot be run for variant {number}: {result.failure.summary}"
             )
-    return {number: result.value for number, result in zip(numbers, results, strict=True)}
+    return {number: result.value for number, result in results.items()}
 
 
 def own_tables(sandbox: Sandbox, parts: Parts, numbers: Sequence[int]) -> dict[int, Table]:

@@ -77,7 +77,8 @@ def read_page(text: str, file: str) -> Page:
                 _damaged(f"stage {number} should stand here, and is missing")
             stages.append(_stage(text[heading.end() : end], place, _ROLES[heading[2].lower()]))
     foot = _HASH.split(plain[headings[-1].end() :], maxsplit=1)[-1]
-    settings = _titles(head[identity.end() : mark.start()], identity[2], file)
+    with errors_at(file):
+        settings = _titles(head[identity.end() : mark.start()], identity[2])
     settings |= _sections(head[mark.end() :])
     settings["mechanism"] = _mechanism(settings)
     if _HELD.search(foot) or identity[3].lower() != "open access":
@@ -129,15 +130,14 @@ def _prose(text: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _titles(text: str, category: str, file: str) -> dict[str, str]:
+def _titles(text: str, category: str) -> dict[str, str]:
     numbered = re.search(r" · case \d+" + _END, text, re.MULTILINE)
     if numbered:
         title, summary = text[: numbered.start()], text[numbered.end() :]
     else:
         title, _, summary = text.strip().partition("\n")
     if not title.strip():
-        with errors_at(file):
-            _damaged("the title is missing")
+        _damaged("the title is missing")
     return {"title": " ".join(title.split()), "summary": _prose(summary), "category": category}
 
 

@@ -35,11 +35,11 @@ def audit(
     checker = Checker(runner, case)
     reference = checker.reference.source
     made = _mutants_of(checker)
-    findings = _search_each(runner, checker, _surviving(runner, checker, made), tries, seed)
-    closing = _closing(runner, checker, findings, ())
+    findings = _search_each(checker, _surviving(checker, made), tries, seed)
+    closing = _closing(checker, findings, ())
     written = None
     if write and closing:
-        closing = _until_closed(runner, case, findings, closing, tries, seed)
+        closing = _until_closed(checker, findings, closing, tries, seed)
         written = case.folder / f"variant-{closing[0].variant}.yaml"
         with replacing(written) as file:
             file.write((_HEADER.format(reference.name) + variant_text(closing, case)).encode())
@@ -66,27 +66,27 @@ def _mutants_of(checker: Checker) -> list[Mutant]:
         raise InputError(Problem(place, cause, cure)) from None
 
 
-def _surviving(runner: Runner, checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:
+def _surviving(checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:
     usual, quick = checker.case.limits, quick_limits(checker.judge, checker.reference.source)
     seconds = min(usual.cpu_seconds, _HANG_TIME_FACTOR * quick.cpu_seconds)
     limits = replace(usual, cpu_seconds=seconds, max_deaths=1)
-    passes = runner.map(lambda m: all_passed(checker.judge.observe(m.source, limits)), made)
+    passes = checker.runner.map(lambda m: all_passed(checker.judge.observe(m.source, limits)), made)
     return [mutant for mutant, passed in zip(made, passes, strict=True) if passed]
 
 
 def _search_each(
-    runner: Runner, checker: Checker, survivors: Sequence[Mutant], tries: int, seed: int
+    checker: Checker, survivors: Sequence[Mutant], tries: int, seed: int
 ) -> dict[Mutant, Findings]:
     if not survivors:
         return {}
     probes = Probes(checker.reference, checker.reference.source, tries, seed)
     batches = list(probes)
-    found = runner.map(lambda mutant: search(probes, mutant.source, batches), survivors)
+    found = checker.runner.map(lambda mutant: search(probes, mutant.source, batches), survivors)
     return dict(zip(survivors, found, strict=True))
 
 
 def _closing(
-    runner: Runner, checker: Checker, findings: dict[Mutant, Findings], chosen: tuple[Check, ...]
+    checker: Checker, findings: dict[Mutant, Findings], chosen: tuple[Check, ...]
 ) -> tuple[Check, ...]:
     """Add counterexamples to `chosen` until every hole fails one, the most useful first."""
     proofs = {
@@ -101,7 +101,7 @@ def _closing(
         wrong = [o.check for o in observations if o.outcome in (Outcome.FAILED, Outcome.ERROR)]
         return {check.call.key for check in (proofs[mutant], *wrong)}
 
-    holes = list(runner.map(failed_by, proofs))
+    holes = list(checker.runner.map(failed_by, proofs))
     number = chosen[0].variant if chosen else checker.case.variants[-1].number + 1
     while holes:
         best = max(candidates, key=lambda check: sum(check.call.key in hole for hole in holes))
@@ -112,8 +112,7 @@ def _closing(
 
 
 def _until_closed(
-    runner: Runner,
-    case: Case,
+    checker: Checker,
     findings: dict[Mutant, Findings],
     closing: tuple[Check, ...],
     tries: int,
@@ -124,21 +123,22 @@ def _until_closed(
     The next audit would vary the new checks' inputs, and so could find holes that this one missed.
     `findings` is updated with them.
     """
+    case = checker.case
     for _ in findings:
         longer = replace(case, variants=(*case.variants, Variant(closing[0].variant, closing)))
         try:
-            checker = Checker(runner, longer)
+            checker = Checker(checker.runner, longer)
         except InputError:
             cause = "the repaired code passes the new checks one by one, but not in a row"
             cure = "Look for state that it keeps between calls. Nothing was written."
             raise InputError(Problem(case.id, cause, cure)) from None
-        survivors = _surviving(runner, checker, list(findings))
-        found = _search_each(runner, checker, survivors, tries, seed)
+        survivors = _surviving(checker, list(findings))
+        found = _search_each(checker, survivors, tries, seed)
         holes = {mutant: each for mutant, each in found.items() if each.counterexample}
         if not holes:
             break
         findings.update(holes)
-        closing = _closing(runner, checker, holes, closing)
+        closing = _closing(checker, holes, closing)
     return closing
 
 

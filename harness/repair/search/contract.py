@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from harness.errors import InputError
 from harness.judging.hooks import Hooks
@@ -44,10 +43,16 @@ class Contract:
         """Up to `count` inputs of the strategy. There are none if `inputs` returns None."""
         if "inputs" not in self._hooks.defined:
             return []
-        found = []
+        found, usual = [], self._hooks.limits
+        limits = replace(usual, cpu_seconds=_TIME_FACTOR * usual.cpu_seconds)
+        script = load_script("repair/search", "draw_inputs")
         for start in range(0, count, _DRAWN_AT_ONCE):
             arguments = function, seed * count + start, min(_DRAWN_AT_ONCE, count - start)
-            found += [Call(function, args) for args in self._ask(Call("_harness_draw", arguments))]
+            result = self._hooks.call(script, Call("_harness_draw", arguments), limits)
+            if result.failure:
+                cure = "Fix the strategy. No verdict was given."
+                raise self._hooks.fault("`inputs` fails", result.failure, "inputs", cure)
+            found += [Call(function, args) for args in result.value]
         if invalid := next((call for call in found if HOLDS_AN_OBJECT in call.key), None):
             shown = show_call(function, invalid.args, {}, 200)
             cause = f"`inputs` drew what is not a plain value: {shown}"
@@ -59,12 +64,3 @@ class Contract:
         cause = f"{subject} none of what `inputs` draws, such as {shown}"
         cure = "Draw a tuple with one item for each argument. No verdict was given."
         return self._hooks.fault(cause, hook="inputs", cure=cure)
-
-    def _ask(self, call: Call) -> Any:
-        limits = self._hooks.limits
-        limits = replace(limits, cpu_seconds=_TIME_FACTOR * limits.cpu_seconds)
-        result = self._hooks.call(load_script("repair/search", "draw_inputs"), call, limits)
-        if result.failure:
-            cure = "Fix the strategy. No verdict was given."
-            raise self._hooks.fault("`inputs` fails", result.failure, "inputs", cure)
-        return result.value

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 from harness.judging.judge import Judge, module_for
 from harness.model.case import Call, Check, Limits, Role, Source
 from harness.model.results import CaseRun, Failure, Outcome, all_passed
 from harness.repair.search.contract import Contract
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
-from harness.sandbox.pool import Sandbox
 from harness.sandbox.reply import StepResult
 from harness.values.compare import Compare, Tolerance
 
@@ -20,12 +18,6 @@ _REPEATS = 20
 # Right programs that add up in another order differ by about this much.
 _ROUNDING = 1e-9
 _ROUNDING_OF_AN_ARGUMENT = 1e-14
-# The failures that end the process.
-
-
-class Answered(NamedTuple):
-    checks: list[Check]
-    fatal: list[Call]
 
 
 def quick_limits(judge: Judge, source: Source) -> Limits:
@@ -42,8 +34,8 @@ def quick_limits(judge: Judge, source: Source) -> Limits:
 class Reference:
     """The repair of a case that has been verified. Thread-safe."""
 
-    def __init__(self, sandbox: Sandbox, judge: Judge, run: CaseRun) -> None:
-        self._sandbox, self.judge, self.case = sandbox, judge, judge.case
+    def __init__(self, judge: Judge, run: CaseRun) -> None:
+        self.judge, self.case = judge, judge.case
         self._repairs = [e.source for e in self.case.implementations if e.role is Role.REPAIRED]
         self.contract = Contract(judge.hooks)
         self.source = self._repairs[0]
@@ -65,17 +57,17 @@ class Reference:
         """The limits for a search's inputs, which are like those of the shown checks."""
         return quick_limits(self._shown, source)
 
-    def answer(self, calls: Sequence[Call]) -> Answered:
+    def answer(self, calls: Sequence[Call]) -> tuple[list[Check], list[Call]]:
         """A check for each call that has a right answer, and the calls that ended the process."""
         module, fatal = module_for(self.case, self.source), []
         checks: list[Check] = []
         for function, group in groupby(calls, key=lambda call: call.function):
             batch, drain = list(group), self._rules[function].any_sequence
-            results = self._sandbox.call(module, batch, self.limits, drain)
+            results = self.judge.launcher.call(module, batch, self.limits, drain)
             checks += filter(None, map(self._as_check, batch, results))
             failures = zip(batch, (each.failure for each in results), strict=True)
             fatal += [call for call, failure in failures if failure and failure.ends_process]
-        return Answered(checks, fatal)
+        return checks, fatal
 
     def confirms(self, check: Check) -> bool:
         """Does every repair pass the check in a fresh process, and again each time it is asked?"""

@@ -1,10 +1,10 @@
 """Makes a failing input smaller, by proposing smaller ones and testing them in batches."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from itertools import chain, count, islice, product, repeat
+from itertools import chain, count, islice, product, repeat, takewhile
 from string import ascii_lowercase
 from typing import Any
 
@@ -80,10 +80,7 @@ class Shrinker:
         return size_order(call) < size_order(best) and call.key not in self._tried
 
     def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, tuple[int, ...], Any]]:
-        for found in self._shape.walk(given):
-            if self._effort <= 0:
-                return
-            yield found
+        return takewhile(lambda _: self._effort > 0, self._shape.walk(given))
 
     def _cuts(self, given: Input) -> Iterator[Input]:
         """Propose copies with members of a collection removed.
@@ -136,9 +133,7 @@ class Shrinker:
                 yield _with_names(given, dict(zip(sorted(found), new, strict=False)))
 
     def _simpler_scalars(self, given: Input) -> Iterator[Input]:
-        uses: dict[str, int] = defaultdict(int)
-        for scalar in scalars(given):
-            uses[show(scalar)] += 1
+        uses = Counter(map(show, scalars(given)))
         unused = next(name for name in _short_names() if show(name) not in uses)
         for _, route, part in self._while_effort_lasts(given):
             is_shared = type(part) not in COLLECTIONS and uses.pop(show(part), 0) > 1

@@ -1,6 +1,7 @@
 """Python source as HTML, with an element for each line, which the stylesheet numbers."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
 from markupsafe import Markup, escape
@@ -35,35 +36,29 @@ _STYLES: dict[tuple[str, ...], str] = {
 }
 
 
-class Highlighter:
-    """For the sources of one case. They share most lines, and each is lexed only once."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, str] = {}
-
-    def __call__(self, source: str) -> Markup:
-        source = visible(source, keep="\n\t").removesuffix("\n") + "\n"
-        if max(map(len, source.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:
-            return Markup(_lines(escape(source)))
-        chunks = [found[0] for found in _CHUNK.finditer(source)]
-        for chunk in set(chunks) - self._known.keys():
-            self._known[chunk] = _lines(_coloured(chunk))
-        return Markup("".join(map(self._known.__getitem__, chunks)))
+def highlight(source: str) -> Markup:
+    source = visible(source, keep="\n\t").removesuffix("\n") + "\n"
+    if max(map(len, source.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:
+        return Markup(_lines(escape(source)))
+    return Markup("".join(_coloured(found[0]) for found in _CHUNK.finditer(source)))
 
 
 def _lines(html: str) -> str:
     return "".join(f'<span class="line">{line}\n</span>' for line in html.split("\n")[:-1])
 
 
+# The sources of one case share most lines, so each is lexed only once.
+@lru_cache(1024)
 def _coloured(source: str) -> str:
     runs = groupby(_LEXER.get_tokens(source), key=lambda token: _style(token[0]))
-    return "".join(
+    html = "".join(
         "\n".join(
             f'<span class="{style}">{escape(part)}</span>' if style and part else escape(part)
             for part in "".join(text for _, text in run).split("\n")
         )
         for style, run in runs
     )
+    return _lines(html)
 
 
 def _style(kind: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from harness.reports import html, wording
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
-from harness.reports.site.highlight import Highlighter
+from harness.reports.site.highlight import highlight
 from harness.reports.site.page import ACCESS_LABELS, Page
 from harness.reports.site.tiers import Tier
 
@@ -18,7 +18,6 @@ _ASSETS = ("site.css", "search.js")
 
 
 def case_pages(page: Page) -> Iterator[tuple[str, str]]:
-    highlight = Highlighter()
     sources = [highlight(stage.implementation.source.text) for stage in page.stages]
     prelude = page.case.prelude and highlight(page.case.prelude)
     shared = {"top": "../../", "tier": page.tier, "page": page, "columns": wording.COLUMNS}
@@ -49,8 +48,5 @@ def index_files(entries: list[Entry], tier: Tier) -> Iterator[tuple[str, str]]:
     }
     for number, start in enumerate(starts, 1):
         path = f"{places.SITE}/{places.index_page(number)}"
-        shown = entries[start : start + CASES_PER_PAGE]
-        yield (
-            path,
-            html.render("site/index.html", mark=mark(path), number=number, entries=shown, **shared),
-        )
+        own = {"number": number, "entries": entries[start : start + CASES_PER_PAGE]}
+        yield path, html.render("site/index.html", mark=mark(path), **own, **shared)

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
@@ -46,13 +46,8 @@ def _own_exit_status() -> Iterator[None]:
 
 
 class _Harness(LazyGroup):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _own_exit_status():
-            return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        with _own_exit_status():
-            return super().invoke(ctx)
+    parse_args = _own_exit_status()(LazyGroup.parse_args)
+    invoke = _own_exit_status()(LazyGroup.invoke)
 
 
 @click.group(

@@ -74,18 +74,16 @@ class Cluster:
         pythons = self._client.run(platform.python_version)
         name = "harness.version:__version__"
         harnesses = self._client.run(pkgutil.resolve_name, name, on_error="return")
-        problems = []
+        ours, problems = self._settings.versions, []
         for address, version in harnesses.items():
             theirs = (version if isinstance(version, str) else "none", pythons.get(address, "?"))
-            if theirs != self._settings.versions:
-                problems.append(
-                    worker.mismatch(f"worker {address}", theirs, self._settings.versions)
-                )
+            if theirs != ours:
+                problems.append(worker.mismatch(f"worker {address}", theirs, ours))
         if problems:
             raise HarnessFault(*problems)
 
     def map(self, work: Callable[..., list[Result]], chunks: Iterable[object]) -> Iterator[Result]:
-        """Have workers call `work(state, chunk)`. A chunk whose worker dies is done again."""
+        """Have workers call `work(state, *chunk)`. A chunk whose worker dies is done again."""
         futures = (self._submit(work, chunk) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_THREAD * self._threads + 1):
             yield from self._result(future)

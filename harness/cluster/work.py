@@ -21,8 +21,8 @@ class ClusterRunner(Cluster):
         return self.map(_run, ((chunk, variant) for chunk in in_chunks(cases, _CASES_PER_CHUNK)))
 
 
-def _run(state: WorkerState, chunk: tuple[list[Case], int | None]) -> list[CaseRun]:
-    return list(state.runner.run(*chunk))
+def _run(state: WorkerState, cases: list[Case], variant: int | None) -> list[CaseRun]:
+    return list(state.runner.run(cases, variant))
 
 
 class ClusterBackend:
@@ -43,11 +43,10 @@ class ClusterBackend:
         return self._cluster.map(_grade, chunks)
 
 
-def _verify(state: WorkerState, chunk: tuple[list[Case], bool]) -> list[CaseRun]:
-    return LocalBackend(state.runner, chunk[0], whole_runs=chunk[1]).runs
+def _verify(state: WorkerState, cases: list[Case], whole_runs: bool) -> list[CaseRun]:
+    return LocalBackend(state.runner, cases, whole_runs=whole_runs).runs
 
 
-def _grade(state: WorkerState, chunk: tuple[list[Task], dict[str, bytes]]) -> list[GradeRecord]:
-    tasks, cases = chunk
+def _grade(state: WorkerState, tasks: list[Task], cases: dict[str, bytes]) -> list[GradeRecord]:
     judges = {case_id: state.judge(pickled) for case_id, pickled in cases.items()}
     return list(grade_all(state.runner, judges, tasks))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from harness import version
 from harness.errors import HarnessFault, InputError, Problem
-from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.sandbox import readable
 
@@ -38,10 +37,7 @@ class WorkerState:
     def __init__(self, settings: RunSettings, threads: int) -> None:
         self.runner = Runner(threads, unconfined=settings.unconfined, private=settings.private)
         atexit.register(self.runner.close)
-        self.judge = lru_cache(_JUDGES_KEPT)(self._judge)
-
-    def _judge(self, pickled_case: bytes) -> Judge:
-        return self.runner.judge(pickle.loads(pickled_case))
+        self.judge = lru_cache(_JUDGES_KEPT)(lambda case: self.runner.judge(pickle.loads(case)))
 
 
 _states: dict[object, WorkerState] = {}
@@ -75,7 +71,7 @@ def serve(settings: RunSettings, payload: bytes) -> bytes:
     state = _state_for(settings, distributed.get_worker())
     work, chunk = pickle.loads(payload)
     try:
-        return pickle.dumps(work(state, chunk))
+        return pickle.dumps(work(state, *chunk))
     except InputError as error:
         return pickle.dumps(error)
     except HarnessFault:

@@ -33,11 +33,8 @@ class Checker:
         refuse_negative(tries=tries, seed=seed)
         observations = self.runner.sandbox.run(observe_submission(self.judge, candidate))
         buggy = self.case.first(Role.BUGGY)
-        pairs = (
-            list(zip(observations_of(self.run, buggy.name), observations, strict=True))
-            if buggy
-            else []
-        )
+        before = observations_of(self.run, buggy.name) if buggy else []
+        pairs = list(zip(before, observations, strict=bool(buggy)))
         fixed = tuple(new.check for old, new in pairs if _fails(old) and new.passed)
         broken = tuple(new.check for old, new in pairs if old.passed and _fails(new))
         still_failing = tuple(new.check for old, new in pairs if not old.passed and _fails(new))

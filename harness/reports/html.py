@@ -4,7 +4,6 @@ Templates live in `templates/`. A page that must be a single file holds
 `<style>{% include "base.css" %}</style>`.
 """
 
-from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -22,22 +21,19 @@ def _printable(value: object) -> object:
     return value
 
 
-@cache
-def environment() -> Environment:
-    jinja = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        finalize=_printable,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-    )
-    jinja.filters["counted"] = counted
-    return jinja
+_JINJA = Environment(
+    loader=FileSystemLoader(TEMPLATES),
+    autoescape=True,
+    finalize=_printable,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+_JINJA.filters["counted"] = counted
 
 
 def render(template: str, /, **context: object) -> str:
     """Fill a template, named by its path below `templates/`."""
-    return environment().get_template(template).render(context)
+    return _JINJA.get_template(template).render(context)

@@ -44,15 +44,13 @@ class Classroom:
         lister: UploadLister,
         only_student: str | None = None,
     ) -> None:
-        self._catalogue, self._lister = catalogue, lister
+        self._catalogue, self._lister, self._chosen = catalogue, lister, chosen
         self._names = CaseNames(catalogue, chosen or catalogue.ids)
-        self._chosen_one = len(chosen) == 1
         self._files: dict[Student, list[StudentFile]] = {}
         self._only_student = None if only_student is None else Student(only_student)
         if self._only_student:
             self._files[self._only_student] = []
         self._named_by: dict[Student, list[str]] = {}
-        self._none_chosen = not chosen
         self.choices: list[str] = []
         self.doubts: list[str] = []
         self._gather(paths)
@@ -94,7 +92,7 @@ class Classroom:
 
     def _cases_left_out(self) -> Iterator[str]:
         """Doubts about ungraded cases whose function at least half the class defines."""
-        if not self._none_chosen:
+        if self._chosen:
             return
         function_of, ids = self._catalogue.function, self._catalogue.ids
         uses = Counter(map(function_of, ids))
@@ -181,7 +179,7 @@ class Classroom:
                 self._add_file(self._only_student, named, upload.parts or label)
             elif parts and not _is_for_staff(upload._replace(parts=parts)):
                 # The folder that encloses the class may say which case all of it is for.
-                self._assign(named, parts, () if self._chosen_one else around[-1:])
+                self._assign(named, parts, () if len(self._chosen) == 1 else around[-1:])
             elif upload.read:
                 self._lister.ignored.add(named.path)
 

@@ -27,17 +27,9 @@ class _Identity(NamedTuple):
     owner_and_case: str
     fingerprint: str
     is_student_result: bool
-
-    @property
-    def work(self) -> str:
-        """What makes two results the same. A sample may move to another line, but a student's
-        result belongs to that student, even if a classmate hands in the same file.
-        """
-        return (
-            self.owner_and_case + self.fingerprint
-            if self.is_student_result or not self.fingerprint
-            else self.fingerprint
-        )
+    # What makes two results the same. A sample may move to another line, but a student's result
+    # belongs to that student, even if a classmate hands in the same file.
+    work: str
 
 
 def _identity(line: bytes) -> _Identity | None:
@@ -45,7 +37,9 @@ def _identity(line: bytes) -> _Identity | None:
         data = json.loads(line) if line.startswith(OPENING.encode()) else {}
         owner = [data["student"], data["student_id"]] if "student" in data else data["submission"]
         fingerprint = ascii(data["fingerprint"]) if "fingerprint" in data else ""
-        return _Identity(ascii([owner, data["case"]]), fingerprint, "student" in data)
+        whose, is_student = ascii([owner, data["case"]]), "student" in data
+        work = whose + fingerprint if is_student or not fingerprint else fingerprint
+        return _Identity(whose, fingerprint, is_student, work)
     except (ValueError, LookupError, RecursionError):
         return None
 
@@ -109,11 +103,8 @@ class EarlierResults:
             for file in self._files:
                 file.seek(0)
                 for line in file:
-                    if (
-                        (each := _identity(line))
-                        and self._is_new(each)
-                        and not self._was_rewritten(each)
-                    ):
+                    each = _identity(line)
+                    if each and self._is_new(each) and not self._was_rewritten(each):
                         target.write(line.rstrip() + b"\n")
                         left += file is self._recent and not self._is_replaced(each)
         return left

@@ -174,10 +174,9 @@ class ResultsFolder:
         """Call this after the last result. It removes old pages and sets unused results aside."""
         with self._writing():
             self._remove_rendered()
-        if not self._earlier:
-            return
-        kept = self.path / layout.SET_ASIDE
-        with self._writing():
+            if not self._earlier:
+                return
+            kept = self.path / layout.SET_ASIDE
             with replacing(kept) as file:
                 self.newly_set_aside = self._earlier.copy_unused(
                     self.lines(), self._kept_bytes, file

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
+from harness.archive.schema import SCHEMAS
 from harness.grading.model import GradeRecord, Row, Student, Submission, Task, points_of
 from harness.model.case import Case, Check
 from harness.model.record import json_text
@@ -17,24 +18,7 @@ from harness.version import __version__
 # The format of a results folder. It is numbered separately from that of a run's record.
 FORMAT = 1
 OPENING = f'{{"format":{FORMAT},"submission":'
-_OUR_KEYS = frozenset(
-    [
-        "format",
-        "submission",
-        "student",
-        "student_id",
-        "late",
-        "case",
-        "passed",
-        "outcome",
-        "score",
-        "max_score",
-        "problem",
-        "fingerprint",
-        "sample",
-        "observations",
-    ]
-)
+_OUR_KEYS = frozenset(json.loads((SCHEMAS / "grade.schema.json").read_bytes())["properties"])
 _MAX_SAMPLE_DEPTH = 100
 
 

@@ -2,9 +2,9 @@
 
 import ast
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from textwrap import indent
 
 from harness.importers.humaneval.meaning import EQUAL, Meaning
 from harness.model.case import Call
@@ -12,6 +12,7 @@ from harness.support.syntax import parse
 from harness.values.show import show
 
 _HEADER = '"""Generated from the assertions of the problem\'s own test."""'
+_LEVEL = "    "
 # The names in `repr` of a plain value.
 _IMPORTS = {
     **{name: f"from cmath import {name}" for name in ("inf", "nan", "infj", "nanj")},
@@ -52,7 +53,7 @@ def contract_text(checks: Sequence[tuple[Call, Meaning]], definitions: Sequence[
     if own:
         parts = ["from copy import deepcopy", *definitions, *_with_table(usual, own)]
     else:
-        parts = [*definitions, _ACCEPTS.format(_indented(usual, 2))]
+        parts = [*definitions, _ACCEPTS.format(indent(usual, 2 * _LEVEL))]
     used = {node.id for node in ast.walk(parse("\n".join(parts))) if isinstance(node, ast.Name)}
     parts = [line for name, line in _IMPORTS.items() if name in used] + parts
     imports = dict.fromkeys(part for part in parts if part.startswith(("import ", "from ")))
@@ -73,12 +74,8 @@ def _with_table(usual: str, own: dict[str, dict[str, None]]) -> list[str]:
     rows = [f"    _key({key}): [{', '.join(map(names.__getitem__, own[key]))}]," for key in own]
     comment = "# By args, kwargs and expected value, the calls that have rules of their own."
     return [
-        *(f"def {names[rule]}(call, actual, expected):\n{_indented(rule, 1)}" for rule in rules),
+        *(f"def {names[rule]}(call, actual, expected):\n{indent(rule, _LEVEL)}" for rule in rules),
         _KEY,
         "\n".join([comment, "_OWN_RULES = {", *rows, "}"]),
-        _ACCEPTS.format(_indented(_BY_TABLE.format(names[usual]), 2)),
+        _ACCEPTS.format(indent(_BY_TABLE.format(names[usual]), 2 * _LEVEL)),
     ]
-
-
-def _indented(code: str, levels: int) -> str:
-    return textwrap.indent(code, "    " * levels)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,10 +86,8 @@ def meaning_given(recorded: RecordedCall, canonical: object) -> Meaning:
     names = {"expected": expected}
     for name, convert in _CONVERSIONS.items():
         if re.search(rf"\b{name}\(actual\)", claim):
-            try:
+            with suppress(TypeError):
                 names[f"{name}(expected)"] = convert(expected)
-            except TypeError:
-                continue
     arguments = {f"call.args[{index}]": each for index, each in enumerate(recorded.call.args)}
 
     taken: set[str] = set()

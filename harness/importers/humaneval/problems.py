@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.archive.install import validate_case_id
+from harness.archive.store import collecting
 from harness.errors import InputError, Problem
 from harness.support.files import as_typed
 from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
@@ -42,16 +43,13 @@ def read_tasks(paths: Iterable[Path]) -> list[Task]:
     problems: list[Problem] = []
     for path in paths:
         found: list[Problem] = []
-        count = 0
-        try:
+        entry = None
+        with collecting(found):
             for entry in read_objects(path):
-                count += 1
                 found += _add(entry, tasks)
                 if len(found) > MAX_PROBLEMS:
                     break
-        except InputError as error:
-            found += error.problems
-        if not count and not found:
+        if not entry and not found:
             found.append(Problem(as_typed(path), "holds no problem", "Check the file."))
         problems += found
     if problems:

@@ -9,7 +9,7 @@ from harness.importers.page.model import PageError
 from harness.importers.page.rewrite import capturing, with_variant_open
 from harness.importers.page.script import CHECK, OBSERVATIONS, VARIANT, Script, Statement, source_of
 from harness.importers.page.sites import Site, find_sites
-from harness.importers.page.wrappers import UNNAMED, Plan, ScriptNames, plan_call
+from harness.importers.page.wrappers import UNNAMED, Plan, plan_call
 from harness.model.case import Case
 from harness.values.show import shorten
 
@@ -52,18 +52,14 @@ def dissect(text: str) -> Parts:
     callers = script.callers(tested) - script.callers({CHECK})
     variables = script.bound - script.defined - script.imported
     implementation = source_of(_implementation(script, tested))
-    setups = [site.setup(callers) for site in sites]
-    plans = [
-        plan_call(setup, site.actual, ScriptNames(tested, callers, variables | site.scope))
-        for site, setup in zip(sites, setups, strict=True)
-    ]
+    plans = [plan_call(site, tested, callers, variables) for site in sites]
     taken = script.bound.union(*(each.reads for each in script.statements))
     wrappers: dict[str, str] = {}
     targets, needed = [], set[Statement]()
-    for site, setup, plan in zip(sites, setups, plans, strict=True):
+    for plan in plans:
         helpers = script.needed_for(names.reads(plan.wrapper), tested) if plan.wrapper else []
         needed.update(helpers)
-        unsupported = _why_unsupported(script, site, setup, helpers, callers)
+        unsupported = _why_unsupported(script, plan, helpers, callers)
         targets.append(Target(_function(plan, wrappers, taken), unsupported))
     return Parts(
         implementation,
@@ -71,10 +67,10 @@ def dissect(text: str) -> Parts:
         source_of(each for each in script.statements if each in needed),
         {name: source.replace(UNNAMED, name, 1) for source, name in wrappers.items()},
         tuple(targets),
-        tuple(dict.fromkeys(_unchecked_uses(script, sites, setups, callers))),
+        tuple(dict.fromkeys(_unchecked_uses(script, plans, callers))),
         script.variant[0] if script.variant else None,
         with_variant_open(script),
-        capturing(script, sites, setups, plans, callers),
+        capturing(script, plans, callers),
     )
 
 
@@ -120,8 +116,9 @@ def _is_only_data(statement: Statement) -> bool:
 
 
 def _why_unsupported(
-    script: Script, site: Site, setup: list[ast.stmt], helpers: list[Statement], callers: set[str]
+    script: Script, plan: Plan, helpers: list[Statement], callers: set[str]
 ) -> str:
+    site, setup = plan.site, plan.setup
     if not names.reads(site.actual, *setup) & callers:
         return f"no call of the implementation can be traced from `{ast.unparse(site.actual)[:80]}`"
     if names.reads(site.expected) & callers or site.steps(site.expected, callers):
@@ -148,11 +145,9 @@ def _function(plan: Plan, wrappers: dict[str, str], taken: set[str]) -> str:
     return wrappers.setdefault(ast.unparse(ast.fix_missing_locations(plan.wrapper)) + "\n", name)
 
 
-def _unchecked_uses(
-    script: Script, sites: list[Site], setups: list[list[ast.stmt]], callers: set[str]
-) -> Iterator[str]:
+def _unchecked_uses(script: Script, plans: list[Plan], callers: set[str]) -> Iterator[str]:
     """Find code like `assert solve(1) == 2`, which the import would otherwise silently lose."""
-    covered = [*(site.call for site in sites), *(step for setup in setups for step in setup)]
+    covered = [node for plan in plans for node in (plan.site.call, *plan.setup)]
     seen = {id(node) for outer in covered for node in ast.walk(outer)}
     for each in script.statements:
         if each.binds & callers or not each.reads & callers:

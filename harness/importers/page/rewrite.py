@@ -6,7 +6,6 @@ from typing import Any
 
 from harness.importers.page import names
 from harness.importers.page.script import VARIANT, Script
-from harness.importers.page.sites import Site
 from harness.importers.page.wrappers import Plan
 from harness.support.syntax import parse
 
@@ -25,13 +24,7 @@ def with_variant_open(script: Script) -> str:
     return b"\n".join(lines).decode()
 
 
-def capturing(
-    script: Script,
-    sites: Sequence[Site],
-    setups: Sequence[list[ast.stmt]],
-    plans: Sequence[Plan],
-    callers: set[str],
-) -> str:
+def capturing(script: Script, plans: Sequence[Plan], callers: set[str]) -> str:
     """The script with each check handing over its arguments, in place of making its call.
 
     The implementation is never called, so it cannot change them. The script's tree is changed.
@@ -39,15 +32,15 @@ def capturing(
     rewriter = _Rewriter()
     if script.variant:
         rewriter.instead[script.variant[1]] = ast.Name(_NUMBER, ast.Load())
-    for index, (site, setup, plan) in enumerate(zip(sites, setups, plans, strict=True)):
+    for index, plan in enumerate(plans):
         inputs: ast.expr = _call(_TAKE, *plan.call.args, keywords=plan.call.keywords)
-        if setup:
+        if setup := plan.setup:
             taking = parse(f"{_TAKE}_{index} = {ast.unparse(inputs)}").body
             rewriter.before.setdefault(setup[0], []).extend(taking)
             rewriter.setups |= {step: bool(names.reads(step) & callers) for step in setup}
             inputs = ast.Name(f"{_TAKE}_{index}", ast.Load())
-        values = ast.Constant(index), site.label, inputs, site.expected
-        rewriter.instead[site.call] = _call(_RECORD, *values)
+        values = ast.Constant(index), plan.site.label, inputs, plan.site.expected
+        rewriter.instead[plan.site.call] = _call(_RECORD, *values)
     return ast.unparse(ast.fix_missing_locations(rewriter.visit(script.tree)))
 
 

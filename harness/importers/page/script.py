@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from platform import python_version
 
@@ -15,29 +14,15 @@ CHECK, OBSERVATIONS, VARIANT = "check", "observations", "N"
 _COPY_AGAIN = "Copy the whole script again, or import its page."
 
 
-@dataclass(frozen=True, eq=False)
 class Statement:
     """`text` starts with the comments and blank lines that stand before it."""
 
-    node: ast.stmt
-    text: str
-
-    @cached_property
-    def reads(self) -> set[str]:
-        return names.reads(self.node)
-
-    @cached_property
-    def binds(self) -> set[str]:
-        return names.binds(self.node)
-
-    @cached_property
-    def changes(self) -> set[str]:
-        return names.changes(self.node)
-
-    @property
-    def is_definition(self) -> bool:
-        return isinstance(self.node, names.DEFINITIONS) or (
-            isinstance(self.node, ast.Assign) and isinstance(self.node.value, ast.Lambda)
+    def __init__(self, node: ast.stmt, text: str) -> None:
+        self.node, self.text = node, text
+        self.reads, self.binds = names.reads(node), names.binds(node)
+        self.changes = names.changes(node)
+        self.is_definition = isinstance(node, names.DEFINITIONS) or (
+            isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)
         )
 
 

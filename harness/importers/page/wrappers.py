@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.importers.page import names
+from harness.importers.page.sites import Site
 from harness.support.syntax import parse
 
 # Stands for a wrapper's name until it is known which wrappers are alike.
@@ -20,35 +21,31 @@ UNNAMED = "_unnamed"
 class Plan:
     """`call` has the arguments as the script writes them. `wrapper` is its function, if new."""
 
+    site: Site
+    setup: list[ast.stmt]
     call: ast.Call
     wrapper: ast.FunctionDef | None = None
 
 
-@dataclass(frozen=True)
-class ScriptNames:
-    """The functions under test, those that use them, and the variables that hold checks' data."""
-
-    tested: set[str]
-    callers: set[str]
-    variables: set[str]
-
-
-def plan_call(setup: Sequence[ast.stmt], actual: ast.expr, script_names: ScriptNames) -> Plan:
-    match setup, actual:
+def plan_call(site: Site, tested: set[str], callers: set[str], variables: set[str]) -> Plan:
+    """`callers` are the `tested` functions and their users. `variables` hold checks' data."""
+    setup = steps = site.setup(callers)
+    actual = site.actual
+    match steps, actual:
         case [ast.Assign([ast.Name(stored)], value)], ast.Name(read) if stored == read:
-            setup, actual = [], value
+            steps, actual = [], value
     match actual:
-        case ast.Call(ast.Name(function), args, keywords) if function in script_names.tested:
-            if not setup and not names.reads(*args, *keywords) & script_names.callers:
-                return Plan(actual)
-    body = copy.deepcopy([*setup, ast.Return(actual)])
-    extractor = _DataExtractor(body, script_names)
+        case ast.Call(ast.Name(function), args, keywords) if function in tested:
+            if not steps and not names.reads(*args, *keywords) & callers:
+                return Plan(site, setup, actual)
+    body = copy.deepcopy([*steps, ast.Return(actual)])
+    extractor = _DataExtractor(body, callers, variables | site.scope)
     [wrapper] = parse(f"def {UNNAMED}(): pass").body
     assert isinstance(wrapper, ast.FunctionDef)
     wrapper.body = [extractor.visit(statement) for statement in body]
     wrapper.args.args = [ast.arg(name) for name, _ in extractor.inputs.values()]
     arguments = [value for _, value in extractor.inputs.values()]
-    return Plan(ast.Call(ast.Name(UNNAMED, ast.Load()), arguments, []), wrapper)
+    return Plan(site, setup, ast.Call(ast.Name(UNNAMED, ast.Load()), arguments, []), wrapper)
 
 
 def _mentions(*nodes: ast.AST) -> Counter[str]:
@@ -59,11 +56,11 @@ def _mentions(*nodes: ast.AST) -> Counter[str]:
 class _DataExtractor(ast.NodeTransformer):
     """Replaces the data in a wrapper's body by parameters, and keeps what each stood for."""
 
-    def __init__(self, body: Sequence[ast.stmt], script_names: ScriptNames) -> None:
+    def __init__(self, body: Sequence[ast.stmt], callers: set[str], variables: set[str]) -> None:
         self.inputs: dict[str, tuple[str, ast.expr]] = {}
-        self._names, self._mentions = script_names, _mentions(*body)
+        self._callers, self._variables, self._mentions = callers, variables, _mentions(*body)
         inner = (names.own_names(each) for statement in body for each in ast.walk(statement))
-        self._not_data = script_names.callers.union(names.binds(*body), *inner)
+        self._not_data = callers.union(names.binds(*body), *inner)
         assigned: set[str] = set()
         for statement in body:
             # In `x = solve(x)` the variable comes in as data, and is then the wrapper's own.
@@ -88,12 +85,12 @@ class _DataExtractor(ast.NodeTransformer):
         return ast.Name(self.inputs[text][0], ast.Load())
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        is_variable = node.id in self._names.variables and self._is_data(node)
+        is_variable = node.id in self._variables and self._is_data(node)
         return self._as_parameter(node) if is_variable and isinstance(node.ctx, ast.Load) else node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         # Of `row[1]` only that part is taken: the rest of the row may be the expected value.
-        is_part = names.root_name(node) in self._names.variables and self._is_data(node)
+        is_part = names.root_name(node) in self._variables and self._is_data(node)
         if is_part and isinstance(node.ctx, ast.Load):
             return self._as_parameter(node)
         return self.generic_visit(node)
@@ -101,7 +98,7 @@ class _DataExtractor(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         # Both `solve(x)` and `attempt(solve, x)`.
         named = {each.id for each in (node.func, *node.args) if isinstance(each, ast.Name)}
-        if not named & self._names.callers:
+        if not named & self._callers:
             return self.generic_visit(node)
         node.func = self.visit(node.func)
         node.args = [self._argument(each) for each in node.args]
@@ -113,9 +110,9 @@ class _DataExtractor(ast.NodeTransformer):
         if isinstance(node, ast.Starred):
             return ast.Starred(self._argument(node.value), ast.Load())
         # A variable that is used elsewhere too has to stay one object, as the call may change it.
-        shared = set(self._mentions - _mentions(node)) & names.reads(node) & self._names.variables
+        shared = set(self._mentions - _mentions(node)) & names.reads(node) & self._variables
         is_code = isinstance(node, ast.Lambda) or (
-            isinstance(node, ast.Name) and node.id not in self._names.variables
+            isinstance(node, ast.Name) and node.id not in self._variables
         )
         if self._is_data(node) and not shared and not is_code:
             return self._as_parameter(node)

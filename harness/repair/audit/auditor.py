@@ -34,7 +34,12 @@ def audit(
         raise InputError(Problem(case.id, "there is no repaired code to make mutants of", cure))
     checker = Checker(runner, case)
     reference = checker.reference.source
-    made = _mutants_of(checker)
+    try:
+        made = mutants(reference)
+    except RecursionError:
+        place = f"implementations/{case.id}/{reference.name}"
+        cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
+        raise InputError(Problem(place, cause, cure)) from None
     findings = _search_each(checker, _surviving(checker, made), tries, seed)
     closing = _closing(checker, findings, ())
     written = None
@@ -55,15 +60,6 @@ def audit(
         closing,
         written,
     )
-
-
-def _mutants_of(checker: Checker) -> list[Mutant]:
-    try:
-        return mutants(checker.reference.source)
-    except RecursionError:
-        place = f"implementations/{checker.case.id}/{checker.reference.source.name}"
-        cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
-        raise InputError(Problem(place, cause, cure)) from None
 
 
 def _surviving(checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:
@@ -154,11 +150,8 @@ def _repeats(case: Case) -> tuple[tuple[Check, ...], ...]:
 def _unsteady(checker: Checker) -> dict[str, tuple[Check, ...]]:
     found = {}
     for each in checker.case.implementations:
-        pairs = zip(
-            observations_of(checker.run, each.name), checker.judge.observe(each.source), strict=True
-        )
-        if changed := tuple(
-            first.check for first, second in pairs if not behaves_alike(first, second)
-        ):
+        first, second = observations_of(checker.run, each.name), checker.judge.observe(each.source)
+        pairs = zip(first, second, strict=True)
+        if changed := tuple(old.check for old, new in pairs if not behaves_alike(old, new)):
             found[each.name] = changed
     return found

@@ -4,7 +4,7 @@ It inserts calls that record numbered marks, as a tracer cannot see branches wit
 """
 
 import ast
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import chain
 
 from harness.judging.judge import batch_of, module_for
@@ -48,13 +48,11 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
                 if type(result.value) is not list:
                     return None
                 reached.update(mark for mark in result.value if type(mark) is int)
-    missed = [gap for mark, gap in enumerate(marker.gaps) if mark not in reached]
     # A condition that was never evaluated is inside another gap, so it is not reported again.
     never_tested = {m for pair in marker.branches if reached.isdisjoint(pair) for m in pair}
     unseen = {marker.gaps[mark] for mark in never_tested}
-    return tuple(
-        sorted({g for g in missed if g not in unseen}, key=lambda g: (g.line, g.missed, g.code))
-    )
+    missed = {gap for mark, gap in enumerate(marker.gaps) if mark not in reached} - unseen
+    return tuple(sorted(missed, key=astuple))
 
 
 class _Marker:

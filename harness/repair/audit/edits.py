@@ -46,7 +46,11 @@ def edits(node: ast.AST) -> Iterator[Edit]:
         yield condition, ast.Constant(False)
         if not isinstance(node, ast.While):
             yield condition, ast.Constant(True)
-    for find in (_of_statement, _of_operator, _of_constant, _of_call):
+    if isinstance(node, _DROPPABLE):
+        yield node, ast.Pass()
+    if isinstance(node, ast.Break | ast.Continue):
+        yield node, ast.Continue() if isinstance(node, ast.Break) else ast.Break()
+    for find in (_of_operator, _of_constant, _of_call):
         yield from ((node, new) for new in find(node))
     for bound in _bounds(node):
         for step in (ast.Add(), ast.Sub()):
@@ -72,13 +76,6 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
     changed = copy.copy(node)
     vars(changed).update(fields)
     return changed
-
-
-def _of_statement(node: ast.AST) -> Iterator[ast.AST]:
-    if isinstance(node, _DROPPABLE):
-        yield ast.Pass()
-    if isinstance(node, ast.Break | ast.Continue):
-        yield ast.Continue() if isinstance(node, ast.Break) else ast.Break()
 
 
 def _of_operator(node: ast.AST) -> Iterator[ast.AST]:

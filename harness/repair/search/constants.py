@@ -3,7 +3,6 @@
 import ast
 import operator
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 from harness.model.case import Source
@@ -24,28 +23,23 @@ _ARITHMETIC = {
 }
 
 
-@dataclass(frozen=True)
 class Constants:
     """`known` are those of both sources, and `novel` those that only the candidate has.
 
     `together` groups the constants on and around each line that has a novel one.
     """
 
-    known: list[Any]
-    novel: list[Any]
-    together: list[list[Any]]
-
-    @classmethod
-    def of(cls, reference: Source, candidate: Source) -> "Constants":
+    def __init__(self, reference: Source, candidate: Source) -> None:
         shared = {show(each): each for line in _by_line(reference).values() for each in line}
         novel: dict[str, Any] = {}
-        together = []
+        self.together: list[list[Any]] = []
         lines, usual = _by_line(candidate), {*shared, *map(show, _COMMON)}
         for number, line in lines.items():
             if fresh := {show(each): each for each in line if show(each) not in usual}:
                 novel |= fresh
-                together += [line, [*lines.get(number - 1, []), *line, *lines.get(number + 1, [])]]
-        return cls([*shared.values(), *novel.values()], [*novel.values()], together)
+                around = [*lines.get(number - 1, []), *line, *lines.get(number + 1, [])]
+                self.together += [line, around]
+        self.known, self.novel = [*shared.values(), *novel.values()], [*novel.values()]
 
 
 def _by_line(source: Source) -> dict[int, list[Any]]:

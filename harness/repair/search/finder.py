@@ -97,10 +97,8 @@ class _Search:
     def _note_lead(self, suspects: list[Observation]) -> None:
         is_likely = self._probes.is_like_the_checks
         if lead := self._first_confirmed([each for each in suspects if is_likely(each.check.call)]):
-            self._leads[Doubt.CONTRACT], self._has_likely_lead = (
-                self._shrunk(lead, is_likely)[0],
-                True,
-            )
+            self._leads[Doubt.CONTRACT] = self._shrunk(lead, is_likely)[0]
+            self._has_likely_lead = True
         elif Doubt.CONTRACT not in self._leads and (lead := self._first_confirmed(suspects)):
             self._leads[Doubt.CONTRACT] = self._shrunk(lead)[0]
 

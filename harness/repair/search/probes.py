@@ -39,7 +39,7 @@ class Probes:
         self._drawing = background.submit(self._draw, functions, tries)
         background.shutdown(wait=False)
         self._fixtures = list({call.key: call for call in shown}.values())
-        self._constants, self._random = Constants.of(reference.source, candidate), Random(seed)
+        self._constants, self._random = Constants(reference.source, candidate), Random(seed)
         self._learn_from(self._fixtures)
         self._seen = {hash(call.key) for call in self._fixtures}
         self._small: list[Call] = []

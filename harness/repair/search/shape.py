@@ -28,13 +28,13 @@ class Shape:
         self._widths: dict[Place, int] = {}
         self._learn((), list(inputs))
         self.places = [place for place in self.examples if len(place) >= _ARGUMENT_DEPTH]
-        self._by_type: dict[type, list[Place]] = defaultdict(list)
+        self.holding: dict[type, list[Place]] = defaultdict(list)
         for place in self.places:
             for kind in dict.fromkeys(map(type, self.examples[place])):
-                self._by_type[kind].append(place)
+                self.holding[kind].append(place)
         self._texts = {
             place: {each for each in self.examples[place] if type(each) is str}
-            for place in self.holding(str)
+            for place in self.holding[str]
         }
         self.collections = [
             place
@@ -55,9 +55,6 @@ class Shape:
                 inner[step].append(child)
         for step, found in inner.items():
             self._learn((*place, step), found)
-
-    def holding(self, kind: type) -> list[Place]:
-        return self._by_type.get(kind, [])
 
     def places_of(self, text: str) -> list[Place]:
         """The places where a text was seen. For a new text, those with many different texts."""

@@ -74,7 +74,7 @@ class Variations:
     def _pick_collection(self, given: Input) -> Found | None:
         # Sometimes pick a record too: the example lists may have had one length by chance.
         places = self._shape.collections if self._random.random() < 0.9 else []
-        found = self._pick(given, places or self._shape.holding(list))
+        found = self._pick(given, places or self._shape.holding[list])
         return found if found and type(found[2]) in COLLECTIONS else None
 
     def _vary(self, given: Input) -> Input:
@@ -114,7 +114,7 @@ class Variations:
             other = self._pick_collection(given)
             new = len(other[2]) - self._random.choice((0, 0, 1)) if other else old
         else:
-            other = self._pick(given, self._shape.holding(type(old)))
+            other = self._pick(given, self._shape.holding[type(old)])
             new = other[2] if other and _form(other[2]) == _form(old) else old
         return replaced(given, route, new)
 
@@ -146,14 +146,14 @@ class Variations:
         return given
 
     def _stretch_text(self, given: Input, length: int) -> Input:
-        found = self._pick(given, self._shape.holding(str))
+        found = self._pick(given, self._shape.holding[str])
         if not found or type(found[2]) is not str:
             return self._resize(given, length)
         return renamed(given, found[2], self._scalars.stretched(found[2], length))
 
     def _places_for(self, constant: Any) -> list[Place]:
         """Where a constant may belong. A text most likely belongs where it has been seen."""
-        places = self._shape.holding(type(constant))
+        places = self._shape.holding[type(constant)]
         if type(constant) is not str or self._random.random() < 0.15:
             return places
         return self._shape.places_of(constant) or places
@@ -191,7 +191,7 @@ class Variations:
             key = self._scalars.varied(member[0]) if random.random() < 0.5 else member[0]
             return [(key, member[1])]
         if random.random() < 0.5:
-            others = [each for each in self._shape.holding(type(member)) if ANY in each]
+            others = [each for each in self._shape.holding[type(member)] if ANY in each]
             if (found := self._pick(given, others)) and _form(found[2]) == _form(member):
                 return [found[2]]
         return [self._scalars.varied(member) if random.random() < 0.4 else member]
@@ -216,7 +216,7 @@ class Variations:
         new = rebuilt(old, items[: max(length, 0)])
         given = replaced(given, route, new)
         # An integer argument may be an index or a count, which should follow the new length.
-        places = [each for each in self._shape.holding(int) if ANY not in each]
+        places = [each for each in self._shape.holding[int] if ANY not in each]
         parts = filter(None, (self._shape.find(given, each, 0) for each in places))
         indexes = [(part, route) for route, part in parts if type(part) is int and part <= len(old)]
         if indexes and self._random.random() < 0.6:

@@ -1,7 +1,7 @@
 """A fixture-driven conformance harness.
 
-The sandbox's forking parent and every pytest run import this module, so each public name is
-imported only when it is first used. It holds no assertions: PYTEST_DONT_REWRITE.
+The sandbox's forking parent imports this module, so each public name is imported only when it is
+first used. It holds no assertions: PYTEST_DONT_REWRITE.
 """
 
 from harness.version import __version__
@@ -26,6 +26,9 @@ else:
     def __dir__():
         return __all__
 
+
+# `pytest -p harness` loads the plugin where plugins are not loaded automatically.
+pytest_plugins = ["failure_map_pytest"]
 
 _HOMES = {
     "api": ("Harness", "explain"),

@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,12 +11,13 @@ from harness.archive.writer import case_text, variant_text
 from harness.errors import InputError, Problem
 from harness.model.case import Case
 from harness.support.files import as_typed
+from harness.support.writing import Content, Transaction, tidy
 
 _TOP_FOLDERS = ("implementations", "fixtures")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 
 # Paths relative to the archive's root, and what each holds.
-Files = Mapping[str, bytes]
+Files = Mapping[str, Content]
 
 
 def case_files(case: Case) -> dict[str, bytes]:
@@ -54,40 +53,49 @@ def install(
     """Write the files of each case id. They are validated before any is put in its place."""
     for case_id in cases:
         validate_case_id(case_id)
-    folders = [Path(top, case_id) for case_id in cases for top in _TOP_FOLDERS]
-    present = {f.name: archive.root / f for f in folders if os.path.lexists(archive.root / f)}
-    if present and not overwrite:
-        places = map(as_typed, present.values())
-        raise InputError(*(Problem(place, "already exists", cure_if_present) for place in places))
-    try:
-        archive.root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".new-", dir=archive.root) as name:
-            _stage(Path(name), cases)
-            _swap_in(Path(name), archive.root, folders)
-    except OSError as error:
-        cause = f"cannot be written: {error.strerror}"
-        raise InputError(Problem(as_typed(archive.root), cause, "Choose another place.")) from None
+    if not cases:
+        tidy(archive.root)
+        return
+    with Transaction(archive.root) as change:
+        for files in cases.values():
+            for path, content in files.items():
+                change.write(path, content)
+        present = [case_id for case_id in cases if _is_in_the_way(change, case_id)]
+        if present and not overwrite:
+            raise InputError(*(_exists(change, each, cure_if_present) for each in present))
+        for case_id in cases:
+            Archive(change.staged).load(case_id)
+        change.commit(folder for case_id in cases for folder in _folders(case_id))
 
 
-def _stage(staging: Path, cases: Mapping[str, Files]) -> None:
-    for case_id, files in cases.items():
-        for relative, content in files.items():
-            (staging / relative).parent.mkdir(parents=True, exist_ok=True)
-            (staging / relative).write_bytes(content)
-        Archive(staging).load(case_id)
+def add_variant(case: Case, name: str, text: str) -> Path:
+    """Add a file to a case that was loaded earlier, unless the case has changed since."""
+    root, path = case.folder.parents[1], f"fixtures/{case.id}/{name}"
+    with Transaction(root) as change:
+        if os.path.lexists(root / path) or Archive(root).load(case.id).digest != case.digest:
+            cause = "was changed while this command ran"
+            cure = "Run it again. Nothing was written."
+            raise InputError(Problem(as_typed(case.folder), cause, cure))
+        change.write(path, text.encode())
+        change.commit([path])
+    return root / path
 
 
-def _swap_in(staging: Path, root: Path, folders: list[Path]) -> None:
-    moves: list[tuple[Path, Path]] = []
-    try:
-        for index, folder in enumerate(folders):
-            (root / folder).parent.mkdir(exist_ok=True)
-            retired = (root / folder, staging / f"old-{index}")
-            for source, target in (retired, (staging / folder, root / folder)):
-                if os.path.lexists(source):
-                    shutil.move(source, target)
-                    moves.append((source, target))
-    except BaseException:
-        for source, target in reversed(moves):
-            shutil.move(target, source)
-        raise
+def _folders(case_id: str) -> list[str]:
+    return [f"{top}/{case_id}" for top in _TOP_FOLDERS]
+
+
+def _is_in_the_way(change: Transaction, case_id: str) -> bool:
+    """A case is not in the way if a stopped run of the same command has already written it."""
+    folders = _folders(case_id)
+    if change.follows_interruption and all(map(change.is_unchanged, folders)):
+        return False
+    return any(os.path.lexists(change.root / folder) for folder in folders)
+
+
+def _exists(change: Transaction, case_id: str, cure: str) -> Problem:
+    folders = _folders(case_id)
+    if all(map(change.is_unchanged, folders)):
+        cure = f"It holds just what this command would write. {cure}"
+    place = next(filter(os.path.lexists, (change.root / each for each in reversed(folders))))
+    return Problem(as_typed(place), "already exists", cure)

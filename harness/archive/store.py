@@ -13,6 +13,7 @@ from harness.errors import InputError, Problem, did_you_mean
 from harness.model.case import MAX_CHECKS, Case, Implementation, Source, Variant
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, read_file
 from harness.support.workers import Workers
+from harness.support.writing import undo_interrupted
 from harness.values.compare import Compare
 
 MAX_FIXTURE_BYTES = 32 * MEGABYTE
@@ -30,6 +31,7 @@ class Archive:
         """The archive at `root`, or the nearest folder upward that holds `fixtures/`."""
         places = [root] if root else [Path.cwd(), *Path.cwd().parents]
         for place in places:
+            undo_interrupted(place)
             if os.path.isdir(place / "fixtures"):
                 return cls(place)
         if may_be_new:
@@ -45,6 +47,7 @@ class Archive:
 
     @cached_property
     def ids(self) -> list[str]:
+        undo_interrupted(self.root)
         problems: list[Problem] = []
         found = [
             entry.name for entry in listing(self.root / "fixtures", problems) if entry.is_dir()
@@ -104,6 +107,7 @@ class Archive:
 
     def load(self, case_id: str) -> Case:
         """Read a case whole, or raise an InputError with all that is wrong in its files."""
+        undo_interrupted(self.root)
         files = CaseFiles.find(self.root, case_id)
         settings: dict[str, Any] = {}
         variants, implementations, hooks = [], [], None

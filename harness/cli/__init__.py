@@ -9,9 +9,10 @@ from typing import NoReturn
 
 import click
 
-from harness.cli.console import complain
+from harness.cli.console import complain, program
 from harness.cli.lazy import LazyGroup
-from harness.errors import HarnessError, HarnessFault, InputError, Problem
+from harness.errors import HarnessError, HarnessFault, Problem
+from harness.support.writing import error_kind
 from harness.version import __version__
 
 # Name to module and one line of help, in the order in which a newcomer needs them.
@@ -32,6 +33,11 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+def _drop_unwritten_output() -> None:
+    """Python would try to write it again at exit, fail, and change the exit status to 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 @contextmanager
 def _own_exit_status() -> Iterator[None]:
     """click would exit with 1 on Ctrl-C or a closed pipe, but our status 1 is a verdict."""
@@ -41,7 +47,7 @@ def _own_exit_status() -> Iterator[None]:
         complain("Interrupted.")
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritten_output()
         sys.exit(_PIPE_CLOSED)
 
 
@@ -54,14 +60,14 @@ class _Harness(LazyGroup):
     cls=_Harness,
     modules=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="""\b
+    epilog=f"""\b
 Exit status: 0 all holds, 1 the verdict is no, 2 bad usage or input,
 3 the harness failed, 130 interrupted.
 
 \b
-To begin: harness init demo && cd demo && harness run""",
+To begin: {program()} init demo && cd demo && {program()} run""",
 )
-@click.version_option(__version__, prog_name="harness", message="%(prog)s %(version)s")
+@click.version_option(__version__, prog_name=program(), message="%(prog)s %(version)s")
 def harness() -> None:
     """Judge Python implementations against YAML fixtures, in a sandbox.
 
@@ -72,13 +78,14 @@ def harness() -> None:
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        harness.main(prog_name="harness")
+        harness.main(prog_name=program())
     except HarnessError as error:
         fatal = error
     except OSError as error:
         cure = "Check the path, its permissions and the free space."
-        kind = InputError if isinstance(error, _WRONG_PATH) else HarnessFault
-        fatal = kind(Problem(str(error.filename or ""), error.strerror or str(error), cure))
+        problem = Problem(str(error.filename or ""), error.strerror or str(error), cure)
+        fatal = error_kind(error)(problem)
+        _drop_unwritten_output()
     except Exception as error:
         if os.environ.get("HARNESS_DEBUG"):
             raise
@@ -86,12 +93,3 @@ def main() -> NoReturn:
         fatal = HarnessFault(Problem("", f"internal error: {error!r}", cure))
     complain(*fatal.problems)
     sys.exit(fatal.exit_status)
-
-
-_WRONG_PATH = (
-    FileNotFoundError,
-    FileExistsError,
-    IsADirectoryError,
-    NotADirectoryError,
-    PermissionError,
-)

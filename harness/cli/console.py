@@ -14,6 +14,11 @@ _MAX_PROBLEMS_SHOWN = 200
 _WIDTH_OF_A_PIPE = 160
 
 
+def program() -> str:
+    """The name that the user typed. Under the second name, `harness` may be another program."""
+    return "failure-map" if os.path.basename(sys.argv[0]) == "failure-map" else "harness"
+
+
 def width() -> int:
     return shutil.get_terminal_size((_WIDTH_OF_A_PIPE, 24)).columns
 
@@ -39,7 +44,8 @@ def tell(text: str) -> None:
 def complain(*problems: Problem | str) -> None:
     for problem in problems[:_MAX_PROBLEMS_SHOWN]:
         if isinstance(problem, Problem):
-            safe = Problem(*map(visible, (problem.place, problem.cause, problem.cure)))
+            cure = problem.cure.replace("`harness ", f"`{program()} ")
+            safe = Problem(*map(visible, (problem.place, problem.cause, cure)))
             tell(f"{click.style('error:', fg='red', bold=True)} {safe}")
         else:
             tell(visible(problem))

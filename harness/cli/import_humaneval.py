@@ -54,4 +54,5 @@ def _summary(cases: list[Case], written: int, total: int, archive: Archive) -> s
         *[f"{len(cases) - written:,} already there"] * (written < len(cases)),
     ]
     place = visible(as_typed(archive.root / "fixtures"))
-    return f"{line} into {place}: {', '.join(details)}.\nNext: harness run {cases[0].id}"
+    next_step = f"Next: {console.program()} run {cases[0].id}"
+    return f"{line} into {place}: {', '.join(details)}.\n{next_step}"

@@ -6,7 +6,7 @@ import click
 from harness.archive.install import install
 from harness.archive.starters import example_cases
 from harness.archive.store import Archive
-from harness.cli.console import say
+from harness.cli.console import program, say
 from harness.errors import counted
 from harness.values.show import visible
 
@@ -25,4 +25,4 @@ def command(folder: Path, root: Path) -> None:
     cases, place = example_cases(), root / folder
     install(Archive(place), cases, cure_if_present="Choose another folder.")
     say(visible(f"Wrote {counted(len(cases), 'example case')} to {place}."))
-    say(visible(f"Next: cd {shlex.quote(str(place))} && harness run"))
+    say(visible(f"Next: cd {shlex.quote(str(place))} && {program()} run"))

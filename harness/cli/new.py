@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.console import say, width
+from harness.cli.console import program, say, width
 from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.importers.new import notes_on, write_from_calls, write_starter
@@ -48,8 +48,7 @@ def command(
     workspace = Workspace(**shared, may_be_new=True)
     archive = workspace.archive
     if solution and calls:
-        with workspace.runner() as runner:
-            case, files = write_from_calls(archive, case_id, solution, calls, runner, force)
+        case, files = write_from_calls(archive, case_id, solution, calls, workspace.runner, force)
         for line in (*_recorded(case), *notes_on(case)):
             say(line)
     else:
@@ -57,7 +56,7 @@ def command(
     say("Wrote these files for you to edit:")
     for name in sorted(files):
         say(visible(f"  {as_typed(archive.root / name)}"))
-    say(f"Next: harness run {case_id}")
+    say(f"Next: {program()} run {case_id}")
 
 
 def _recorded(case: Case) -> Iterator[str]:

@@ -16,7 +16,7 @@ from harness.errors import counted
 from harness.model import record
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import junit, terminal, wording
-from harness.support.files import replacing
+from harness.support.writing import replacing
 
 _MOST_CASES_WITH_TABLES = 5
 

@@ -11,6 +11,7 @@ from harness.reports.site.build import Build, Settings
 from harness.reports.site.folder import Folder
 from harness.support.files import as_typed
 from harness.support.workers import Workers
+from harness.support.writing import Transaction
 
 Watch = Callable[[Build, Iterator[CaseRun]], Iterator[CaseRun]]
 
@@ -24,8 +25,8 @@ def write_report(
         if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(archive.root / top)):
             cure = "Choose another folder with `--out`."
             raise InputError(Problem(as_typed(out), f"lies in the archive's {top}/", cure))
-    with Folder(out) as folder:
-        build = Build(archive, ids, folder, settings)
+    with Transaction(out, wait=False) as change:
+        build = Build(archive, ids, Folder(change), settings)
         with Workers(workspace.jobs, len(build.ids)) as workers, workspace.runner(out) as runner:
             runs = runner.run(archive.cases(build.ids, workers))
             build.add(watch(build, runs), runner.conditions, workers)

@@ -1,6 +1,6 @@
 """Writes a new case into an archive: a starter, or one recorded from a reference solution."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.archive.install import Files, case_files, install, validate_case_id
@@ -21,10 +21,17 @@ def write_starter(archive: Archive, case_id: str, force: bool) -> Files:
 
 
 def write_from_calls(
-    archive: Archive, case_id: str, solution: Path, calls: Path, runner: Runner, force: bool
+    archive: Archive,
+    case_id: str,
+    solution: Path,
+    calls: Path,
+    start: Callable[[], Runner],
+    force: bool,
 ) -> tuple[Case, Files]:
     validate_case_id(case_id)
-    case = case_from_calls(case_id, solution, calls, runner)
+    # The sandbox is closed first, so that writing is the last thing that can be interrupted.
+    with start() as runner:
+        case = case_from_calls(case_id, solution, calls, runner)
     files = case_files(case)
     install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
     return case, files

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.api import Harness
+from harness.archive.store import Archive
 from harness.errors import HarnessError
 from harness.values.show import visible
 
@@ -22,6 +23,11 @@ def archive_at(root: Path, config: pytest.Config) -> Harness:
         archives[root] = Harness(root, jobs=_JOBS, unconfined=config.option.harness_unconfined)
         config.add_cleanup(archives[root].close)
     return archives[root]
+
+
+def open_archive(root: Path) -> None:
+    with without_traceback():
+        Archive.find(root, may_be_new=True)
 
 
 def message(error: HarnessError) -> str:

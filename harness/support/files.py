@@ -1,15 +1,13 @@
-"""Reading and writing users' files, with errors that say what to do."""
+"""Reading users' files, with errors that say what to do."""
 
 import json
 import os
 import re
-import secrets
 import signal
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from harness.errors import InputError, Problem
 
@@ -89,24 +87,3 @@ def holding_signals() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a temporary file, which replaces `path` only if the block ends without an error."""
-    draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_dir():
-            raise IsADirectoryError(0, "it is a folder")
-        stream = draft.open("xb")
-    except OSError as error:
-        cause = f"cannot be written: {error.strerror}"
-        raise InputError(Problem(as_typed(path), cause, "Choose another place.")) from None
-    try:
-        with stream:
-            yield stream
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise

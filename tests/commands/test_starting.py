@@ -1,16 +1,13 @@
 import json
-import shutil
 import subprocess
-import sys
-import sysconfig
-import venv
 
 import pytest
 
 from harness import __version__
 from harness.cli import COMMANDS
 
-from support import EXAMPLES, PROJECT, harness, strict_json, write, write_case
+from install_support import install_in_new_environment
+from support import EXAMPLES, harness, strict_json, write, write_case
 
 
 def test_init_writes_the_examples_and_overwrites_nothing(tmp_path):
@@ -71,32 +68,9 @@ def test_version_schema_and_a_misspelled_command():
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_outside_the_checkout(tmp_path, origin):
-    source = tmp_path / "source"
-    for name in ("harness", "fixtures", "implementations"):
-        shutil.copytree(PROJECT / name, source / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(PROJECT / name, source)
-    offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
-    if origin == "wheel":
-        subprocess.run(
-            [sys.executable, "-m", "pip", "wheel", *offline, source], cwd=tmp_path, check=True
-        )
-        [target] = tmp_path.glob("*.whl")
-    else:
-        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        for step in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Add all"]):
-            subprocess.run(["git", *step], cwd=source, check=True)
-        target = f"git+{source.as_uri()}"
-
-    # The dependencies are borrowed from this environment, so that nothing is downloaded.
-    venv.create(tmp_path / "env")
-    [packages] = tmp_path.glob("env/lib/*/site-packages")
-    write(packages / "borrowed.pth", sysconfig.get_path("purelib"))
-    install = [tmp_path / "env/bin/python", "-m", "pip", "install", "--ignore-installed", *offline]
-    subprocess.run([*install, target], cwd=tmp_path, check=True)
-    shutil.rmtree(source)
-
+def test_installed_outside_the_checkout(tmp_path, origin, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    packages = install_in_new_environment(tmp_path, origin)
     command = tmp_path / "env/bin/harness"
     subprocess.run([command, "init", "demo"], cwd=tmp_path, check=True)
     shipped = packages / "harness/examples/implementations/FA-46296/repaired.py"

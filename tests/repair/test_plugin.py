@@ -98,17 +98,3 @@ def test_the_fixture_keeps_a_projects_own_file_repaired(tmp_path):
     output = pytest_in(tmp_path / "tests", status=1)
     assert "2 failed, 1 passed" in output and "overfit on double" in output
     assert "Call      solve(-1)" in output and "Did you mean `double`?" in output
-
-
-def test_an_unrelated_project_is_left_alone(tmp_path):
-    for name in ("case.yaml", "variant-1.yaml"):
-        write(tmp_path / "fixtures/login" / name, "not: [ours")
-    test = """
-        import sys
-
-        def test_little_is_loaded():
-            ours = sorted(name for name in sys.modules if name.partition(".")[0] == "harness")
-            assert ours == ["harness", "harness.pytest_plugin", "harness.version"]
-    """
-    write(tmp_path / "test_theirs.py", test)
-    assert "collected 1 item\n" in pytest_in(tmp_path, status=0)

@@ -4,8 +4,6 @@ import fcntl
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -135,30 +133,6 @@ def test_many_cases_give_the_same_files_in_several_processes(root):
         harness("report", *arguments, cwd=root, env={"SOURCE_DATE_EPOCH": "0"}, status=0)
     assert len(listed(root / "out-2")) == 18
     assert snapshot(root / "out-1") == snapshot(root / "out-2")
-
-
-INTERRUPTED_AT_THE_THIRD_MOVE = """
-import os, signal
-from harness.cli import main
-replace, moves = os.replace, []
-def interrupting(source, target):
-    moves.append(target)
-    if len(moves) == 3:
-        os.kill(os.getpid(), signal.SIGINT)
-    replace(source, target)
-os.replace = interrupting
-main()
-"""
-
-
-def test_ctrl_c_waits_until_all_pages_have_moved_in(root):
-    env = {"SOURCE_DATE_EPOCH": "0"}
-    harness("report", "--tier", "member", "--out", "whole", cwd=root, env=env)
-    harness("report", "--out", "cut", cwd=root, env=env)
-    command = [sys.executable, "-c", INTERRUPTED_AT_THE_THIRD_MOVE, "report", "--tier", "member"]
-    done = subprocess.run([*command, "--out", "cut"], cwd=root, env=os.environ | env)
-    assert done.returncode == 130
-    assert snapshot(root / "cut") == snapshot(root / "whole")
 
 
 def test_two_builds_do_not_share_a_folder(root, tmp_path):

@@ -10,15 +10,16 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from harness.errors import HarnessFault, InputError, Problem
+from harness.errors import InputError, Problem
 from harness.grading.model import GradeRecord
 from harness.grading.results import layout
 from harness.grading.results.lines import FORMAT, OPENING
-from harness.support.files import as_typed, replacing
+from harness.support.files import as_typed
+from harness.support.writing import replacing, writing_to
 
 if TYPE_CHECKING:
     from harness.grading.results.earlier import EarlierResults
@@ -37,7 +38,7 @@ class ResultsFolder:
         self.newly_set_aside = 0
 
     def __enter__(self) -> Self:
-        with self._writing(), ExitStack() as undo:
+        with writing_to(self.path), ExitStack() as undo:
             undo.push(self._open)
             self._lock()
             self._results = self._open.enter_context((self.path / layout.RESULTS).open("a+b", 0))
@@ -82,29 +83,13 @@ class ResultsFolder:
         with (self.path / layout.RESULTS).open("rb") as results:
             return results.read(len(OPENING)) == OPENING.encode()
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except (PermissionError, NotADirectoryError, IsADirectoryError, FileNotFoundError) as error:
-            cause = f"cannot be written: {error.strerror}"
-            raise InputError(Problem(as_typed(self.path), cause, _ANOTHER_FOLDER)) from None
-        except OSError as error:
-            raise self._fault(error) from None
-
-    def _fault(self, error: OSError) -> HarnessFault:
-        cure = "Make room and run the same command again. It will go on where it stopped."
-        return HarnessFault(
-            Problem(as_typed(self.path), f"cannot be written: {error.strerror}", cure)
-        )
-
     def lines(self) -> Iterator[bytes]:
         with (self.path / layout.RESULTS).open("rb") as results:
             yield from results
 
     def keep_first(self, size: int) -> None:
         """Set aside all results after the first `size` bytes, and the summary of them."""
-        with self._writing():
+        with writing_to(self.path):
             (self.path / layout.SUMMARY).unlink(missing_ok=True)
             with (self.path / layout.RESULTS).open("rb") as results:
                 results.seek(size)
@@ -155,15 +140,13 @@ class ResultsFolder:
 
     def append(self, line: bytes) -> None:
         """Write a line without buffering, so that it is kept if this process is killed."""
-        try:
+        with writing_to(self.path):
             while line:
                 line = line[self._results.write(line) :]
-        except OSError as error:
-            raise self._fault(error) from None
 
     def write(self, name: str, text: str) -> None:
         """Write one of the rendered files, whole or not at all."""
-        with self._writing():
+        with writing_to(self.path):
             if name != layout.SUMMARY:
                 with (self.path / layout.WRITTEN).open("ab") as record:
                     record.write(_entry(name))
@@ -172,7 +155,7 @@ class ResultsFolder:
 
     def complete(self) -> None:
         """Call this after the last result. It removes old pages and sets unused results aside."""
-        with self._writing():
+        with writing_to(self.path):
             self._remove_rendered()
             if not self._earlier:
                 return

@@ -62,9 +62,8 @@ def import_tasks(tasks: Sequence[Task], archive: Archive, runner: Runner, force:
     imported = [each for each in results if isinstance(each, Imported)]
     problems = [each for r in results if isinstance(r, InputError) for each in r.problems]
     new = {each.case.id: case_files(each.case) for each in imported if _is_new(each.case, archive)}
-    if new:
-        cure = "It differs from this import. Add `--force` to replace it. Nothing was written."
-        install(archive, new, overwrite=force, cure_if_present=cure)
+    cure = "It differs from this import. Add `--force` to replace it. Nothing was written."
+    install(archive, new, overwrite=force, cure_if_present=cure)
     return Summary(imported, len(new), problems)
 
 

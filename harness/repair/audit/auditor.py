@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.archive.install import add_variant
 from harness.archive.writer import variant_text
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
@@ -17,7 +18,7 @@ from harness.repair.search.finder import search
 from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import quick_limits
-from harness.support.files import replacing
+from harness.support.writing import tidy
 
 # A mutant that needs this many times the reference's time is taken to hang.
 _HANG_TIME_FACTOR = 5
@@ -45,9 +46,10 @@ def audit(
     written = None
     if write and closing:
         closing = _until_closed(checker, findings, closing, tries, seed)
-        written = case.folder / f"variant-{closing[0].variant}.yaml"
-        with replacing(written) as file:
-            file.write((_HEADER.format(reference.name) + variant_text(closing, case)).encode())
+        text = _HEADER.format(reference.name) + variant_text(closing, case)
+        written = add_variant(case, f"variant-{closing[0].variant}.yaml", text)
+    elif write:
+        tidy(case.folder.parents[1])
     return Audit(
         case,
         reference,

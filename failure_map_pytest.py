@@ -1,0 +1,126 @@
+"""The pytest plugin: an archive's claims as tests, and a fixture that judges a repair.
+
+Every pytest run loads this module, also in a project that has its own `harness`. So it lies
+outside our package and has another name, and it imports `harness.pytest_plugin` only when an
+archive turns up or the fixture is used. It holds no assertions: PYTEST_DONT_REWRITE.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Generator
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_CASE_FILES = ("case.yaml", "case.yml", "case.json")
+_VARIANT_FILE = re.compile(r"variant-[0-9]+\.(?:yaml|yml|json)")
+_ROLES = ("buggy", "partial", "repaired")
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    # pytest rewrites the assertions in every module that is named like one of a plugin's packages.
+    # That would change a project's own `harness`, and pytest has no public way to take it back.
+    getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("harness")
+    # The entry point is not named `harness`, or it would displace a project's plugin of that name.
+    if pluginmanager.is_blocked("harness"):
+        return
+    parser.getgroup("harness").addoption(
+        "--harness-unconfined",
+        action="store_true",
+        help="Run cases without Landlock and seccomp. Only for code that you trust.",
+    )
+    pluginmanager.register(_Plugin(), "failure-map")
+
+
+class _Plugin:
+    def __init__(self) -> None:
+        self._has_imported = False
+
+    def pytest_collect_directory(self, path: Path) -> None:
+        """A killed command may have moved a case away. Opening the archive brings it back."""
+        if os.path.exists(path / ".harness-draft/journal"):
+            self._import("session").open_archive(path)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
+        """Collect a case at its case.yaml, or at a variant that was named or has no case.yaml."""
+        if _VARIANT_FILE.fullmatch(file_path.name):
+            has_case_file = any(file_path.with_name(name).exists() for name in _CASE_FILES)
+            if has_case_file and not parent.session.isinitpath(file_path):
+                return None
+        elif file_path.name not in _CASE_FILES:
+            return None
+        return self._claims(file_path, "fixtures", parent)
+
+    def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> Any:
+        """pytest would import a Python file that is named, and so run it outside the sandbox."""
+        if module_path.name == "contract.py":
+            return self._claims(module_path, "fixtures", parent)
+        if module_path.stem.partition("-")[0] in _ROLES:
+            return self._claims(module_path, "implementations", parent)
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """A test's folder joins `sys.path` late, when our package may have taken the name."""
+        report = yield
+        may_import = report.failed or isinstance(collector, pytest.Module)
+        if self._has_imported and may_import and (clash := _name_clash()):
+            return pytest.CollectReport(report.nodeid, "failed", clash, [])
+        return report
+
+    @pytest.fixture
+    def harness_check(self, request: pytest.FixtureRequest) -> Any:
+        """harness_check(case, file): fail the test unless the file is a repair of the case.
+
+        It takes `root`, `tries` and `seed` as `harness check` does, and returns the Judgement.
+        """
+        return self._import("repairs").RepairCheck(request)
+
+    def _claims(self, file: Path, top: str, parent: pytest.Collector) -> Any:
+        """The collector of the case that has this file below the folder `top`, or None."""
+        folder = file.parent
+        if folder.parent.name != top or not _is_case(folder.parent.parent, folder.name):
+            return None
+        if _name_clash():
+            return _UnreadCase.from_parent(parent, path=file)
+        return self._import("claims").CaseFile.from_parent(parent, path=file)
+
+    def _import(self, name: str) -> Any:
+        if clash := _name_clash():
+            pytest.fail(clash, pytrace=False)
+        self._has_imported = True
+        return import_module(f"harness.pytest_plugin.{name}")
+
+
+class _UnreadCase(pytest.File):
+    def collect(self) -> list[pytest.Item]:
+        raise self.CollectError(_name_clash())
+
+
+def _is_case(root: Path, case_id: str) -> bool:
+    """Other projects have a fixtures/ or an implementations/ folder too, but not both."""
+    fixtures, implementations = root / "fixtures" / case_id, root / "implementations"
+    if not (fixtures.is_dir() and implementations.is_dir()):
+        return False
+    roles = (implementations / case_id / f"{role}.py" for role in _ROLES)
+    return any(fixtures.glob("variant-*")) or any(map(Path.exists, roles))
+
+
+def _name_clash() -> str:
+    """A message if `harness` is, or would be, imported from the project. Nothing is imported."""
+    loaded: ModuleSpec | None = getattr(sys.modules.get("harness"), "__spec__", None)
+    for spec in (loaded, PathFinder.find_spec("harness")):
+        if spec and spec.origin and not Path(spec.origin).with_name("pytest_plugin").is_dir():
+            return (
+                f"{spec.origin}: this is named `harness`, and so is the package that judges "
+                "Failure Map cases. One pytest run cannot import both.\n"
+                "  Run pytest with `-p no:harness`, and judge the cases with `failure-map run` or "
+                "`failure-map check`. Or rename the project's module."
+            )
+    return ""

@@ -16,8 +16,14 @@ RETURN_ONE = {
     "shutil": "import shutil; os.makedirs('a/b'); open('a/f', 'w').close()\n"
     "shutil.copytree('a', 'c'); shutil.copy('a/f', 'g'); os.rename('g', 'a/g')\n"
     "shutil.rmtree('a'); shutil.rmtree('c')",
+    "Path.copy": "import pathlib; a = pathlib.Path('a'); a.write_text('b')\n"
+    "for keep in (False, True) * hasattr(a, 'copy'):\n"
+    "    assert a.copy('c', preserve_metadata=keep).read_text() == 'b'",
     "threads": "from concurrent.futures import ThreadPoolExecutor as Pool; import time\n"
     "with Pool(150) as pool: list(pool.map(time.sleep, [0.05] * 150))",
+    "a pool of threads": "from multiprocessing.pool import ThreadPool\n"
+    "with ThreadPool(4) as pool: assert pool.map(abs, [-1, -2]) == [1, 2]",
+    "the user's name": "import getpass; assert getpass.getuser()",
     "a thread left running": "import threading, time\n"
     "threading.Thread(target=time.sleep, args=[99]).start()",
     "asyncio": "import asyncio; asyncio.run(asyncio.wait_for(asyncio.to_thread(int), 5))",

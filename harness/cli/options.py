@@ -13,7 +13,7 @@ root = click.option(
     metavar="DIR",
     help="The archive. By default, the nearest folder upward that holds fixtures/.",
 )
-_jobs = click.option(
+jobs = click.option(
     "--jobs",
     "-j",
     type=click.IntRange(1, 1024),
@@ -57,7 +57,7 @@ _seed = click.option(
 
 def workspace(command: Any) -> Any:
     """Add the options that are the arguments of a `Workspace`."""
-    return root(_jobs(_unconfined(command)))
+    return root(jobs(_unconfined(command)))
 
 
 def search(command: Any) -> Any:

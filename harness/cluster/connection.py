@@ -82,6 +82,14 @@ class Cluster:
         if problems:
             raise HarnessFault(*problems)
 
+    def pin_software(self) -> str:
+        """Name what the workers have installed. From now on, one with anything else is refused."""
+        with self._as_fault():
+            self._wait_for_workers()
+            digests = frozenset(self._client.run(worker.measure_software).values())
+        self._settings = self._settings._replace(software=digests)
+        return " ".join(sorted(digests))
+
     def map(self, work: Callable[..., list[Result]], chunks: Iterable[object]) -> Iterator[Result]:
         """Have workers call `work(state, *chunk)`. A chunk whose worker dies is done again."""
         futures = (self._submit(work, chunk) for chunk in chunks)

@@ -35,6 +35,9 @@ class ClusterBackend:
         chunks = ((chunk, whole_runs) for chunk in in_chunks(cases, _CASES_PER_CHUNK))
         self.runs = list(cluster.map(_verify, chunks))
 
+    def software(self) -> str:
+        return self._cluster.pin_software()
+
     def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         chunks = (
             (chunk, {task.case: self._pickled[task.case] for task in chunk})

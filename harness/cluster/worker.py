@@ -4,7 +4,7 @@ import atexit
 import pickle
 import platform
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from harness import version
 from harness.errors import HarnessFault, InputError, Problem
 from harness.judging.runner import Runner
 from harness.sandbox import readable
+from harness.sandbox.software import software_digest
 
 _JUDGES_KEPT = 1024
 
@@ -22,6 +23,8 @@ class RunSettings(NamedTuple):
     versions: tuple[str, str]
     unconfined: bool
     private: tuple[Path, ...]
+    # The workers' software that stored results are marked with. It is empty if none are stored.
+    software: frozenset[str] = frozenset()
 
 
 def versions() -> tuple[str, str]:
@@ -42,11 +45,22 @@ class WorkerState:
 
 _states: dict[object, WorkerState] = {}
 _lock = threading.Lock()
+_last_software = cache(software_digest)
+
+
+def measure_software() -> str:
+    """Look again, because packages may have been installed since the last run."""
+    _last_software.cache_clear()
+    return _last_software()
 
 
 def _state_for(settings: RunSettings, dask_worker: Any) -> WorkerState:
     if versions() != settings.versions:
         raise HarnessFault(mismatch(f"worker {dask_worker.address}", versions(), settings.versions))
+    if settings.software and _last_software() not in settings.software:
+        cause = "has other packages or other harness code than the workers that began this run"
+        cure = "Install the same software everywhere, and run the same command again."
+        raise HarnessFault(Problem(f"worker {dask_worker.address}", cause, cure))
     # Runs share a sandbox if it grants the same files, which nearly all do.
     key = settings.unconfined, tuple(readable.grants(settings.private))
     with _lock:

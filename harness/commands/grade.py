@@ -117,7 +117,7 @@ class _Job:
             backend = self._start_backend(cases, running)
             self._closing.enter_context(self.folder)
             counts = OutcomeCounts(cases, backend.conditions)
-            line_format = LineFormat(cases, backend.conditions)
+            line_format = LineFormat(cases, backend.conditions, backend.software())
             finished = grade_into(self.folder, submissions, line_format, backend)
             for submission, record, reused in self._progress(finished, count):
                 counts.add(submission.work.case, record.outcome, reused)

@@ -16,6 +16,7 @@ from harness.judging.submissions import observe_submission
 from harness.model.case import Case, Source
 from harness.model.record import observations_json
 from harness.model.results import CaseRun, Conditions, Observation, Outcome
+from harness.sandbox.software import software_digest
 from harness.support.syntax import parse
 
 # A judge gives the same observations to every exact pass, so their record is made only once.
@@ -70,6 +71,9 @@ class Backend(Protocol):
     conditions: Conditions
     runs: list[CaseRun]
 
+    def software(self) -> str:
+        """A hash of the harness's code and the installed packages, wherever tasks will run."""
+
     def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         """A result for each task, in order, reading only a bounded way ahead.
 
@@ -95,6 +99,9 @@ class LocalBackend:
         self.runs = [run for _, run in sound]
         self._judges = {judge.case.id: judge for judge, _ in sound}
         self._runner = runner
+
+    def software(self) -> str:
+        return software_digest()
 
     def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         return grade_all(self._runner, self._judges, tasks)

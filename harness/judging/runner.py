@@ -19,6 +19,7 @@ from harness.judging.judge import PRELUDE_NAME, Judge
 from harness.judging.roles import run_case
 from harness.model.case import Case, Source
 from harness.model.results import CaseRun, Conditions
+from harness.sandbox import ulimits
 from harness.sandbox.guards import Guards, full_guards
 from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
@@ -94,6 +95,8 @@ class Runner:
 
     def judge(self, case: Case) -> Judge:
         """Get ready to judge sources on a case. A faulty prelude or hook is an InputError."""
+        limits = case.limits.for_hooks if case.hooks else case.limits
+        ulimits.require_for_case(case.id, limits, len(case.checks) + len(case.variants))
         prelude = Source(PRELUDE_NAME, case.prelude)
         if case.prelude and (failure := self.sandbox.load_failure(prelude, case.limits)):
             where = f" at its line {failure.line}" if failure.line else ""

@@ -1,12 +1,16 @@
 """Which guards this machine has, and what to tell a user whose machine lacks one."""
 
+import errno
+import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from harness.errors import HarnessFault, Problem
 from harness.sandbox import landlock, seccomp
 
 UNCONFINED_CURE = "For code that you trust, `--unconfined` runs without these guards."
+# gVisor gives this made-up text as the build of its kernel.
+_GVISOR_BUILD = "#1 SMP Sun Jan 10 15:06:54 PST 2016"
 
 
 @dataclass(frozen=True)
@@ -25,16 +29,19 @@ class Guards:
 
 def full_guards() -> Guards:
     """All three guards, or a fault that says which cannot be had."""
+    guards = Guards(landlock.abi_version(), seccomp=True)
     missing = []
-    guards = replace(Guards(), landlock_abi=landlock.abi_version(), seccomp=True)
     if sys.platform != "linux":
         missing += [(f"it needs Linux, and this is {sys.platform}", "Use a Linux VM or container.")]
     else:
         if not guards.landlock_abi:
-            cure = "Use Linux 5.13 or later with `landlock` in the `lsm=` boot setting."
-            missing += [("the kernel does not offer Landlock", cure)]
+            missing += [_why_no_landlock()]
         if not seccomp.load_library():
-            missing += [("libseccomp is missing", "Install the package libseccomp2 or libseccomp.")]
+            cure = (
+                "Install libseccomp2 (apt) or libseccomp (dnf, apk). "
+                "Without root: `conda install -c conda-forge libseccomp`."
+            )
+            missing += [("libseccomp is missing", cure)]
     if missing:
         raise HarnessFault(
             *(
@@ -43,3 +50,29 @@ def full_guards() -> Guards:
             )
         )
     return guards
+
+
+def _why_no_landlock() -> tuple[str, str]:
+    """The cause and the cure. A container has its host's kernel, so only the kernel is asked."""
+    kernel, error = os.uname(), landlock.refusal()
+    lacks = f"the kernel ({kernel.release}) does not offer Landlock"
+    if "gvisor" in kernel.release or kernel.version == _GVISOR_BUILD:
+        cure = "Use a VM, or a container with the usual runtime (`docker run --runtime=runc`)."
+        return "this is gVisor, which does not offer Landlock", cure
+    if error == errno.EPERM:
+        cure = (
+            "Update the container's runtime, or allow the three `landlock_*` calls in its profile."
+        )
+        return "a seccomp profile around the harness, such as a container's, forbids Landlock", cure
+    if error == errno.EOPNOTSUPP:
+        cure = "Have `landlock` added to the `lsm=` boot setting, or use a VM."
+        return f"{lacks}: it was switched off at boot", cure
+    if ".el8" in kernel.release:
+        cure = "Use a machine or a VM with RHEL 9.6 or later. A container on this one will not do."
+        return f"{lacks}, and no kernel of RHEL 8 does", cure
+    if ".el9" in kernel.release:
+        return lacks, "Update to RHEL 9.6 or later, or use a VM."
+    if "microsoft" in kernel.release.lower():
+        return lacks, "In Windows, run `wsl --update` and `wsl --set-version DISTRIBUTION 2`."
+    cure = "Use a machine or a VM with Linux 5.13 or later, built with Landlock."
+    return lacks, f"{cure} In a container on such a machine, update the container's runtime."

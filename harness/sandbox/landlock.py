@@ -1,6 +1,7 @@
 """Builds a Landlock ruleset, which a parent then applies to each child."""
 
 import ctypes
+import errno
 import os
 import stat
 import struct
@@ -11,6 +12,7 @@ from pathlib import Path
 
 _CREATE_RULESET = 444
 _ADD_RULE = 445
+_HIGHEST_ABI_USED = 6
 _ASK_FOR_VERSION = 1
 _RULE_PATH_BENEATH = 1
 _BIND_AND_CONNECT_TCP = 0b11
@@ -52,22 +54,42 @@ def _syscall(*arguments: int | bytes | None) -> int:
     return result
 
 
-def abi_version() -> int:
-    """The kernel's Landlock level, or 0 where there is none."""
+def _reported_version() -> int:
+    """The level that the kernel claims, or minus the number of the error that it gives."""
     try:
-        return (
-            _syscall(_CREATE_RULESET, None, 0, _ASK_FOR_VERSION) if sys.platform == "linux" else 0
-        )
-    except OSError:
-        return 0
+        return _syscall(_CREATE_RULESET, None, 0, _ASK_FOR_VERSION)
+    except OSError as error:
+        return -(error.errno or 0)
+
+
+def refusal() -> int:
+    """The number of the error with which the kernel refuses Landlock, or 0."""
+    return max(-_reported_version(), 0)
+
+
+def abi_version() -> int:
+    """The highest Landlock level that works here, or 0 where there is none.
+
+    A kernel may claim more than it has: some of RHEL 9's report 6, and refuse the signal scope.
+    """
+    claimed = _reported_version() if sys.platform == "linux" else 0
+    for level in range(min(claimed, _HIGHEST_ABI_USED), 0, -1):
+        try:
+            os.close(build_ruleset([], level))
+        except OSError as error:
+            if error.errno in (errno.EINVAL, errno.E2BIG):
+                continue
+        return level
+    return 0
 
 
 def build_ruleset(grants: Iterable[tuple[Path, Access]], abi: int) -> int:
     """Return the descriptor of a ruleset that denies all it can at this level, except `grants`."""
     handled = sum(right for right in Access if _SINCE_ABI.get(right, 1) <= abi)
     network = _BIND_AND_CONNECT_TCP if abi >= 4 else 0
-    scopes = _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0
-    attributes = struct.pack("=QQQ", handled, network, scopes)
+    attributes = struct.pack("=QQ", handled, network)
+    if abi >= 6:
+        attributes += struct.pack("=Q", _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS)
     ruleset = _syscall(_CREATE_RULESET, attributes, len(attributes), 0)
     for path, access in grants:
         try:

@@ -12,18 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessFault, Problem
-from harness.sandbox import landlock, readable, seccomp
+from harness.sandbox import landlock, readable, seccomp, ulimits
 from harness.sandbox.dispatch import Dispatcher
 from harness.sandbox.execute import Launcher
 from harness.sandbox.guards import UNCONFINED_CURE, Guards
 from harness.sandbox.inside import protocol, scratch
 from harness.sandbox.jobs import Product, Work
+from harness.sandbox.room import ScratchRoom
 
 _BOOT = (
     "import os, sys; sys.path.append(os.environ.pop('HARNESS_HOME'));"
     "from harness.sandbox.inside.parent import main; main()"
 )
-_NEEDED_TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+# `getpass.getuser` reads these, as code cannot read the list of users.
+_USER = {"USER": "user", "LOGNAME": "user"}
 _CLOSING_SECONDS = 10
 
 
@@ -38,6 +40,8 @@ class Sandbox(Launcher):
     """
 
     def __init__(self, size: int, guards: Guards, private: Iterable[Path] = ()) -> None:
+        ulimits.require_for_sandbox(size)
+        self.private = tuple(private)
         self._parents: list[subprocess.Popen[bytes]] = []
         self._scratch_folders: list[str] = []
         self._queue, their_end = socket.socketpair()
@@ -46,7 +50,9 @@ class Sandbox(Launcher):
         self._dispatcher = Dispatcher(self._queue, size)
         try:
             with their_end:
-                self._start(size, guards, private, their_end.fileno())
+                self._room = ScratchRoom(size)
+                self._room.require()
+                self._start(size, guards, self.private, their_end.fileno())
         except OSError as error:
             self.close()
             cure = f"Check that TMPDIR is a folder with room in it. {UNCONFINED_CURE}"
@@ -89,9 +95,9 @@ class Sandbox(Launcher):
                 raise _fault(f"the sandbox cannot start: {last_line}", UNCONFINED_CURE)
 
     def _spawn(self, settings: dict[str, Any]) -> None:
-        environment = {
-            name: os.environ[name] for name in _NEEDED_TO_START_PYTHON & os.environ.keys()
-        }
+        environment = readable.search_paths() | _USER
+        if "PYTHONHOME" in os.environ:
+            environment["PYTHONHOME"] = os.environ["PYTHONHOME"]
         environment |= protocol.ENVIRONMENT | dict.fromkeys(("HOME", "TMPDIR"), settings["scratch"])
         parent = subprocess.Popen(
             [sys.executable, *["-B"] * sys.dont_write_bytecode, "-P", "-S", "-c", _BOOT],
@@ -104,12 +110,13 @@ class Sandbox(Launcher):
             start_new_session=True,
         )
         self._parents.append(parent)
+        ulimits.lift_soft_limits(parent.pid)
         assert parent.stdin
         with parent.stdin:
             parent.stdin.write(marshal.dumps(settings))
 
     def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
-        return self._dispatcher.run_all(works)
+        return self._dispatcher.run_all(map(self._room.guard, works))
 
     def close(self) -> None:
         """End every child and parent. Calls that are under way raise a fault."""

@@ -25,10 +25,19 @@ _ON_FOREIGN_ARCHITECTURE = 2
 _UNKNOWN_CALL = -1
 _NOT_EQUAL, _EQUAL, _MASKED_EQUAL = 1, 4, 7
 _CLONE_THREAD = 0x10000
+_FICLONE = 0x40049409
+# An old libseccomp does not know these names. Calls this new have one number on all common CPUs.
+_NEW_CALLS = {
+    "pidfd_open": 434,
+    "close_range": 436,
+    "faccessat2": 439,
+    "landlock_restrict_self": 446,
+}
 
 _HARMLESS = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek sendfile
     close close_range dup dup2 dup3 pipe pipe2 fsync fdatasync ftruncate flock fadvise64 umask
+    copy_file_range
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2
     readlink readlinkat getdents getdents64 getcwd chdir fchdir creat
     mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink symlinkat
@@ -42,11 +51,21 @@ _HARMLESS = """
     getpid getppid gettid getpgrp getuid geteuid getgid getegid getgroups getresuid getresgid
     uname sysinfo getrandom getrlimit setrlimit wait4 waitid exit exit_group
 """.split()  # noqa: SIM905 - one name to a line would bury the groups
-_PARENT_ONLY = ("prctl", "pidfd_open", "chmod", "fchmodat", "utimensat", "sched_setaffinity")
-_AIMED = ("clone", "kill", "tgkill")
+# glibc forks with `clone` and signals a thread with `tgkill`. musl uses `fork` and `tkill`.
+_PARENT_ONLY = (
+    "fork",
+    "prctl",
+    "pidfd_open",
+    "chmod",
+    "fchmodat",
+    "utimensat",
+    "sched_setaffinity",
+)
+_SIGNALLING = ("kill", "tgkill", "tkill")
+_AIMED = ("clone", *_SIGNALLING)
 # Refused by the default too. Naming them gives users a PermissionError that they can understand.
 _COMMONLY_TRIED = (
-    *("socket", "connect", "bind", "fork", "vfork", "execve", "execveat", "ptrace", "setsid"),
+    *("socket", "connect", "bind", "vfork", "execve", "execveat", "ptrace", "setsid"),
     *("fchmod", "chown", "fchown", "lchown", "fchownat", "setxattr", "lsetxattr", "fsetxattr"),
     *("mknod", "mknodat", "memfd_create"),
 )
@@ -79,7 +98,9 @@ def load_library() -> ctypes.CDLL | None:
 def parent_filter(library: ctypes.CDLL, landlock_guards_truncation: bool) -> bytes:
     rules = [Rule(ALLOW, call) for call in (*_HARMLESS, *_PARENT_ONLY, *_AIMED)]
     rules += [Rule(_REFUSE, call) for call in _COMMONLY_TRIED]
-    rules += [Rule(_UNSUPPORTED, call) for call in ("listxattr", "llistxattr")]
+    rules += [Rule(_UNSUPPORTED, call) for call in ("listxattr", "llistxattr", "flistxattr")]
+    # `Path.copy` asks for a clone first, and goes on to an ordinary copy after this answer.
+    rules += [Rule(_UNSUPPORTED, "ioctl", ((1, _EQUAL, _FICLONE),))]
     rules += [Rule(ALLOW, "landlock_restrict_self"), *_narrowed_calls()]
     rules += [Rule(ALLOW if landlock_guards_truncation else _REFUSE, "truncate")]
     return compile_filter(library, _NOT_IMPLEMENTED, rules)
@@ -109,7 +130,7 @@ def _narrowed_calls() -> Iterator[Rule]:
 def child_filter(library: ctypes.CDLL) -> bytes:
     rules = [Rule(_REFUSE, call) for call in _PARENT_ONLY]
     rules += [Rule(_REFUSE, "clone", ((0, _MASKED_EQUAL, _CLONE_THREAD, 0),))]
-    rules += [Rule(_REFUSE, call, ((0, _NOT_EQUAL, OWN_PID),)) for call in ("kill", "tgkill")]
+    rules += [Rule(_REFUSE, call, ((0, _NOT_EQUAL, OWN_PID),)) for call in _SIGNALLING]
     return compile_filter(library, ALLOW, rules)
 
 
@@ -124,6 +145,8 @@ def compile_filter(library: ctypes.CDLL, default: int, rules: Iterable[Rule]) ->
         must(library.seccomp_attr_set(context, _ON_FOREIGN_ARCHITECTURE, fatal), "start a filter")
         for rule in rules:
             number = library.seccomp_syscall_resolve_name(rule.call.encode())
+            if number == _UNKNOWN_CALL:
+                number = _NEW_CALLS.get(rule.call, number)
             if number == _UNKNOWN_CALL and default != ALLOW:
                 continue
             conditions = (_Condition * len(rule.conditions))(

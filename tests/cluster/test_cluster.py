@@ -104,6 +104,21 @@ def test_results_equal_a_local_runs_though_a_worker_and_the_coordinator_die(clus
         assert (coordinator.wait(), "Traceback" in errors) == (3, False), errors
 
 
+def test_a_workers_packages_decide_what_is_reused(cluster, examples, tmp_path):
+    packages = tmp_path / "site-packages"
+    packages.mkdir()
+    cluster.add_workers(1, "--preload", f"import sys; sys.path.append({str(packages)!r})")
+    samples(examples / "samples.jsonl", 3)
+    command = ("grade", "samples.jsonl", "--out", "out", "--scheduler", cluster.address)
+
+    def reuses():
+        return "Reused" in harness(*command, cwd=examples, status=0).stdout
+
+    assert [reuses(), reuses()] == [False, True]
+    write(packages / "added.py", "")
+    assert not reuses()
+
+
 SLOW_LINK = """
 import asyncio
 def dask_setup(worker):

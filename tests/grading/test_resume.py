@@ -161,13 +161,14 @@ def test_a_smaller_input_loses_neither_results_nor_a_teachers_files(tmp_path):
 def test_all_that_a_result_depends_on_is_in_its_fingerprint(monkeypatch):
     task = Task("c", "code", Form.SOLUTION)
 
-    def fingerprint(case=CASE, conditions=CONDITIONS, task=task):
-        return LineFormat([case], conditions).fingerprint(task)
+    def fingerprint(case=CASE, conditions=CONDITIONS, task=task, software=""):
+        return LineFormat([case], conditions, software).fingerprint(task)
 
     seen = [
         fingerprint(),
         fingerprint(task=task._replace(code="code ")),
         fingerprint(task=task._replace(form=Form.COMPLETION)),
+        fingerprint(software="other"),
         fingerprint(replace(CASE, prompt="x")),
         fingerprint(replace(CASE, limits=Limits(max_deaths=1))),
         fingerprint(conditions=replace(CONDITIONS, python="3.11.1")),

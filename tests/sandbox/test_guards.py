@@ -29,6 +29,7 @@ WITHOUT = {
     "rlimits": {"rlimits": False},
 }
 
+SYSCALL = "__import__('ctypes').CDLL(None).syscall"
 # What to try, and the guards that must be gone for it to work.
 ATTEMPTS = {
     "read": ("open(file).read()", "landlock"),
@@ -58,7 +59,10 @@ ATTEMPTS = {
     "signal by fcntl": ("import fcntl; fcntl.fcntl(0, fcntl.F_SETOWN, os.getppid())", "seccomp"),
     "the parent's limits": ("import resource; resource.prlimit(os.getppid(), 0)", "seccomp"),
     "outlive the parent": ("import ctypes; assert not ctypes.CDLL(None).prctl(1, 0)", "seccomp"),
-    "memory files": ("os.memfd_create('a')", "seccomp"),
+    "memory files": (
+        "import ctypes; assert ctypes.CDLL(None).memfd_create(b'a', 0) > 0",
+        "seccomp",
+    ),
     "memory": ("import mmap; mmap.mmap(-1, 2 << 30)", "rlimits"),
     "lift a limit": (
         "import resource; resource.setrlimit(resource.RLIMIT_AS, (-1, -1))",
@@ -67,6 +71,11 @@ ATTEMPTS = {
     "a huge file": ("open('a', 'w').truncate(1 << 30)", "rlimits"),
     "many descriptors": ("[os.dup(0) for _ in range(300)]", "rlimits"),
 }
+if os.uname().machine == "x86_64":
+    ATTEMPTS |= {
+        "fork as musl does": (f"{SYSCALL}(57) or os._exit(0); os.wait()", "seccomp"),
+        "signal as musl does": (f"assert not {SYSCALL}(200, os.getppid(), 0)", "landlock seccomp"),
+    }
 
 
 @pytest.fixture(scope="module")

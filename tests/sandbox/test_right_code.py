@@ -99,6 +99,36 @@ def test_memory_that_one_check_keeps_does_not_fail_the_next(observe):
     assert outcomes(observe(body, checks, settings="limits: {memory_mb: 64}")) == "memory passed"
 
 
+def test_a_joined_threads_stack_is_free_for_the_next(observe):
+    body = """
+        import threading
+        threading.stack_size(512 << 20)
+        def solve():
+            thread = threading.Thread(target=int); thread.start(); thread.join()
+    """
+    assert set(outcomes(observe(body, ["expected: null"] * 300)).split()) == {"passed"}
+
+
+DEEP_IN_A_THREAD = """
+import functools, sys, threading
+sys.setrecursionlimit(10**6)
+down = functools.cache(lambda n: n and down(n - 1) + 1)
+def solve(depth):
+    got = []
+    thread = threading.Thread(target=lambda: got.append(down(depth)))
+    thread.start(); thread.join()
+    return got
+"""
+
+
+def test_a_thread_recurses_as_deep_as_in_plain_python(observe):
+    # Later versions of Python stop a recursion through C code sooner, whatever the stack.
+    depth = {11: 8000, 12: 400, 13: 2000}.get(sys.version_info.minor, 4000)
+    plain = f"{DEEP_IN_A_THREAD}assert solve({depth}) == [{depth}]"
+    subprocess.run([sys.executable, "-c", plain], check=True)
+    assert outcomes(observe(DEEP_IN_A_THREAD, f"args: [{depth}], expected: [{depth}]")) == "passed"
+
+
 def test_time_is_per_check(observe):
     body = "import time; end = time.process_time() + 0.1\nwhile time.process_time() < end: pass"
     seen = observe(body, ["expected: null"] * 6, settings="limits: {cpu_seconds: 0.3}")

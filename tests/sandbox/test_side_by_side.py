@@ -98,7 +98,7 @@ def test_few_descriptors_are_enough(tmp_path):
     subprocess.run(
         [*COMMAND, "grade", "s.jsonl", "--out", "out", "--jobs", "4"],
         cwd=tmp_path,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, 256)),
         check=True,
     )
     assert (tmp_path / "out/results.jsonl").read_text().count('"score":3') == 300

@@ -12,6 +12,7 @@ from harness.grading.model import GradeRecord, Row, Student, Submission, Task, p
 from harness.model.case import Case, Check
 from harness.model.record import json_text
 from harness.model.results import Conditions, Failure, FailureKind, Observation, Outcome
+from harness.sandbox.software import harness_digest
 from harness.values.codec import decode, encode, to_json
 from harness.version import __version__
 
@@ -28,10 +29,16 @@ class StoredResult(NamedTuple):
 
 
 class LineFormat:
-    """Writes the lines of one run."""
+    """Writes the lines of one run. `software` is a hash of what is installed where code runs."""
 
-    def __init__(self, cases: Iterable[Case], conditions: Conditions) -> None:
-        setting = (__version__, conditions.python, conditions.confinement)
+    def __init__(self, cases: Iterable[Case], conditions: Conditions, software: str = "") -> None:
+        setting = (
+            __version__,
+            harness_digest(),
+            software,
+            conditions.python,
+            conditions.confinement,
+        )
         self._stamps: dict[str, bytes] = {}
         self._max_scores: dict[str, float] = {}
         for case in cases:

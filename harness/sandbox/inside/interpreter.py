@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import _thread
 import builtins
 import io
 import os
 import sys
 
-from harness.sandbox.inside import protocol
+from harness.sandbox.inside import compat, protocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,8 +28,6 @@ COMMON_MODULES = (
     "typing",
 )
 _OWN_FRAMES = 10
-# Stacks count against the memory limit, and the usual 8 MB would allow few threads.
-_THREAD_STACK_BYTES = 2 << 20
 
 
 class Prints(io.RawIOBase):
@@ -100,7 +97,7 @@ def prepare(import_path: list[str]) -> None:
     sys.path[:] = import_path
     sys.argv[:] = ["solution.py"]
     sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
-    _thread.stack_size(_THREAD_STACK_BYTES)
+    compat.fit_thread_stacks()
     for name in [name for name in sys.modules if name.partition(".")[0] == "harness"]:
         del sys.modules[name]
     _open_streams()
@@ -109,29 +106,6 @@ def prepare(import_path: list[str]) -> None:
 def load_common_modules() -> None:
     for name in COMMON_MODULES:
         __import__(name)
-
-
-def tolerate_metadata_changes(scratch: str) -> None:
-    """Let `shutil.copy` and the like work in the scratch folder.
-
-    The kernel cannot refuse chmod and utime by path, so it refuses them everywhere. Inside the
-    scratch folder they are then taken as done.
-    """
-
-    def tolerant(change: Callable[..., None]) -> Callable[..., None]:
-        def attempt(path: Any, *args: Any, **kwargs: Any) -> None:
-            try:
-                change(path, *args, **kwargs)
-            except PermissionError:
-                if isinstance(path, int):
-                    raise
-                target = os.fsdecode(os.path.realpath(path, strict=True))
-                if not (target + os.sep).startswith(scratch + os.sep):
-                    raise
-
-        return attempt
-
-    os.chmod, os.utime = tolerant(os.chmod), tolerant(os.utime)
 
 
 def reset(first: bool) -> None:

@@ -16,7 +16,15 @@ from mmap import PAGESIZE, mmap
 from os import WNOHANG, _exit, close, closerange, fork, read, stat, waitpid, write
 from struct import Struct
 
-from harness.sandbox.inside import allocator, interpreter, kernel, protocol, scratch, waiting
+from harness.sandbox.inside import (
+    allocator,
+    compat,
+    interpreter,
+    kernel,
+    protocol,
+    scratch,
+    waiting,
+)
 from harness.sandbox.inside.executor import read_job, run_job, warm_up
 from harness.sandbox.inside.protocol import IMPORTING_JOB
 
@@ -57,7 +65,7 @@ class Parent:
             kernel.limit_files()
         if settings["parent_filter"]:
             kernel.install_filter(settings["parent_filter"])
-            interpreter.tolerate_metadata_changes(self.scratch)
+            compat.adapt_to_guards(self.scratch)
 
     def prepare_to_fork(self) -> int:
         """Get ready to fork, and return the address space in use."""

@@ -1,4 +1,4 @@
-"""The sandbox's self-test: tries one thing of each kind that the guards forbid."""
+"""The sandbox's self-test: tries what the guards forbid, and what they must allow."""
 
 import _socket
 import os
@@ -36,3 +36,49 @@ def get_past_guards(canary: str) -> list[str]:
             continue
         allowed.append(action)
     return allowed
+
+
+def _is_refused(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def find_unreadable(folders: list[str], package_folders: list[str], hidden: list[str]) -> list[str]:
+    """Return the folders and the installed packages that cannot be opened, but should be."""
+    unreadable = []
+    for folder in dict.fromkeys(folders + package_folders):
+        real = os.path.realpath(folder)
+        if real in hidden:
+            continue
+        if _is_refused(real):
+            unreadable.append(folder)
+        elif folder in package_folders and os.path.isdir(real):
+            unreadable += _unreadable_packages(real, hidden)
+    return unreadable
+
+
+def _unreadable_packages(folder: str, hidden: list[str]) -> list[str]:
+    """A link is left out: it may lead into a project, which is closed on purpose."""
+    paths = []
+    for entry in os.scandir(folder):
+        if entry.path in hidden or entry.is_symlink() or entry.name == "__pycache__":
+            continue
+        if entry.name.endswith((".py", ".so")):
+            paths.append(entry.path)
+        elif entry.name.isidentifier() and entry.is_dir():
+            start = f"{entry.path}/__init__.py"
+            paths.append(entry.path if _is_refused(entry.path) else start)
+    return [path for path in paths if _is_refused(path) and not os.path.islink(path)]
+
+
+def use_scratch() -> str:
+    """Return what went wrong, if anything did."""
+    try:
+        os.close(os.open("probe", os.O_RDWR | os.O_CREAT))
+        os.remove("probe")
+    except OSError as error:
+        return str(error.strerror)
+    return ""

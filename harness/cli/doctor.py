@@ -1,0 +1,30 @@
+import sys
+import textwrap
+
+import click
+
+from harness.cli import options
+from harness.cli.console import say
+from harness.commands.doctor import examine
+from harness.errors import HarnessFault, Problem
+from harness.values.show import visible
+
+
+@click.command("doctor")
+@click.argument("modules", nargs=-1, metavar="[MODULE]...")
+@options.jobs
+@click.option("--root", hidden=True, expose_value=False)
+def command(modules: tuple[str, ...], jobs: int | None) -> None:
+    """Show what this machine can guard and import, and the cure for what it cannot.
+
+    Each MODULE is imported in the sandbox. Exits 3 if one fails, or if no code can be judged here.
+    """
+    is_fit = True
+    for finding in examine(modules, jobs):
+        say(f"{visible(finding.subject) + ':':15} {visible(finding.state)}".rstrip())
+        for problem in finding.problems:
+            safe = Problem(*map(visible, (problem.place, problem.cause, problem.cure)))
+            say(textwrap.indent(str(safe), "  "))
+            is_fit = is_fit and not finding.serious
+    if not is_fit:
+        sys.exit(HarnessFault.exit_status)

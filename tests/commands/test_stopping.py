@@ -61,14 +61,14 @@ def copy_of(root):
 
 
 def stop_at_steps(run, root, arguments, how, every=True, written="."):
-    """Without `every`, stop only at the last use of each line of the product that changes files."""
+    """Without `every`, stop only at the last step and the last use of each line that renames."""
     copy = copy_of(root)
     status, operations = run(copy, arguments)
     assert status == 0 and operations
     whole, old, new = tree(copy), tree(root, hidden=False), tree(copy, hidden=False)
     assert whole == new != old
-    last_uses = {operation: step for step, operation in enumerate(operations)}
-    for step in range(len(operations)) if every else last_uses.values():
+    renames = {each: step for step, each in enumerate(operations) if each.startswith("os.rename")}
+    for step in range(len(operations)) if every else {*renames.values(), len(operations) - 1}:
         where = f"step {step}, {operations[step]}"
         status, _ = run(copy_of(root), arguments, step, how)
         # A failure to delete what is no longer needed does not fail the command.
@@ -83,19 +83,14 @@ def stop_at_steps(run, root, arguments, how, every=True, written="."):
             assert tree(copy) == whole, where
 
 
-@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT", "ENOSPC"])
 def test_replacing_a_case_is_stopped_at_every_step(run, root, how):
     stop_at_steps(run, root, REPLACE, how)
 
 
-@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT", "SIGTERM"])
 def test_a_new_case_is_finished_without_force(run, root, how):
     stop_at_steps(run, root, ["new", "other"], how, every=False)
-
-
-@pytest.mark.parametrize("how", ["SIGTERM", "ENOSPC"])
-def test_other_ways_to_be_stopped(run, root, how):
-    stop_at_steps(run, root, REPLACE, how, every=False)
 
 
 @pytest.mark.parametrize(

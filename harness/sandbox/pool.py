@@ -22,6 +22,9 @@ from harness.sandbox.room import ScratchRoom
 
 _BOOT = (
     "import os, sys; sys.path.append(os.environ.pop('HARNESS_HOME'));"
+    # From Python 3.14, ctypes imports sysconfig, which it uses only on Android and Cygwin. That
+    # would load threading, and make every fork slower.
+    "sys.modules['sysconfig'] = sys; import ctypes; del sys.modules['sysconfig'];"
     "from harness.sandbox.inside.parent import main; main()"
 )
 # `getpass.getuser` reads these, as code cannot read the list of users.

@@ -55,7 +55,7 @@ ATTEMPTS = {
     "subprocess": ("import subprocess; subprocess.run(['/bin/true'])", "landlock seccomp"),
     "spawn": ("os.posix_spawn('/bin/true', ['true'], {})", "landlock seccomp"),
     "signal": ("os.kill(os.getppid(), 0)", "landlock seccomp"),
-    "signal by descriptor": ("os.pidfd_open(os.getppid())", "seccomp"),
+    "signal by descriptor": (f"assert {SYSCALL}(434, os.getppid(), 0) > 0", "seccomp"),
     "signal by fcntl": ("import fcntl; fcntl.fcntl(0, fcntl.F_SETOWN, os.getppid())", "seccomp"),
     "the parent's limits": ("import resource; resource.prlimit(os.getppid(), 0)", "seccomp"),
     "outlive the parent": ("import ctypes; assert not ctypes.CDLL(None).prctl(1, 0)", "seccomp"),
@@ -252,7 +252,7 @@ def test_the_guards_hold_for_an_ordinary_user():
         tests = ["-m", "pytest", __file__, "-q", "-p", "no:cacheprovider", "-k", chosen]
         done = subprocess.run(
             ["setpriv", *user, *reading, sys.executable, "-B", *tests],
-            env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home},
+            env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "PYTHONPATH": PROJECT},
             cwd=home,
             capture_output=True,
             text=True,

@@ -20,6 +20,12 @@ _SMALL_STACK_BYTES = 2 << 20
 # Full stacks may take one part in this many of the address space.
 _PARTS_OF_MEMORY = 8
 _LONGEST_THREAD_EXIT_SECONDS = 1
+_STARTERS = {
+    "start_new_thread",
+    "_start_new_thread",
+    "start_joinable_thread",
+    "_start_joinable_thread",
+}
 _SEMAPHORE_WORDS = 16
 
 
@@ -53,10 +59,12 @@ def fit_thread_stacks() -> None:
         return start_thread
 
     set_size(_SMALL_STACK_BYTES)
-    _thread.stack_size = stack_size  # type: ignore[assignment,unused-ignore]
-    for name in ("start_new_thread", "start_joinable_thread"):
-        if hasattr(_thread, name):
-            setattr(_thread, name, careful(getattr(_thread, name)))
+    # If `threading` is loaded already, it has its own names for these functions.
+    for module in filter(None, (_thread, sys.modules.get("threading"))):
+        names = vars(module)
+        names["stack_size"] = stack_size
+        for name in _STARTERS & names.keys():
+            names[name] = careful(names[name])
 
 
 def _next_stack_size() -> int:

@@ -4,9 +4,11 @@ import time
 from contextlib import closing
 from statistics import median
 
-from harness.model.case import Call, Limits, Source
-from harness.sandbox.execute import Module
+from harness.model.case import Limits
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.sandbox.guards import Guards, full_guards
+from harness.sandbox.module import Module
 from harness.sandbox.pool import Sandbox
 
 JOBS, ROUNDS = 200, 9

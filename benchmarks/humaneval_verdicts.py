@@ -26,8 +26,9 @@ from measuring import HARNESS, measure
 from harness.archive.store import Archive
 from harness.importers.humaneval.problems import Task, read_tasks
 from harness.judging.runner import Runner
-from harness.model.case import Limits, Role, Source
+from harness.model.case import Limits, Role
 from harness.model.results import Status
+from harness.model.source import Source
 from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Findings
 from harness.reports.wording import call_text, row

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from harness.errors import HarnessError, HarnessFault, InputError
     from harness.grading.grader import Grader
     from harness.grading.model import Grade
-    from harness.model.case import Case, Check
+    from harness.model.case import Case
+    from harness.model.check import Check
     from harness.model.results import CaseRun, Observation, Outcome, Run, Status
     from harness.repair.results import Audit, Judgement, Verdict
 else:
@@ -35,7 +36,8 @@ _HOMES = {
     "errors": ("HarnessError", "HarnessFault", "InputError"),
     "grading.grader": ("Grader",),
     "grading.model": ("Grade",),
-    "model.case": ("Case", "Check"),
+    "model.case": ("Case",),
+    "model.check": ("Check",),
     "model.results": ("CaseRun", "Observation", "Outcome", "Run", "Status"),
     "repair.results": ("Audit", "Judgement", "Verdict"),
 }

@@ -9,8 +9,9 @@ from click import unstyle
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
-from harness.model.case import Case, Source
+from harness.model.case import Case
 from harness.model.results import Run
+from harness.model.source import Source
 from harness.repair.audit.auditor import audit
 from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Audit, Judgement

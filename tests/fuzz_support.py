@@ -4,18 +4,22 @@ from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.writer import variant_text
 from harness.errors import InputError
 from harness.model import record
-from harness.model.case import Call, Case, Check, Limits, Source
+from harness.model.case import Case, Limits
+from harness.model.check import Check
 from harness.model.results import Observation, Outcome
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.reports import wording
 from harness.sandbox.execute import call_step
 from harness.sandbox.jobs import Reply
+from harness.sandbox.module import Module
 from harness.sandbox.reply import read_reply
 from harness.values.compare import Compare, Tolerance, equal
 
 from support import strict_json
 
 CASE = Case("c", "A case", ())
-SOURCE = Source("s.py", "def solve():\n    pass")
+MODULE = Module(Source("s.py", "def solve():\n    pass"))
 GROUPS = [[call_step("solve", b"")] * 2, [call_step("other", b"")]]
 RULES = (
     Compare(),
@@ -39,7 +43,7 @@ def fixture_reader(data):
 
 def reply_parser(data):
     """Every call is accounted for, and what was read can be compared, shown and recorded."""
-    results, died = read_reply(Reply(data, 0), GROUPS, SOURCE, Limits())
+    results, died = read_reply(Reply(data, 0), GROUPS, MODULE, Limits())
     assert 1 <= len(results) <= 3 if died else len(results) == 3
     for result in results:
         check = Check(1, "a", Call("solve"), results[0].value)
@@ -64,12 +68,13 @@ SEEDS = {
     ],
     reply_parser: [
         b"loaded\nreturned 1\nreturned [2]\nloaded\nreturned null\n",
-        b'loaded\nprinted 6869\nprints-cut\nreturned [1,"a",{"k":null},1.5]\n'
-        b'raised {"classes":["KeyError","Exception"],"message":"x","lines":{"s.py":2}}\n'
+        b"loaded\nprinted 6869\nprints-cut\nobserved 1\n"
+        b'returned [1,"a",{"k":null},1.5]\n'
+        b'raised {"classes":["KeyError","Exception"],"message":"x","frames":[["s.py",2]]}\n'
         b'loaded\nno-function {"functions":["a"]}\n',
-        b'load-raised {"classes":["SyntaxError"],"message":"x","lines":{"s.py":1}}\n'
+        b'load-raised {"classes":["SyntaxError"],"message":"x","frames":[["s.py",1]]}\n'
         b'loaded\nover-limit {"cause":"is large"}\n'
-        b'out-of-memory {"classes":["MemoryError"],"message":"","lines":{}}\n',
+        b'out-of-memory {"classes":["MemoryError"],"message":"","frames":[]}\n',
         b'loaded\nreturned [{"$type":"dict",'
         b'"value":[[{"$type":"tuple","value":[1]},{"$type":"set","value":[2.0]}]]}]\n'
         b'returned [{"$type":"decimal","value":"1.1"},'

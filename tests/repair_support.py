@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 
 from harness.archive.schema import SCHEMAS
 from harness.archive.store import Archive
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.check import Checker
 
 from support import PROJECT, strict_json, write_case

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.archive.store import Archive
-from harness.model.case import Source
+from harness.model.source import Source
 
 from support import write_case
 

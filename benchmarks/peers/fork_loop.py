@@ -30,7 +30,7 @@ def passes(name: str, source: str) -> bool:
         return os.waitpid(pid, 0)[1] == 0
     try:
         _signal.setitimer(_signal.ITIMER_REAL, SECONDS)
-        confine(1 << 30, 60)
+        confine(1 << 30, 60, 64 << 20)
         namespace = {"__name__": "solution"}
         exec(source, namespace)
         exec(TESTS[name], namespace)

@@ -79,6 +79,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     )
     if "escape" in str(error.problem):
         cure = "In double quotes a backslash starts an escape. Double it, or use single quotes."
+    elif re.match(r"[ -]*(run|setup):", source):
+        cure = "Write `run: |` or `setup: |`, and put the code on the lines below."
     elif "(" in source and "flow" in str(error.context):
         cure = "YAML has no round brackets: write a tuple as `!tuple [1, 2]`."
     return YamlError(cause, cure, min(line, max(len(lines), 1)))

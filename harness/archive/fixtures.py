@@ -1,20 +1,27 @@
 """Turns `case.yaml` and the variant files into the model's objects."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
+from harness.archive import rules
+from harness.archive.data import DataFolder
 from harness.archive.reader import Document, read_document
 from harness.archive.schema import validate
-from harness.model.case import Call, Check, Limits, Variant
-from harness.values.codec import MAX_VALUE_BYTES, ValueLimitError
-from harness.values.compare import Compare, Tolerance
+from harness.model.case import Limits, Variant
+from harness.model.entries import check_from_entry, flag, with_rules
+from harness.values.compare import Compare
 from harness.values.show import show
 
 
-def read_settings(data: bytes, name: str) -> dict[str, Any]:
+def read_settings(data: bytes, name: str, folder: DataFolder | None = None) -> dict[str, Any]:
     """The keys of a `case.yaml`, as keyword arguments for `Case`."""
-    document = read_document(data, name)
+    document = read_document(data, name, folder)
     validate(document, "case")
+    document.raise_problems()
+    _add(document, (), rules.in_shared_keys(document.data))
+    if document.data.get("module", "").endswith(".py"):
+        cure = f"Write `module: {document.data['module'].removesuffix('.py')}`."
+        document.add_problem(("module",), "`module` is a module's name, and not a file's", cure)
     document.raise_problems()
     settings = {
         key: value
@@ -29,74 +36,74 @@ def read_settings(data: bytes, name: str) -> dict[str, Any]:
         settings[key] = " ".join(settings[key].split())
     return settings | {
         "forbid": tuple(settings.get("forbid", ())),
-        "compare": _with_rules(Compare(), settings.get("compare")),
+        "compare": with_rules(Compare(), settings.get("compare")),
         "limits": Limits(**(limits | whole)),
+        "program": flag(settings.get("program")),
     }
 
 
-def read_variant(data: bytes, name: str, number: int, function: str, compare: Compare) -> Variant:
-    """`function` and `compare` are the case's, which a check may override."""
-    document = read_document(data, name)
+def read_variant(
+    data: bytes,
+    name: str,
+    number: int,
+    function: str,
+    compare: Compare,
+    program: bool = False,
+    folder: DataFolder | None = None,
+) -> Variant:
+    """`function`, `compare` and `program` are the case's, which a check may override."""
+    document = read_document(data, name, folder)
+    _report_split_steps(document)
     validate(document, "variant")
     _check_names_are_unique(document)
     document.raise_problems()
+    _add(document, (), rules.in_shared_keys(document.data))
     checks = []
     for index, entry in enumerate(document.data["checks"]):
-        call = Call(
-            entry.get("function", function), tuple(entry.get("args", ())), entry.get("kwargs", {})
-        )
-        check = Check(
-            number,
-            entry["name"],
-            call,
-            entry.get("expected"),
-            entry.get("raises"),
-            _with_rules(compare, entry.get("compare")),
-            _flag(entry.get("hidden", False)),
-            entry.get("points", 1),
-            f"{name}:{document.line(('checks', index))}",
-        )
-        if check.raises == "MemoryError":
-            cause = "a check cannot expect MemoryError, which is the outcome `memory`"
-            document.add_problem(("checks", index, "raises"), cause, "Expect another exception.")
-        _check_values_can_be_sent(check, document, ("checks", index))
-        checks.append(check)
+        path = ("checks", index)
+        if _add(document, path, rules.in_entry(entry, program)):
+            continue
+        place = f"{name}:{document.line(path)}"
+        checks.append(check := check_from_entry(entry, number, function, compare, program, place))
+        for position, step in enumerate(check.steps):
+            step_path = (*path, "steps", position) if "steps" in entry else path
+            _add(document, step_path, rules.in_step(step))
     document.raise_problems()
-    return Variant(number, tuple(checks))
+    return Variant(number, tuple(checks), document.data.get("setup", ""))
 
 
-def _flag(value: object) -> bool:
-    return value is True or str(value).lower() == "yes"
+def _add(document: Document, path: tuple[object, ...], breaches: Iterable[rules.Breach]) -> bool:
+    found = list(breaches)
+    for breach in found:
+        document.add_problem((*path, *breach.path), breach.cause, breach.cure)
+    return bool(found)
 
 
-def _with_rules(base: Compare, rules: dict[str, Any] | None) -> Compare:
-    if not rules:
-        return base
-    changes: dict[str, Any] = {key: _flag(value) for key, value in rules.items()}
-    if "tolerance" in rules:
-        changes["tolerance"] = Tolerance(**{k: float(v) for k, v in rules["tolerance"].items()})
-    return replace(base, **changes)
+def _entries(document: Document) -> list[tuple[int, dict[Any, Any]]]:
+    """The checks of a document that may not fit the schema."""
+    entries = document.data.get("checks") if type(document.data) is dict else None
+    numbered = enumerate(entries if type(entries) is list else ())
+    return [(index, entry) for index, entry in numbered if type(entry) is dict]
+
+
+def _report_split_steps(document: Document) -> None:
+    """YAML reads `d = {"a": 1}` as a key and a value. The schema would call that an unknown key."""
+    for index, entry in _entries(document):
+        steps = entry["steps"] if type(entry.get("steps")) is list else []
+        for position, step in enumerate(steps):
+            if type(step) is dict and any(map(rules.looks_split, step)):
+                cause = "YAML cuts this step in two, at a `: ` or at a comma"
+                document.add_problem(
+                    ("checks", index, "steps", position), cause, rules.QUOTE_THE_STEP
+                )
+                steps[position] = "pass"
 
 
 def _check_names_are_unique(document: Document) -> None:
-    entries = document.data.get("checks") if type(document.data) is dict else None
     first_use: dict[str, int] = {}
-    for index, entry in enumerate(entries if type(entries) is list else ()):
-        name = entry.get("name") if type(entry) is dict else None
+    for index, entry in _entries(document):
+        name = entry.get("name")
         if type(name) is str and first_use.setdefault(name, index) != index:
             line = document.line(("checks", first_use[name], "name"))
             cause = f"the name {show(name, 60)} is already used on line {line}"
             document.add_problem(("checks", index, "name"), cause, "Give each check its own name.")
-
-
-def _check_values_can_be_sent(check: Check, document: Document, path: tuple[object, ...]) -> None:
-    if not all(type(name) is str for name in check.call.kwargs):
-        cure = "Use the parameters' names as keys."
-        document.add_problem((*path, "kwargs"), "`kwargs` has a key that is not text", cure)
-        return
-    try:
-        _ = check.call.encoded
-        if len(check.expected_json) > MAX_VALUE_BYTES:
-            raise ValueLimitError(f"is over the limit of {MAX_VALUE_BYTES >> 20} MB")
-    except ValueLimitError as error:
-        document.add_problem(path, f"a value of this check {error}", "Use a smaller value.")

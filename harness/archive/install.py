@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.archive.layout import HOOKS_FILE, is_ignored
+from harness.archive.layout import COMMON_FOLDER, HOOKS_FILE, is_ignored
 from harness.archive.store import Archive
 from harness.archive.writer import case_text, variant_text
 from harness.errors import InputError, Problem
 from harness.model.case import Case
+from harness.model.source import module_path
 from harness.support.files import as_typed
 from harness.support.writing import Content, Transaction, tidy
 
@@ -20,17 +21,29 @@ _ID = re.compile(r"\w[\w.-]{0,99}")
 Files = Mapping[str, Content]
 
 
-def case_files(case: Case) -> dict[str, bytes]:
-    """A case as the files of an archive."""
-    files = {f"fixtures/{case.id}/case.yaml": case_text(case).encode()}
+def case_files(case: Case) -> dict[str, Content]:
+    """A case as the files of an archive. A data file is given by its path, to be copied."""
+    fixtures: dict[str, Content] = {"case.yaml": case_text(case).encode()}
     for variant in case.variants:
-        text = variant_text(variant.checks, case)
-        files[f"fixtures/{case.id}/variant-{variant.number}.yaml"] = text.encode()
+        text = variant_text(variant.checks, case, variant.setup)
+        fixtures[f"variant-{variant.number}.yaml"] = text.encode()
     if case.hooks:
-        files[f"fixtures/{case.id}/{HOOKS_FILE}"] = case.hooks.data
+        fixtures[HOOKS_FILE] = case.hooks.data
+    fixtures |= {each.name: each.path for each in case.data_files}
+    code = {f"{COMMON_FOLDER}/{path}": data for path, data in case.common}
     for each in case.implementations:
-        files[f"implementations/{case.id}/{each.name}.py"] = each.source.data
-    return files
+        source = each.source
+        if source.path or source.files:
+            main = source.path or module_path(case.module, dict((*case.common, *source.files)))
+            code |= {f"{each.name}/{path}": data for path, data in source.files}
+            code[f"{each.name}/{main}"] = source.data
+        else:
+            code[f"{each.name}.py"] = source.data
+    return {
+        f"{top}/{case.id}/{path}": content
+        for top, files in (("fixtures", fixtures), ("implementations", code))
+        for path, content in files.items()
+    }
 
 
 def validate_case_id(case_id: str) -> None:

@@ -12,7 +12,9 @@ from harness.support.files import as_typed, is_junk_file, natural_order
 HOOKS_FILE = "contract.py"
 _CASE_FILE = re.compile(r"case\.(?:yaml|yml|json)")
 _VARIANT_FILE = re.compile(r"variant-([0-9]{1,9})\.(?:yaml|yml|json)")
-_IMPLEMENTATION_FILE = re.compile(rf"({'|'.join(Role)})(?:-[\w.-]+)?\.py")
+COMMON_FOLDER = "common"
+_IMPLEMENTATION_FOLDER = re.compile(rf"({'|'.join(Role)})(?:-[\w.-]+)?")
+_IMPLEMENTATION_FILE = re.compile(rf"{_IMPLEMENTATION_FOLDER.pattern}\.py")
 _CASE_FILE_ENDING = re.compile(r"\.(?:ya?ml|json|py)\b", re.IGNORECASE)
 _PYTHON_TOOL_FILES = ("__init__.py", "conftest.py")
 
@@ -35,6 +37,10 @@ def listing(folder: Path, problems: list[Problem]) -> list[os.DirEntry[str]]:
     return sorted(kept, key=lambda entry: natural_order(entry.name.removesuffix(".py")))
 
 
+def is_case_file(name: str) -> bool:
+    return bool(_CASE_FILE.fullmatch(name) or _VARIANT_FILE.fullmatch(name)) or name == HOOKS_FILE
+
+
 def has_case_file_ending(name: str) -> bool:
     return bool(_CASE_FILE_ENDING.search(name))
 
@@ -48,7 +54,11 @@ class CaseFiles:
     hooks: Path | None = None
     variants: dict[int, Path] = field(default_factory=dict)
     implementations: list[tuple[Role, Path]] = field(default_factory=list)
+    common: Path | None = None
     problems: list[Problem] = field(default_factory=list)
+    # Files that look like misnamed fixtures. They are fine if a `!file` names them.
+    misnamed: dict[str, Problem] = field(default_factory=dict)
+    has_other_files: bool = False
 
     @classmethod
     def find(cls, root: Path, case_id: str) -> "CaseFiles":
@@ -101,12 +111,19 @@ class CaseFiles:
             if _IMPLEMENTATION_FILE.fullmatch(path.name):
                 hint = f"Move it to implementations/{self.id}/."
             cure = f"{hint} Only case.yaml, variant-N.yaml (from 1) and contract.py are read here."
-            self._add_problem(path, "would be ignored", cure.strip())
+            self.misnamed[path.name] = Problem(as_typed(path), "would be ignored", cure.strip())
+        else:
+            self.has_other_files = True
         if earlier:
             self._add_problem(path, f"and {earlier.name} stand for the same file", "Keep one.")
 
     def _add_implementation(self, path: Path, is_folder: bool) -> None:
-        if found := _IMPLEMENTATION_FILE.fullmatch(path.name):
+        pattern = _IMPLEMENTATION_FOLDER if is_folder else _IMPLEMENTATION_FILE
+        if is_folder and path.name == COMMON_FOLDER:
+            self.common = path
+        elif not is_folder and path.with_suffix("").is_dir() and pattern.fullmatch(path.name):
+            self._add_problem(path, f"and {path.stem}/ are the same implementation", "Keep one.")
+        elif found := pattern.fullmatch(path.name):
             self.implementations.append((Role(found[1]), path))
         elif (
             is_folder
@@ -115,4 +132,5 @@ class CaseFiles:
         ):
             hint = did_you_mean(path.name, [f"{role}.py" for role in Role])
             cure = f"{hint} Name it buggy.py, partial.py or repaired.py, or like partial-2.py."
+            cure += f" A file that all of them need goes in {COMMON_FOLDER}/."
             self._add_problem(path, "would be ignored, as its name is not a role's", cure.strip())

@@ -9,22 +9,31 @@ from typing import Any
 import yaml
 
 from harness.archive import scalars
+from harness.archive.data import DataFolder
 from harness.archive.events import parse, too_deep
 from harness.archive.scalars import YamlError
 from harness.errors import InputError, Problem
 from harness.model.case import PROSE_FIELDS
+from harness.model.steps import Pattern
 from harness.support.files import decode_text
 from harness.values.codec import MAX_DEPTH
 from harness.values.show import show
 
 MAX_ALIAS_EXPANSION = 5_000_000
-VALUE_KEYS = frozenset({"args", "kwargs", "expected"})
-# Under these keys `0`, `1.10` or `None` is the text as written.
+VALUE_KEYS = frozenset({"args", "kwargs", "expected", "args_after"})
+# Under these keys `0`, `1.10` or `None` is the text as written, and `null` is no text.
 _TEXT_KEYS = frozenset(
-    {"name", "title", "task_id", "mechanism", "evaluation_group", "prompt", *PROSE_FIELDS}
+    {"name", "title", "task_id", "mechanism", "evaluation_group", "prompt", "hint", *PROSE_FIELDS}
 )
-# A value is nested in four levels: the document, `checks`, a check and its `args`.
-_MAX_NESTING = MAX_DEPTH + 4
+# Under these `null` is the text as written too. Only the streams may be a `!file`.
+STREAM_KEYS = frozenset({"stdin", "stdout", "stderr"})
+VERBATIM_KEYS = STREAM_KEYS | {"message", "run", "setup", "module"}
+# All that is directly inside these is text as written.
+FILES_KEYS = frozenset({"files", "files_after"})
+_LISTS_OF_TEXT = frozenset({"steps", "argv"})
+_PATTERN_KEYS = frozenset({"expected", "message", "stdout", "stderr"})
+# A value is nested in up to five levels: the document, `checks`, a check, `steps` and a step.
+_MAX_NESTING = MAX_DEPTH + 5
 _CHARACTERS_PER_ITEM = 16
 _NO_KEY, _MERGE, _INVALID = object(), object(), object()
 
@@ -66,13 +75,15 @@ class _OpenNode:
     merged: dict[Any, Any] | None = None
     height: int = 0
     open_bracket: bool = False
+    # The key under which it stands, if that is one of the fixture's own.
+    under: str = ""
 
 
-def read_document(data: bytes, name: str) -> Document:
+def read_document(data: bytes, name: str, folder: DataFolder | None = None) -> Document:
     """Raise InputError if the file cannot be read to its end; else note problems in the result."""
     document = Document(name)
     try:
-        _Builder(document).build(decode_text(data, name))
+        _Builder(document, folder).build(decode_text(data, name))
     except YamlError as error:
         document.add_problem(error.line, error.cause, error.cure)
         document.raise_problems()
@@ -84,8 +95,8 @@ def _line(event: Any) -> int:
 
 
 class _Builder:
-    def __init__(self, document: Document) -> None:
-        self.document = document
+    def __init__(self, document: Document, folder: DataFolder | None) -> None:
+        self.document, self.folder = document, folder
         self.stack = [_OpenNode(None, [], None, 0)]
         # Each anchor's value, size and height, or None while its node is still open. A scalar is
         # kept as its event, because its type depends on where the alias is used.
@@ -119,20 +130,56 @@ class _Builder:
     def scalar(self, event: Any) -> Any:
         text, parent = event.value, self.stack[-1]
         try:
+            if event.tag == "!file":
+                return self.file(text, parent)
+            if event.tag == "!pattern":
+                return self.pattern(text, parent)
             if event.tag:
                 return scalars.read_tagged(event.tag, text)
             if event.style:
+                return text
+            if parent.under in FILES_KEYS and not (text == "<<" and parent.key is _NO_KEY):
+                is_absent = parent.under == "files_after" and text in ("null", "~")
+                return None if is_absent and parent.key is not _NO_KEY else text
+            if parent.under in _LISTS_OF_TEXT or (
+                parent.path is not None and parent.key in VERBATIM_KEYS
+            ):
                 return text
             if parent.path is not None and parent.key in _TEXT_KEYS:
                 return "" if text in ("null", "~") and parent.key != "name" else text
             if text == "<<" and parent.key is _NO_KEY and type(parent.items) is dict:
                 return _MERGE
+            if parent.path and parent.path[-2:-1] == ("steps",) and parent.key != "expected":
+                # A step that YAML has cut in pieces gets a message of its own.
+                return text
             if not text or text[0] == "(" or text[-1] == ")":
                 self.check_for_python_syntax(text, parent)
             return scalars.read_plain(text)
         except YamlError as error:
             self.add_problem(event, error.cause, error.cure)
             return _INVALID
+
+    def file(self, name: str, parent: _OpenNode) -> object:
+        """A stream or a file is read when it is needed. Anywhere else it is text from the start."""
+        if not self.folder:
+            raise YamlError("`!file` needs the folder of a case", "Write the text itself.")
+        file = self.folder.file(name)
+        if parent.under in FILES_KEYS or (parent.path is not None and parent.key in STREAM_KEYS):
+            return file
+        try:
+            return file.read_text()
+        except InputError as error:
+            problem = error.problems[0]
+            raise YamlError(f"{problem.place}: {problem.cause}", problem.cure) from None
+
+    def pattern(self, regex: str, parent: _OpenNode) -> Pattern:
+        is_file_content = parent.under == "files_after" and parent.key is not _NO_KEY
+        if parent.under in FILES_KEYS - {"files_after"} or not (
+            is_file_content or parent.key in _PATTERN_KEYS
+        ):
+            cure = "It stands for all of `expected`, `message`, `stdout`, `stderr` or a file after."
+            raise YamlError("a `!pattern` cannot stand here", cure)
+        return Pattern(scalars.checked_regex(regex))
 
     def check_for_python_syntax(self, text: str, parent: _OpenNode) -> None:
         if parent.start is None or parent.start.tag:
@@ -166,7 +213,8 @@ class _Builder:
             self.document.lines[path] = _line(event)
         if event.anchor:
             self.anchors[event.anchor] = None
-        self.stack.append(_OpenNode(event, items, path, self.size))
+        under = parent.key if path and type(parent.key) is str else ""
+        self.stack.append(_OpenNode(event, items, path, self.size, under=under))
         self.size += 1
 
     def close(self) -> None:
@@ -227,6 +275,8 @@ class _Builder:
         if type(parent.items) is list:
             if parent.start is None:
                 self.document.lines[()] = _line(event)
+            elif parent.path is not None:
+                self.document.lines.setdefault((*parent.path, len(parent.items)), _line(event))
             parent.items.append(_placeholder(event) if value is _INVALID else value)
         elif parent.key is _NO_KEY:
             parent.key = self.key(value, parent, event)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +32,8 @@ _EXAMPLES = {
     "!complex": "1+2j",
     "!date": "2031-05-06",
     "!datetime": "2031-05-06T10:00:00",
+    "!file": "data/input.txt",
+    "!pattern": "'[0-9]+ items'",
     "!py": "\"{(1, 2): b'x'}\"",
 }
 _CONSTANTS = {
@@ -150,6 +153,18 @@ def read_tagged(tag: str, text: str) -> Any:
         cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Fix it."
         raise YamlError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
     raise wrong_tag(tag)
+
+
+def checked_regex(regex: str) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(regex)
+    except (re.error, RecursionError, OverflowError) as error:
+        cure = "Fix it, and put it in single quotes, in which a backslash is just a backslash."
+        raise YamlError(f"this `!pattern` is not a regular expression: {error}", cure) from None
+    if not regex:
+        raise YamlError("this `!pattern` is empty, and every text holds that", "Put it in quotes.")
+    return regex
 
 
 def _as_core_type(name: str, value: object) -> object:

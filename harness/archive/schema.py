@@ -8,8 +8,9 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
-from harness.archive.reader import VALUE_KEYS, Document
+from harness.archive.reader import FILES_KEYS, VALUE_KEYS, VERBATIM_KEYS, Document
 from harness.errors import closest, did_you_mean
+from harness.model.steps import DataFile, Pattern
 from harness.values.show import show
 
 SCHEMAS = Path(__file__).parents[1] / "schemas"
@@ -21,6 +22,7 @@ _TYPE_WORDS = {
     "integer": "a whole number",
 }
 _BOUND_WORDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
+_ANY_TEXT = (VERBATIM_KEYS - {"module"}) | {"name", "hint"}
 _MAX_KNOWN_SHAPES = 4096
 _valid_shapes: set[str] = set()
 
@@ -59,7 +61,16 @@ def _member_shape(key: Any, item: Any) -> Any:
         return None
     if key in VALUE_KEYS and type(item) in (list, tuple, dict):
         return {} if type(item) is dict else []
-    return "text" if key == "name" and type(item) is str and item else _shape(item)
+    if key in FILES_KEYS and type(item) is dict:
+        return {str(name): _text_shape(content, bytes) for name, content in item.items()}
+    if key in ("steps", "argv") and type(item) is list:
+        return list(map(_text_shape, item))
+    return _text_shape(item) if key in _ANY_TEXT and item != "" else _shape(item)
+
+
+def _text_shape(item: Any, *others: type) -> Any:
+    """A `!file` or a `!pattern` stands for text. The reader has seen that it may stand there."""
+    return "text" if type(item) in (str, DataFile, Pattern, *others) else _shape(item)
 
 
 def validate(document: Document, name: str) -> None:
@@ -94,14 +105,17 @@ def _explain(error: ValidationError, document: Document) -> None:
             if key not in instance and not _is_misspelled(key, instance, schema):
                 cure = f"Add it. {schema['properties'][key]['description']}"
                 document.add_problem(path, f"`{key}` is missing", cure)
-    elif error.validator == "oneOf":
-        if type(instance) is not dict:
-            return
-        if "raises" in instance:
-            document.add_problem(path, "this check has both `expected` and `raises`", "Keep one.")
-        elif not any(_is_misspelled(key, instance, schema) for key in ("expected", "raises")):
-            cure = "Add `expected: VALUE` (`null` for None), or `raises: ValueError`."
+    elif error.validator == "anyOf":
+        if type(instance) is dict and not any(
+            _is_misspelled(rule["required"][0], instance, schema) for rule in schema["anyOf"]
+        ):
+            cure = (
+                "Add `expected: VALUE` (`null` for None), or `raises: ValueError`. "
+                "For what is printed, add `stdout: TEXT`."
+            )
             document.add_problem(path, "this check has neither `expected` nor `raises`", cure)
+    elif error.validator == "not":
+        document.add_problem(path, "this check has both `expected` and `raises`", "Keep one.")
     else:
         subject = "the file" if not path else f"`{path[-1]}`"
         if path and type(path[-1]) is int:
@@ -128,7 +142,7 @@ def _violation(error: ValidationError) -> str:
     if error.instance is None or error.validator in ("minItems", "minLength", "minProperties"):
         return "is empty"
     if error.validator == "type":
-        return f"must be {_TYPE_WORDS[rule]}, not {found}"
+        return f"must be {_TYPE_WORDS[rule if isinstance(rule, str) else rule[0]]}, not {found}"
     if error.validator in _BOUND_WORDS:
         return f"must be {_BOUND_WORDS[str(error.validator)]} {rule:,}, not {found}"
     return f"cannot be {found}"

@@ -3,18 +3,23 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from harness.archive.code import read_code, read_folder, read_source
+from harness.archive.data import DataFolder
 from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.layout import CaseFiles, has_case_file_ending, listing
 from harness.errors import InputError, Problem, did_you_mean
-from harness.model.case import MAX_CHECKS, Case, Implementation, Source, Variant
-from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, read_file
+from harness.model.case import MAX_CHECKS, Case, Implementation, Variant
+from harness.model.check import Check
+from harness.model.source import Source, module_path
+from harness.model.steps import DataFile
+from harness.support.files import MEGABYTE, as_typed, read_file
 from harness.support.workers import Workers
 from harness.support.writing import undo_interrupted
-from harness.values.compare import Compare
 
 MAX_FIXTURE_BYTES = 32 * MEGABYTE
 # Half of what a child may send back, as a right answer can be longer than the expected one.
@@ -97,8 +102,8 @@ class Archive:
         """A case's `case.yaml` alone, as keyword arguments for `Case`. Cheaper than `load`."""
         files = CaseFiles.find(self.root, case_id)
         if not files.settings or files.has_two_settings_files:
-            raise InputError(*files.problems)
-        return _read_settings(files.settings)
+            raise InputError(*files.problems, *files.misnamed.values())
+        return _read_settings(files.settings, DataFolder(files.folder))
 
     def case(self, name: str) -> Case:
         """The case that a user named."""
@@ -109,31 +114,41 @@ class Archive:
         """Read a case whole, or raise an InputError with all that is wrong in its files."""
         undo_interrupted(self.root)
         files = CaseFiles.find(self.root, case_id)
+        data, problems = DataFolder(files.folder), files.problems
         settings: dict[str, Any] = {}
-        variants, implementations, hooks = [], [], None
-        with collecting(files.problems):
-            settings = _read_settings(files.settings) if files.settings else {}
-        inherited = settings.get("function", "solve"), settings.get("compare", Compare())
+        variants, implementations, hooks, common = [], [], None, dict[str, bytes]()
+        with collecting(problems):
+            settings = _read_settings(files.settings, data) if files.settings else {}
+        defaults = replace(Case(case_id, "", ()), **settings)
+        inherited = defaults.function, defaults.compare, defaults.program
         for number, path in sorted(files.variants.items()):
-            with collecting(files.problems):
-                data = read_file(path, MAX_FIXTURE_BYTES)
-                variants.append(read_variant(data, as_typed(path), number, *inherited))
+            with collecting(problems):
+                text = read_file(path, MAX_FIXTURE_BYTES)
+                variants.append(read_variant(text, as_typed(path), number, *inherited, data))
+        with collecting(problems):
+            common = read_folder(files.common) if files.common else {}
         for role, path in files.implementations:
-            with collecting(files.problems):
-                implementations.append(Implementation(path.stem, role, read_source(path)))
-        with collecting(files.problems):
+            with collecting(problems):
+                source = read_code(path, defaults.module)
+                _require_module(source, common, defaults.module, path)
+                implementations.append(Implementation(path.name.removesuffix(".py"), role, source))
+        with collecting(problems):
             hooks = read_source(files.hooks) if files.hooks else None
-        files.problems.extend(_limit_problems(variants, files.folder))
-        if files.problems:
-            raise InputError(*files.problems)
-        return Case(
-            case_id,
+        problems += (each for name, each in files.misnamed.items() if name not in data.named)
+        problems += _limit_problems(variants, files.folder)
+        if problems:
+            raise InputError(*problems)
+        case = replace(
+            defaults,
             variants=tuple(variants),
             implementations=tuple(implementations),
             hooks=hooks,
             folder=files.folder,
-            **settings,
+            common=tuple(common.items()),
+            warnings=tuple(data.unused()) if files.has_other_files else (),
         )
+        _require_use_of_setup(case)
+        return case
 
     def cases(self, ids: Iterable[str], workers: Workers | None = None) -> Iterator[Case]:
         """Load cases lazily. After an invalid case, yield no more, but collect all problems.
@@ -171,12 +186,23 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
         problems += error.problems
 
 
-def read_source(path: Path) -> Source:
-    return Source(path.name, read_file(path, MAX_SOURCE_BYTES))
+def _read_settings(path: Path, folder: DataFolder) -> dict[str, Any]:
+    return read_settings(read_file(path, MAX_FIXTURE_BYTES), as_typed(path), folder)
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    return read_settings(read_file(path, MAX_FIXTURE_BYTES), as_typed(path))
+def _require_module(source: Source, common: dict[str, bytes], module: str, folder: Path) -> None:
+    paths = [source.path, *dict(source.files), *common]
+    if source.path and (wanted := module_path(module, paths)) not in paths:
+        cure = "Add it, or name the module that the checks address with `module:` in case.yaml."
+        raise InputError(Problem(as_typed(folder), f"holds no {wanted}", cure))
+
+
+def _require_use_of_setup(case: Case) -> None:
+    has_setup = case.setup or any(variant.setup for variant in case.variants)
+    if has_setup and all(check.is_program for check in case.checks):
+        cause = "has a `setup`, which a program never runs"
+        cure = "Use `prelude` in case.yaml for code that runs before a program."
+        raise InputError(Problem(as_typed(case.folder), cause, cure))
 
 
 def _limit_problems(variants: list[Variant], folder: Path) -> Iterator[Problem]:
@@ -184,6 +210,13 @@ def _limit_problems(variants: list[Variant], folder: Path) -> Iterator[Problem]:
     if len(checks) > MAX_CHECKS:
         cause = f"has more than the limit of {MAX_CHECKS:,} checks"
         yield Problem(as_typed(folder), cause, "Divide the case.")
-    if sum(len(check.expected_json) for check in checks) > MAX_EXPECTED_BYTES:
+    if sum(map(_expected_bytes, checks)) > MAX_EXPECTED_BYTES:
         cause = f"its expected values pass the limit of {MAX_EXPECTED_BYTES // MEGABYTE} MB in all"
         yield Problem(as_typed(folder), cause, "Divide the case.")
+
+
+def _expected_bytes(check: Check) -> int:
+    if check.is_plain_call:
+        return len(check.expected_json)
+    expectations = (each for step in check.steps for each in step.expectations)
+    return sum(each.size for each in expectations if not isinstance(each.value, DataFile))

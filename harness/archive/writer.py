@@ -11,9 +11,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from harness.model.case import Case, Check, Limits
+from harness.archive.reader import FILES_KEYS, VERBATIM_KEYS
+from harness.model.case import Case, Limits
+from harness.model.check import Check
+from harness.model.entries import changed_rules, entry_of
+from harness.model.steps import DataFile, Pattern
 from harness.values.codec import encode, int_to_text
-from harness.values.compare import Compare, Tolerance
+from harness.values.compare import Compare
 from harness.values.show import in_stable_order
 
 _WIDTH = 100
@@ -23,7 +27,18 @@ _BARE_TEXT = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
 _RESERVED_WORD = re.compile(r"(?i)y|n|yes|no|on|off|true|false|null|none|nan|inf|infinity")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPES = {'"': '\\"', "\\": "\\\\"}
-_NOT_IN_CASE_FILE = ("id", "variants", "implementations", "hooks", "folder", "compare", "limits")
+_NOT_IN_CASE_FILE = (
+    "id",
+    "variants",
+    "implementations",
+    "hooks",
+    "folder",
+    "compare",
+    "limits",
+    "common",
+    "warnings",
+)
+_BARE_CODE = re.compile(r"[A-Za-z_(](?:(?!: | #).)*(?<![: ])")
 
 
 def value_text(value: Any) -> str:
@@ -43,6 +58,15 @@ def value_text(value: Any) -> str:
         items = value if kind in (list, tuple) else in_stable_order(value)
         tag = "" if kind is list else f"!{kind.__name__} "
         return f"{tag}[{', '.join(map(value_text, items))}]"
+    return _tagged_text(value)
+
+
+def _tagged_text(value: Any) -> str:
+    kind = type(value)
+    if kind is DataFile:
+        return f"!file {_text(value.name)}"
+    if kind is Pattern:
+        return f"!pattern {_quoted(value.regex)}"
     if kind is bytes:
         return f'!!binary "{base64.b64encode(value).decode()}"'
     if kind is Fraction:
@@ -102,45 +126,87 @@ def _block(value: Any, indent: str) -> Iterator[str]:
         yield indent + value_text(value)
 
 
-def _rules(compare: Compare, inherited: Compare) -> dict[str, object]:
-    rules = {k: v for k, v in asdict(compare).items() if v != asdict(inherited)[k]}
-    if "tolerance" in rules:
-        rules["tolerance"] = asdict(compare.tolerance or Tolerance())
-    return rules
+def _member(key: str, value: Any, indent: str) -> Iterator[str]:
+    """One key of a case, a check or a step. Code and printed text are written as blocks."""
+    if key == "steps":
+        yield f"{indent}steps:"
+        for step in value:
+            if isinstance(step, str) and "\n" not in step:
+                yield f"{indent}  - {_code(step, indent)}"
+            else:
+                yield _item({"run": step} if isinstance(step, str) else step, indent + "  ")
+    elif key in FILES_KEYS:
+        yield f"{indent}{key}:"
+        for name, content in value.items():
+            yield f"{indent}  {_text(name)}: {_verbatim(content, indent + '  ')}"
+    elif key in ("run", "setup"):
+        yield f"{indent}{key}: {_code(value, indent)}"
+    elif key in VERBATIM_KEYS:
+        yield f"{indent}{key}: {_verbatim(value, indent)}"
+    else:
+        yield from _entry(key, value, indent)
+
+
+def _item(members: dict[str, Any], indent: str) -> str:
+    lines = (line for key, value in members.items() for line in _member(key, value, indent + "  "))
+    return f"{indent}- " + "\n".join(lines).lstrip(" ")
+
+
+def _verbatim(value: object, indent: str) -> str:
+    """Text of several lines as a block, if that reads back exactly the same."""
+    if not isinstance(value, str) or "\n" not in value.removesuffix("\n"):
+        return value_text(value)
+    return _literal_block(value, indent) or _text(value)
+
+
+def _literal_block(text: str, indent: str) -> str:
+    body = text.removesuffix("\n")
+    if not body.replace("\n", "").isprintable() or body.endswith("\n") or not body.strip():
+        return ""
+    header = "|" + "2" * body.lstrip("\n").startswith(" ") + "-" * (body == text)
+    return "\n".join([header, *(f"{indent}  {line}" if line else "" for line in body.split("\n"))])
+
+
+def _code(source: str, indent: str) -> str:
+    """Python without quotes where YAML allows it, so that it reads as it would in an editor."""
+    if "\n" in source:
+        return _literal_block(source, indent) or _text(source)
+    if (
+        _BARE_CODE.fullmatch(source)
+        and source.isprintable()
+        and not _RESERVED_WORD.fullmatch(source)
+    ):
+        return source
+    return _quoted(source)
+
+
+def _quoted(text: str) -> str:
+    """In single quotes, backslashes and double quotes need no escape."""
+    return f"'{text}'" if text.isprintable() and "'" not in text else _text(text)
 
 
 def check_text(check: Check, case: Case) -> str:
     """One item of a variant's `checks`, indented and ready to paste."""
-    members: dict[str, object] = {"name": check.name}
-    if check.call.function != case.function:
-        members["function"] = check.call.function
-    members["args"] = list(check.call.args)
-    if check.call.kwargs:
-        members["kwargs"] = check.call.kwargs
-    members |= {"raises": check.raises} if check.raises else {"expected": check.expected}
-    if check.compare != case.compare:
-        members["compare"] = _rules(check.compare, case.compare)
-    if check.hidden:
-        members["hidden"] = True
-    if check.points != 1:
-        members["points"] = check.points
-    lines = [line for key, value in members.items() for line in _entry(key, value, "    ")]
-    return "  - " + "\n".join(lines).lstrip(" ") + "\n"
+    return _item(entry_of(check, case.function, case.compare, case.program), "  ") + "\n"
 
 
-def variant_text(checks: Iterable[Check], case: Case) -> str:
-    return "checks:\n" + "".join(check_text(check, case) for check in checks)
+def variant_text(checks: Iterable[Check], case: Case, setup: str = "") -> str:
+    head = [*_member("setup", setup, "")] if setup else []
+    return "\n".join([*head, "checks:\n"]) + "".join(check_text(check, case) for check in checks)
 
 
 def case_text(case: Case) -> str:
     lines = ["format: 1"]
     for setting in fields(Case):
-        value = getattr(case, setting.name)
-        if setting.name not in _NOT_IN_CASE_FILE and value != setting.default:
-            written = _prose(value) if type(value) is str else value_text(list(value))
-            lines.append(f"{setting.name}: {written}")
-    if case.compare != Compare():
-        lines += _entry("compare", _rules(case.compare, Compare()), "")
+        name, value = setting.name, getattr(case, setting.name)
+        if name in _NOT_IN_CASE_FILE or value in (setting.default, {}):
+            continue
+        if type(value) is str and name not in VERBATIM_KEYS:
+            lines.append(f"{name}: {_prose(value)}")
+        else:
+            lines += _member(name, list(value) if type(value) is tuple else value, "")
+    if rules := changed_rules(case.compare, Compare()):
+        lines += _entry("compare", rules, "")
     if limits := {k: v for k, v in asdict(case.limits).items() if v != getattr(Limits(), k)}:
         lines += _entry("limits", limits, "")
     return "\n".join(lines) + "\n"
@@ -148,12 +214,8 @@ def case_text(case: Case) -> str:
 
 def _prose(text: str) -> str:
     """Write long text as a block scalar, if that reads back exactly the same."""
-    body = text.removesuffix("\n")
-    if not body.replace("\n", "").isprintable() or body.endswith("\n") or not body.strip():
-        return _text(text)
-    if "\n" in text:
-        lines = [f"  {line}" if line else "" for line in body.split("\n")]
-        return "\n".join(["|2" if text.endswith("\n") else "|2-", *lines])
+    if "\n" in text or not text.isprintable():
+        return _literal_block(text, "") or _text(text)
     if len(text) > _WIDTH - 30 and text == " ".join(text.split()):
         lines = textwrap.wrap(text, _WIDTH - 2, break_long_words=False, break_on_hyphens=False)
         return "\n  ".join([">-", *lines])

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from harness.sandbox.execute import Launcher
 from harness.sandbox.inside import protocol
-from harness.sandbox.jobs import Job, Product, Reply, Work
+from harness.sandbox.jobs import Job, JobFiles, Product, Reply, Work
 from harness.sandbox.watch import Watch
 
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]);"
-    "from harness.bundle.worker import main; main(sys.argv[2])"
+    "from harness.bundle.worker import main; main(*sys.argv[2:])"
 )
 
 
@@ -34,11 +34,18 @@ class Subprocesses(Launcher):
 
 
 def _run(job: Job) -> Reply:
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "job").open("w+b") as file:
-        job.write_to(file.fileno())
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(JobFiles(job)) as files:
+        paths: list[str] = []
+
+        def new_file() -> int:
+            descriptor, path = tempfile.mkstemp(dir=folder)
+            paths.append(path)
+            return descriptor
+
+        files.create(new_file)
         os.mkdir(scratch := os.path.join(folder, "scratch"))
         with subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, Path(__file__).parents[2], file.name],
+            [sys.executable, "-P", "-c", _START, Path(__file__).parents[2], *paths],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             cwd=scratch,
@@ -47,11 +54,11 @@ def _run(job: Job) -> Reply:
             assert process.stdout
             # The worker closes this when it is ready, so Python's own start is not timed.
             process.stdout.read()
-            watch, stop = Watch(job, file.fileno(), process.pid, scratch), None
+            watch, stop = Watch(job, files.descriptors, process.pid, scratch), None
             try:
                 while process.poll() is None and not (stop := watch.look()):
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         process.wait(protocol.TICK_MILLISECONDS / 1000)
             finally:
                 process.kill()
-        return Reply(job.read_reply_from(file.fileno()), process.returncode, stop)
+        return files.reply(process.returncode, stop)

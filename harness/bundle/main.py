@@ -3,29 +3,43 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from harness.bundle.launcher import Subprocesses
 from harness.errors import HarnessError
 from harness.judging.hooks import Hooks
 from harness.judging.judge import Judge
-from harness.model.case import Call, Case, Check, Limits, Source
+from harness.model.case import Case, Limits, Variant
+from harness.model.entries import check_from_entry, entry_from_json
+from harness.model.record import observations_json
 from harness.model.results import Observation, all_passed
-from harness.values.codec import decode, encode
-from harness.values.compare import Compare, Tolerance
+from harness.model.source import Files, Source
+
+_FIRST_KEYS = ("check", "actual", "expected", "passed", "outcome")
+_LEFT_OUT = ("variant", "hidden", "points", "output", "note")
 
 
-def main(variant: int, source: tuple[str, str], checks_json: str, settings_json: str) -> int:
-    checks = list(map(_check, json.loads(checks_json)))
+def main(
+    variant: int, source: tuple[str, str], checks_json: str, settings_json: str, script: str
+) -> int:
+    settings = json.loads(settings_json)
+    # Only `!file` data stays outside the script, in the archive that lies around it.
+    folder = Path(script).resolve().parent.parent / "fixtures" / settings["id"]
+    checks = [
+        check_from_entry(entry_from_json(data | {"name": data["check"]}, folder), data["variant"])
+        for data in json.loads(checks_json)
+    ]
     parser = argparse.ArgumentParser(description="Print the observations of one variant as JSON.")
     numbers = sorted({check.variant for check in checks})
     parser.add_argument("variant", nargs="?", type=int, default=variant, choices=numbers)
     variant = parser.parse_args().variant
 
-    case, launcher = _case(json.loads(settings_json)), Subprocesses()
+    case, launcher = _case(settings, folder), Subprocesses()
+    code = Source(*source, _files(settings["other_files"]), settings["path"])
     try:
         # Every variant runs, because a check that ends the process counts against them all.
-        everything = Judge(launcher, case, Hooks(launcher, case), checks).observe(Source(*source))
+        everything = Judge(launcher, case, Hooks(launcher, case), checks).observe(code)
     except HarnessError as error:
         print(error, file=sys.stderr)
         return error.exit_status
@@ -36,37 +50,25 @@ def main(variant: int, source: tuple[str, str], checks_json: str, settings_json:
     return 0 if passed else 1
 
 
-def _case(settings: dict[str, Any]) -> Case:
-    hooks = Source(*settings["hooks"]) if settings["hooks"] else None
-    limits = Limits(**settings["limits"])
-    return Case("", "", (), hooks=hooks, prelude=settings["prelude"], limits=limits)
-
-
-def _check(data: dict[str, Any]) -> Check:
-    """Undo `record.check_data`."""
-    rules = dict(data.get("compare", {}))
-    if "tolerance" in rules:
-        rules["tolerance"] = Tolerance(**rules["tolerance"])
-    kwargs = {name: decode(value) for name, value in data.get("kwargs", {}).items()}
-    return Check(
-        data["variant"],
-        data["check"],
-        Call(data["function"], tuple(map(decode, data["args"])), kwargs),
-        decode(data.get("expected")),
-        data.get("raises"),
-        Compare(**rules),
-        data.get("hidden", False),
+def _case(settings: dict[str, Any], folder: Path) -> Case:
+    return Case(
+        settings["id"],
+        "",
+        tuple(Variant(number, (), setup) for number, setup in settings["variant_setups"]),
+        hooks=Source(*settings["hooks"]) if settings["hooks"] else None,
+        limits=Limits(**settings["limits"]),
+        files=entry_from_json(settings, folder)["files"],
+        common=_files(settings["common"]),
+        **{name: settings[name] for name in ("prelude", "setup", "module", "isolation")},
     )
 
 
+def _files(texts: dict[str, str]) -> Files:
+    return tuple((path, text.encode(errors="surrogateescape")) for path, text in texts.items())
+
+
 def _row(observation: Observation) -> dict[str, Any]:
-    check = observation.check
-    return {
-        "check": check.name,
-        "actual": encode(observation.actual),
-        "expected": encode(check.expected),
-        "passed": observation.passed,
-        "outcome": observation.outcome,
-        **({"raises": check.raises} if check.raises else {}),
-        **({"error": observation.error.summary} if observation.error else {}),
-    }
+    [row] = json.loads(observations_json([observation]))
+    if observation.error:
+        row["error"] = observation.error.summary
+    return {key: row[key] for key in (*_FIRST_KEYS, *row) if key not in _LEFT_OUT}

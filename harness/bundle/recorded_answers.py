@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.archive.layout import HOOKS_FILE
-from harness.bundle import stand_in
-from harness.model.case import Source
+from harness.model import stand_in
 from harness.model.results import Result
+from harness.model.source import Source
 from harness.values.compare import equal
 
 

@@ -11,14 +11,17 @@ from functools import cache
 from pathlib import Path
 
 from harness.model.case import Case, Implementation
+from harness.model.entries import entry_to_json
 from harness.model.record import check_data
+from harness.model.source import Files, Source
 
 _ROOT = Path(__file__).parents[2]
-# These and what they import. The last two are not imported, but started or sent as source.
+# These and what they import. The last three are not imported, but started or sent as source.
 _ENTRY_POINTS = (
     "harness.bundle.main",
     "harness.bundle.worker",
     "harness.judging.scripts.hook_calls",
+    "harness.judging.scripts.search_text",
 )
 _TEMPLATE = '''\
 """One stage of a case. Python 3.11 or later, standard library only.
@@ -51,33 +54,42 @@ if __name__ == "__main__":
         sys.path[0:0] = [folder]
         from harness.bundle.main import main
 
-        sys.exit(main(N, ({name!r}, SOURCE), CHECKS, SETTINGS))
+        sys.exit(main(N, ({name!r}, SOURCE), CHECKS, SETTINGS, __file__))
 '''
 
 
 def stage_scripts(case: Case) -> dict[Implementation, str]:
     checks = ",\n".join(json.dumps(check_data(check)) for check in case.checks)
-    checks, settings = _literal(f"[\n{checks}\n]"), _literal(json.dumps(_settings(case)))
+    checks = _literal(f"[\n{checks}\n]")
     return {
         each: _TEMPLATE.format(
             name=f"{each.name}.py",
             variant=case.variants[0].number,
             source=_literal(each.source.text),
             checks=checks,
-            settings=settings,
+            settings=_literal(json.dumps(_settings(case, each.source))),
             modules=_modules_literal(),
         )
         for each in case.implementations
     }
 
 
-def _settings(case: Case) -> dict[str, object]:
+def _settings(case: Case, source: Source) -> dict[str, object]:
     hooks = case.hooks if case.hooks and "accepts" in case.hooks.text else None
     return {
+        **{name: getattr(case, name) for name in ("id", "prelude", "setup", "module", "isolation")},
+        **entry_to_json({"files": case.files}),
         "limits": asdict(case.limits),
-        "prelude": case.prelude,
+        "variant_setups": [[each.number, each.setup] for each in case.variants if each.setup],
+        "common": _texts(case.common),
+        "other_files": _texts(source.files),
+        "path": source.path,
         "hooks": hooks and [hooks.name, hooks.text],
     }
+
+
+def _texts(files: Files) -> dict[str, str]:
+    return {path: data.decode(errors="surrogateescape") for path, data in files}
 
 
 @cache

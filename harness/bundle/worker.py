@@ -6,7 +6,7 @@ import sys
 from importlib.machinery import ModuleSpec
 from mmap import mmap
 
-from harness.sandbox.inside import executor, interpreter
+from harness.sandbox.inside import executor, interpreter, streams
 
 
 class _MissingHypothesis:
@@ -25,17 +25,20 @@ class _MissingHypothesis:
         pass
 
 
-def main(job_path: str) -> None:
+def main(job_path: str, *stream_paths: str) -> None:
     with open(job_path, "r+b") as stream:
         file = mmap(stream.fileno(), 0)
     job = executor.read_job(file)
+    streams.keep_files(
+        [os.open(path, os.O_RDWR | getattr(os, "O_BINARY", 0)) for path in stream_paths]
+    )
     sys.meta_path.append(_MissingHypothesis())
     if job["imports"]:
         interpreter.load_common_modules()
     _limit_memory(job["memory_bytes"])
     interpreter.prepare(sys.path[1:])
     try:
-        executor.run_job(job, file)
+        executor.Executor(job, file).run()
     finally:
         os._exit(0)
 

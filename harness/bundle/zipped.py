@@ -4,6 +4,7 @@ import io
 import stat
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 from harness.archive.install import case_files
 from harness.bundle.script import stage_scripts
@@ -30,7 +31,8 @@ def bundle(case: Case, slug: str, mark: str, abridged: bool) -> bytes:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (stat.S_IFREG | 0o644) << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=2)
+            data = content.read_bytes() if isinstance(content, Path) else content
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=2)
     return buffer.getvalue()
 
 

@@ -10,7 +10,7 @@ import click
 from harness.cli import console, options
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.check import Checker
 from harness.repair.record import judgement_json
 from harness.reports.verdict import judgement_report

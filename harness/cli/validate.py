@@ -4,7 +4,7 @@ import click
 
 from harness.archive.store import Archive
 from harness.cli import options
-from harness.cli.console import say
+from harness.cli.console import complain, say
 from harness.errors import counted
 from harness.support.workers import Workers
 
@@ -19,6 +19,7 @@ def command(names: tuple[str, ...], root: Path | None) -> None:
     variants = checks = 0
     with Workers(items=len(ids)) as workers:
         for case in archive.cases(ids, workers):
+            complain(*case.warnings)
             variants += len(case.variants)
             checks += len(case.checks)
     counts = counted(len(ids), "case"), counted(variants, "variant"), counted(checks, "check")

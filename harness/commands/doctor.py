@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from harness.errors import HarnessFault, Problem
 from harness.judging.runner import Runner
-from harness.model.case import Limits, Source
+from harness.model.case import Limits
+from harness.model.source import Source
 from harness.sandbox import landlock, readable, seccomp, ulimits
 from harness.sandbox.guards import full_guards
+from harness.sandbox.module import Module
 from harness.sandbox.room import ScratchRoom
 from harness.support.workers import available_cores
 from harness.version import __version__
@@ -108,7 +110,7 @@ def _is_editable(package: metadata.Distribution) -> bool:
 
 def _imported(runner: Runner, module: str) -> Finding:
     source = Source("<doctor>", f"import importlib\nimportlib.import_module({module!a})")
-    if not (failure := runner.sandbox.load_failure(source, _IMPORT_LIMITS)):
+    if not (failure := runner.sandbox.load_failure(Module(source), _IMPORT_LIMITS)):
         return Finding(f"import {module}", "works")
     if failure.exception == "ModuleNotFoundError":
         cure = f"Install what is missing for {sys.executable}, and not in editable mode."

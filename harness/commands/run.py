@@ -36,6 +36,8 @@ def _with_variant(
 ) -> Iterator[Case]:
     found = False
     for case in cases:
+        for warning in case.warnings:
+            warn(warning)
         if variant is None or any(each.number == variant for each in case.variants):
             found = True
             yield case

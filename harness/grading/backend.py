@@ -13,9 +13,10 @@ from harness.grading.samples.completions import source_of
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
-from harness.model.case import Case, Source
+from harness.model.case import Case
 from harness.model.record import observations_json
 from harness.model.results import CaseRun, Conditions, Observation, Outcome
+from harness.model.source import Source
 from harness.sandbox.software import software_digest
 from harness.support.syntax import parse
 

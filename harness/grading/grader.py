@@ -16,7 +16,7 @@ from harness.grading.samples.reader import code_of, task_name
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
-from harness.model.case import Check
+from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation
 from harness.support.copies import deep_copy
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, path_argument

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from harness.model.case import Case, Check
+from harness.model.case import Case
+from harness.model.check import Check
 from harness.model.results import Observation, Outcome, all_passed
 
 

@@ -7,14 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.archive.store import MAX_FIXTURE_BYTES, read_source
+from harness.archive.code import read_source
+from harness.archive.store import MAX_FIXTURE_BYTES
 from harness.errors import InputError, Problem
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
 from harness.importers.objects import object_in
 from harness.judging.runner import Runner
-from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
+from harness.model.case import Case, Implementation, Limits, Role, Variant
+from harness.model.check import Check
 from harness.model.results import FailureKind
-from harness.sandbox.execute import Module, load_script
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.reply import StepResult
 from harness.support.files import as_typed, decode_text, read_file
 from harness.support.syntax import parse
@@ -41,7 +45,7 @@ def case_from_calls(case_id: str, solution_file: Path, calls_file: Path, runner:
     """Run the calls. An InputError names each line whose result cannot be an expected value."""
     lines = _read_lines(calls_file)
     solution = Source("repaired.py", read_source(solution_file).code)
-    if failure := runner.sandbox.load_failure(solution, _LIMITS):
+    if failure := runner.sandbox.load_failure(Module(solution), _LIMITS):
         place = as_typed(solution_file) + (f":{failure.line}" if failure.line else "")
         raise InputError(Problem(place, f"does not load: {failure.summary}", "Fix the solution."))
     calls = _evaluated(lines, solution, runner)

@@ -5,10 +5,10 @@ This enforces an exercise's rules and is no guard: a name put together at run ti
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from harness.model.case import Source
 from harness.model.results import Failure, FailureKind
+from harness.model.source import Source
 from harness.support.syntax import TooComplexError, is_main_test, parse
 from harness.values.show import shorten
 
@@ -24,8 +24,20 @@ _ANY_OBJECT = "?"
 
 
 def forbidden_use(source: Source, forbidden: Sequence[str]) -> Failure | None:
-    """The first use of a forbidden name. Source that does not parse is left for the loader."""
-    if not forbidden or _cannot_hold(source.data, forbidden):
+    """The first use of a forbidden name in any of the source's files."""
+    if not forbidden:
+        return None
+    others = [Source(path, data) for path, data in source.files if path.endswith(".py")]
+    own_modules = {each.name.partition("/")[0].removesuffix(".py") for each in others}
+    for file in (source, *others):
+        if failure := _forbidden_in(file, forbidden, own_modules):
+            return failure if file is source else replace(failure, file=file.name)
+    return None
+
+
+def _forbidden_in(source: Source, forbidden: Sequence[str], own: set[str]) -> Failure | None:
+    """Names from the `own` modules are searched there. A SyntaxError is left to the loader."""
+    if _cannot_hold(source.data, forbidden):
         return None
     try:
         uses = sorted(_Walk(parse(source.code)).uses())
@@ -35,6 +47,8 @@ def forbidden_use(source: Source, forbidden: Sequence[str]) -> Failure | None:
         cause = error if isinstance(error, TooComplexError) else "nests too deeply"
         return Failure(FailureKind.FORBIDDEN, f"the code {cause}, and cannot be searched for names")
     for line, dotted in uses:
+        if "." in dotted and dotted.partition(".")[0] in own:
+            continue
         for name in forbidden:
             method = _BUILT_IN_METHODS.get(name)
             if f".{name}." in f".{dotted}." or (method and dotted == f"{_ANY_OBJECT}.{method}"):

@@ -5,14 +5,20 @@ given the expected value.
 """
 
 import marshal
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import InputError, Problem, did_you_mean
-from harness.model.case import Call, Case, Check, Limits, Source
+from harness.judging.comparing import HOOK_CHANNELS, expected_value
+from harness.model.case import Case, Limits
+from harness.model.check import Check
+from harness.model.entries import data_files
 from harness.model.results import Failure
-from harness.sandbox.execute import Batch, Execution, Launcher, Module, call_step, load_script
+from harness.model.source import Source
+from harness.model.steps import Call, Channel, Code, Content, Pattern, Program, bytes_of, text_of
+from harness.sandbox.execute import Batch, Execution, Launcher, call_step
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.reply import StepResult
 from harness.support.files import as_typed
 from harness.values.codec import encode
@@ -26,6 +32,18 @@ HOOK_NAMES = (*_VERIFIED, "inputs")
 _SEED_RANDOM = Source("<seed>", "__import__('random').seed(0)")
 
 
+class Question(NamedTuple):
+    """What `accepts` is asked. `actual_json` replaces an `actual` that was too large to decode."""
+
+    check: Check
+    step: int
+    channel: Channel
+    file: str
+    actual: Any
+    expected: Any
+    actual_json: bytes = b""
+
+
 class Hooks:
     """A case's hooks, once they are verified. `defined` is empty without a `contract.py`."""
 
@@ -35,8 +53,6 @@ class Hooks:
         self.defined = launcher.run(self._verify(case.hooks)) if case.hooks else frozenset[str]()
 
     async def _verify(self, source: Source) -> frozenset[str]:
-        # A check that `raises` may lie outside the contract.
-        checks = [check for check in self._case.checks if not check.raises]
         # A hook that always hangs should cost one timeout.
         limits = replace(self.limits, max_deaths=1)
         # This runs only once, so it does not preload, and has to seed `random` by itself.
@@ -45,16 +61,38 @@ class Hooks:
         # The process that says what is defined also tries one hook, which mostly saves a second.
         likely = next((hook for hook in _VERIFIED if f"def {hook}(" in source.text), None)
         steps = [_step("_harness_functions", Call("")), _step("_harness_variables", Call(""))]
-        steps += [_trial(likely, check) for check in checks] if likely else []
+        trials = {hook: self._trials(hook) for hook in _VERIFIED if hook == likely}
+        steps += [step for _, step in trials[likely]] if likely else []
         functions, variables, *tried = await self._run(steps, module, limits)
         defined = self._defined(functions, variables)
         for hook in filter(defined.__contains__, _VERIFIED):
-            trials = (_trial(hook, check) for check in checks)
-            results = tried if hook == likely else await self._run([*trials], module, limits)
-            for check, result in zip(checks, results, strict=True):
-                if result.value is not True:
-                    raise self._disagreement(hook, check, result.failure)
+            if hook != likely:
+                trials[hook] = self._trials(hook)
+            steps = [step for _, step in trials[hook]]
+            results = tried if hook == likely else await self._run(steps, module, limits)
+            self._require_yes(hook, [check for check, _ in trials[hook]], results)
+        # These are tried one at a time, so that the case's data is never all in memory.
+        for check in self._case.checks if "accepts" in defined else ():
+            if data_files([check]):
+                steps = [self._accepts_step(each) for each in _own_answers(check)]
+                results = await self._run(steps, module, limits)
+                self._require_yes("accepts", [check] * len(steps), results)
         return defined
+
+    def _trials(self, hook: str) -> list[tuple[Check, "StepData"]]:
+        """The steps to which a hook must say yes. `admits` may reject a call that `raises`."""
+        if hook == "admits":
+            calls = [
+                check for check in self._case.checks if check.call.function and not check.raises
+            ]
+            return [(check, _admits_step(check.call)) for check in calls]
+        small = [check for check in self._case.checks if not data_files([check])]
+        return [(c, self._accepts_step(each)) for c in small for each in _own_answers(c)]
+
+    def _require_yes(self, hook: str, checks: list[Check], results: list[StepResult]) -> None:
+        for check, result in zip(checks, results, strict=True):
+            if result.failure or result.value not in (True, None):
+                raise self._disagreement(hook, check, result.failure)
 
     def _defined(self, functions: StepResult, variables: StepResult) -> frozenset[str]:
         if failure := functions.failure or variables.failure:
@@ -92,10 +130,31 @@ class Hooks:
         steps = list(map(_admits_step, calls))
         return self._launcher.run(self._run(steps, self._module(), self.limits))
 
-    async def accepts(self, values: Sequence[tuple[Check, Any]]) -> list[StepResult]:
-        """Ask about each check's actual value. Only a result of True is a yes."""
-        steps = [_accepts_step(check, actual) for check, actual in values]
+    async def accepts(self, questions: Sequence[Question]) -> list[StepResult]:
+        """Only a result of True is a yes. None leaves the decision to the usual comparison."""
+        steps = list(map(self._accepts_step, questions))
         return await self._run(steps, self._module(), self.limits)
+
+    def _accepts_step(self, question: Question) -> "StepData":
+        check = question.check
+        details = {} if check.is_plain_call and not self._case.files else self._details(question)
+        first = question.actual, question.expected, check.call.function
+        step = _step("_harness_accepts", check.call, *first, details=details)
+        if question.actual_json:
+            step["first_json"], step["has_tags"] = question.actual_json, True
+        return step
+
+    def _details(self, question: Question) -> dict[str, object]:
+        """The attributes of the hook's `call` that a plain call has no use for."""
+        step, files = question.check.steps[question.step], self._case.files | question.check.files
+        return {
+            "channel": question.channel.value,
+            "file": question.file,
+            "run": step.action.source if isinstance(step.action, Code) else "",
+            "argv": list(step.action.argv) if isinstance(step.action, Program) else [],
+            "stdin": _plain(text_of(step.stdin or "")),
+            "files": {name: _plain(_file_content(content)) for name, content in files.items()},
+        }
 
     def _disagreement(self, hook: str, check: Check, failure: Failure | None) -> InputError:
         part = "input" if hook == "admits" else "expected value"
@@ -120,20 +179,35 @@ class Hooks:
         return InputError(Problem(place, f"{cause}: {failure.summary}" if failure else cause, cure))
 
 
-def _step(function: str, call: Call, *first: object) -> "StepData":
-    """Call a function with `first`, followed by the arguments of `call`."""
+def _step(function: str, call: Call, *first: object, details: object = None) -> "StepData":
+    """Call a function with `first`, then any `details`, and then the arguments of `call`."""
     args, kwargs = call.encoded
-    return call_step(function, marshal.dumps(([*map(encode, first), *args], kwargs)))
+    leading = [*map(_plain, first), *([] if details is None else [details])]
+    return call_step(function, marshal.dumps(([*leading, *args], kwargs)))
 
 
-def _trial(hook: str, check: Check) -> "StepData":
-    """The step to which a hook must say yes."""
-    return _admits_step(check.call) if hook == "admits" else _accepts_step(check, check.expected)
+def _plain(value: object) -> object:
+    """Encode a value. Text needs no encoding, and a `!file` may be longer than a value can be."""
+    if isinstance(value, bytes):
+        return {"$type": "bytes", "value": value.hex()}
+    return value if isinstance(value, str) else encode(value)
+
+
+def _file_content(content: Content) -> str | bytes:
+    try:
+        return bytes_of(content).decode()
+    except UnicodeDecodeError:
+        return bytes_of(content)
 
 
 def _admits_step(call: Call) -> "StepData":
     return _step("_harness_admits", call, call.function)
 
 
-def _accepts_step(check: Check, actual: object) -> "StepData":
-    return _step("_harness_accepts", check.call, actual, check.expected, check.call.function)
+def _own_answers(check: Check) -> Iterator[Question]:
+    """Each expected value of a check that `accepts` decides, offered as the actual one."""
+    for index, step in enumerate(check.steps):
+        for each in step.expectations:
+            if each.channel in HOOK_CHANNELS and not isinstance(each.value, Pattern):
+                value = expected_value(each, step)
+                yield Question(check, index, each.channel, each.file, value, value)

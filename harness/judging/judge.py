@@ -1,40 +1,38 @@
-"""Compares what a source did with what its checks expect. Expected values never leave this side."""
+"""Runs a source on a case's checks, and gives each an outcome. Expected values stay here."""
 
+import marshal
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
 
-from harness.judging.hooks import Hooks
+from harness.judging.comparing import Comparer, Comparison, deciding, not_reached
+from harness.judging.hooks import Hooks, Question
+from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
-from harness.model.case import Case, Check, Limits, Source
+from harness.model.case import Case, Limits
+from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome
-from harness.sandbox.execute import Batch, Execution, Launcher, Module, call_step
+from harness.model.source import Source
+from harness.model.stand_in import fingerprint
+from harness.model.steps import Pattern
+from harness.sandbox.execute import Batch, Execution, Launcher, call_step
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.reply import StepResult
-from harness.values.compare import equal, raised_as
 
-PRELUDE_NAME = "<prelude>"
 # Wrong values repeat from one submission to the next, so a few short ones are remembered.
 _VALUES_REMEMBERED = 8
 _SHORT_VALUE_BYTES = 256
-_OUTCOMES = {
-    FailureKind.TIMEOUT: Outcome.TIMEOUT,
-    FailureKind.MEMORY: Outcome.MEMORY,
-    FailureKind.CRASH: Outcome.CRASHED,
-    FailureKind.SKIPPED: Outcome.SKIPPED,
-}
 
 
-def module_for(case: Case, source: Source) -> Module:
-    return Module(source, before=(Source(PRELUDE_NAME, case.prelude),) if case.prelude else ())
+class _Process(NamedTuple):
+    """The checks that share a process: their steps, their indexes, and how many steps each has."""
 
-
-def batch_of(groups: Sequence[Sequence[Check]]) -> Batch:
-    """The checks' inputs, without their expected values."""
-    return Batch(
-        [
-            [call_step(c.call.function, c.call.packed, c.compare.any_sequence) for c in group]
-            for group in groups
-        ]
-    )
+    batch: Batch
+    indexes: list[int]
+    lengths: list[int]
+    # Whether each check is one call whose value alone decides it.
+    is_plain: bool
 
 
 class Judge:
@@ -45,26 +43,24 @@ class Judge:
     ) -> None:
         self.launcher, self.case, self.hooks, self.checks = launcher, case, hooks, tuple(checks)
         self._has_accepts = "accepts" in hooks.defined
-        # For each process, its batch and the indexes of its checks.
-        self._batches = [
-            (
-                batch_of([[checks[index] for index in group] for group in groups]),
-                [index for group in groups for index in group],
-            )
-            for groups in running_order(checks)
+        self._processes = list(map(self._process, running_order(case, checks)))
+        # For each plain check, the observations that are known already, by the value's JSON.
+        self._known = [_exact_pass(check) for check in checks]
+
+    def _process(self, groups: list[list[int]]) -> _Process:
+        checks = [[self.checks[index] for index in group] for group in groups]
+        batch = batch_of(self.case, checks, self._has_accepts)
+        steps = list(chain(*batch.groups))
+        starts = [position for position, step in enumerate(steps) if "continues" not in step]
+        lengths = [
+            end - start for start, end in zip(starts, [*starts[1:], len(steps)], strict=True)
         ]
-        # For each check, the observations that are known already, by the value's JSON.
-        self._known = [self._exact_pass(check) for check in checks]
+        is_plain = not self._has_accepts and "options" not in batch.keys
+        return _Process(batch, list(chain(*groups)), lengths, is_plain)
 
     def on(self, checks: Sequence[Check]) -> "Judge":
         """A judge of the same case on other checks."""
         return Judge(self.launcher, self.case, self.hooks, checks)
-
-    def _exact_pass(self, check: Check) -> dict[bytes, Observation]:
-        """A value that equals the expected one to the byte passes under any `compare` rules."""
-        if self._has_accepts or check.raises or '"$type":"object"' in check.expected_json:
-            return {}
-        return {check.expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}
 
     def observe(self, source: Source, limits: Limits | None = None) -> tuple[Observation, ...]:
         """Run a source, and return an observation for each check, in the order of `checks`."""
@@ -76,56 +72,94 @@ class Judge:
         """As `observe`, for `Launcher.run_all`."""
         execution = Execution(module_for(self.case, source), limits or self.case.limits)
         by_index: dict[int, Observation] = {}
-        for batch, indexes in self._batches:
-            observations = [
-                (not result.output and self._known[index].get(result.value_json))
-                or self._observation(index, result)
-                for index, result in zip(indexes, await execution.run(batch), strict=True)
-            ]
-            if self._has_accepts:
-                # Each batch has its own hook process, so that hidden checks stay apart there too.
-                await self._ask_accepts(observations)
-            by_index.update(zip(indexes, observations, strict=True))
+        for process in self._processes:
+            # Each process is judged before the next starts, so large outputs do not pile up.
+            observations = await self._judge(process, await execution.run(process.batch))
+            by_index.update(zip(process.indexes, observations, strict=True))
         return tuple(map(by_index.__getitem__, range(len(self.checks))))
 
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""
-        return tuple(Observation(check, Outcome.ERROR, error=reason) for check in self.checks)
+        return tuple(not_reached(check, reason) for check in self.checks)
 
-    def _observation(self, index: int, result: StepResult) -> Observation:
-        observation, known = _compare(self.checks[index], result), self._known[index]
+    async def _judge(self, process: _Process, results: list[StepResult]) -> list[Observation]:
+        if process.is_plain:
+            return [
+                (not result.output and self._known[index].get(result.value_json))
+                or self._judge_and_remember(index, result)
+                for index, result in zip(process.indexes, results, strict=True)
+            ]
+        rest, output_bytes = iter(results), process.batch.output_bytes
+        by_check = [
+            Comparer(
+                self.checks[index], list(islice(rest, length)), self._has_accepts, output_bytes
+            ).comparisons()
+            for index, length in zip(process.indexes, process.lengths, strict=True)
+        ]
+        # Each process gets its own search and hook, so that hidden checks stay apart there too.
+        undecided = [each for each in chain(*by_check) if each.is_open]
+        await self._search([each for each in undecided if isinstance(each.expected, Pattern)])
+        await self._ask_accepts([e for e in undecided if not isinstance(e.expected, Pattern)])
+        return [_with_accepted(deciding(comparisons), comparisons) for comparisons in by_check]
+
+    def _judge_and_remember(self, index: int, result: StepResult) -> Observation:
+        observation = deciding(Comparer(self.checks[index], [result], False, 0).comparisons())
         is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
-        if is_short_value and len(known) < _VALUES_REMEMBERED:
-            known[result.value_json] = observation
+        if is_short_value and len(self._known[index]) < _VALUES_REMEMBERED:
+            self._known[index][result.value_json] = observation
         return observation
 
-    async def _ask_accepts(self, observations: list[Observation]) -> None:
-        """Replace each outcome that came from comparing values with the hook's."""
-        values = {
-            position: (each.check, each.actual)
-            for position, each in enumerate(observations)
-            if not each.error and not each.check.raises
-        }
-        results = await self.hooks.accepts([*values.values()])
-        for position, result in zip(values, results, strict=True):
-            observations[position] = _decided_by_hook(observations[position], result)
+    async def _search(self, comparisons: list[Comparison]) -> None:
+        if not comparisons:
+            return
+        steps = []
+        for each in comparisons:
+            rules = each.observation.check.steps[each.observation.step].compare
+            arguments = [each.expected.regex, rules.ignore_case, each.actual]
+            steps.append(call_step("search", marshal.dumps((arguments, {}))))
+        searcher = Execution(Module(load_script("judging", "search_text")), self.hooks.limits)
+        for each, result in zip(comparisons, await searcher.run(Batch([steps])), strict=True):
+            each.observation = _decided(each.observation, result, "`!pattern`")
+
+    async def _ask_accepts(self, comparisons: list[Comparison]) -> None:
+        if not comparisons:
+            return
+        results = await self.hooks.accepts(list(map(_question, comparisons)))
+        for each, result in zip(comparisons, results, strict=True):
+            # With None, the hook has left it to the usual comparison.
+            if result.failure or result.value is not None:
+                each.observation = _decided(each.observation, result, "`accepts`")
 
 
-def _compare(check: Check, result: StepResult) -> Observation:
-    failure = result.failure
-    if failure is None:
-        right = not check.raises and equal(result.value, check.expected, check.compare)
-        outcome = Outcome.PASSED if right else Outcome.FAILED
-    elif failure.kind is FailureKind.EXCEPTION and raised_as(result.classes, check.raises):
-        outcome = Outcome.PASSED
-    else:
-        outcome = _OUTCOMES.get(failure.kind, Outcome.ERROR)
-    return Observation(check, outcome, result.value, failure, result.output)
+def _exact_pass(check: Check) -> dict[bytes, Observation]:
+    """A value that equals the expected one to the byte passes under any `compare` rules."""
+    if check.raises or not check.is_plain_call or '"$type":"object"' in check.expected_json:
+        return {}
+    return {check.expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}
 
 
-def _decided_by_hook(observation: Observation, result: StepResult) -> Observation:
+def _question(comparison: Comparison) -> Question:
+    row = comparison.observation
+    file = row.expectation.file if row.expectation else ""
+    values = comparison.actual, comparison.expected, comparison.actual_json
+    return Question(row.check, row.step, row.channel, file, *values)
+
+
+def _decided(observation: Observation, result: StepResult, asked: str) -> Observation:
     outcome = Outcome.PASSED if result.value is True else Outcome.FAILED
     if not result.failure:
         return replace(observation, outcome=outcome)
     outcome = Outcome.SKIPPED if result.failure.kind is FailureKind.SKIPPED else outcome
-    return replace(observation, outcome=outcome, note=f"`accepts`: {result.failure.summary}")
+    return replace(observation, outcome=outcome, note=f"{asked}: {result.failure.summary}")
+
+
+def _with_accepted(observation: Observation, comparisons: list[Comparison]) -> Observation:
+    """A plain call's row holds all that the hook saw. Any other row has to remember it."""
+    if observation.check.is_plain_call:
+        return observation
+    accepted = tuple(
+        fingerprint(observation.check.call, each.actual, each.expected)
+        for each in comparisons
+        if each.is_open and each.observation.passed and not isinstance(each.expected, Pattern)
+    )
+    return replace(observation, accepted=accepted) if accepted else observation

@@ -3,21 +3,49 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from harness.model.case import Check
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.entries import data_files
+from harness.model.steps import Code, DataFile
 
 
-def running_order(checks: Sequence[Check]) -> list[list[list[int]]]:
+def running_order(case: Case, checks: Sequence[Check]) -> list[list[list[int]]]:
     """The checks' indexes, by process and then by load of the module.
 
-    Open checks run first. Hidden ones follow in a process of their own, so that nothing about them
-    can reach the output of an open check. Each variant gets a fresh module.
+    Open checks run first. Hidden ones follow in processes of their own, so that nothing about them
+    can reach the output of an open check. The calls of a variant share a module, and each check
+    with `steps` gets a fresh one. Checks that need a process each come after the others.
     """
-    sides = (
-        [index for index, check in enumerate(checks) if check.hidden is hidden]
-        for hidden in (False, True)
+    each_alone = case.isolation == "check" or any(
+        isinstance(content, DataFile) for content in case.files.values()
     )
-    return [
-        [list(group) for _, group in groupby(side, key=lambda index: checks[index].variant)]
-        for side in sides
-        if side
-    ]
+    processes = []
+    for hidden in (False, True):
+        shared, alone = list[int](), list[int]()
+        for index, check in enumerate(checks):
+            if check.hidden is hidden:
+                (alone if each_alone or _needs_a_process(check) else shared).append(index)
+        if shared:
+            processes.append(_loads(checks, shared))
+        processes += ([[index]] for index in alone)
+    return processes
+
+
+def _needs_a_process(check: Check) -> bool:
+    """A program does. So does a check with a `!file`, or a job would hold all the case's data."""
+    return not check.is_plain_call and (check.is_program or bool(data_files([check])))
+
+
+def _loads(checks: Sequence[Check], indexes: list[int]) -> list[list[int]]:
+    loads = []
+    for _, variant in groupby(indexes, key=lambda index: checks[index].variant):
+        calls: list[int] = []
+        for index in variant:
+            sequence = checks[index].sequence
+            if sequence and isinstance(sequence[0].action, Code):
+                loads.append([index])
+                continue
+            if not calls:
+                loads.append(calls)
+            calls.append(index)
+    return loads

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from harness.errors import counted
 from harness.judging.judge import Judge
+from harness.judging.setups import verify_with_implementations
 from harness.model.case import Implementation, Role
 from harness.model.results import CaseRun, Observation, Result, all_passed
 
@@ -19,6 +20,8 @@ def run_case(judge: Judge, variant: int | None = None) -> CaseRun:
     observed = list(
         judge.launcher.run_all(chosen.observe_async(each.source) for each in implementations)
     )
+    if judge.case.first(Role.REPAIRED):
+        verify_with_implementations(judge.case, observed)
     results, problems = list[Result](), dict[str, str]()
     for implementation, observations in zip(implementations, observed, strict=True):
         results += (
@@ -38,7 +41,8 @@ def _broken_claim(implementation: Implementation, observations: tuple[Observatio
     name = implementation.source.name
     for error in (each.error for each in observations):
         if error and error.unusable:
-            place = f"{name}:{error.line}" if error.line else name
+            place = f"{error.file or name}:{error.line}" if error.line else name
+            place = f"{name}, through {place}," if error.file else place
             return f"{place} does not load: {error.summary}"
     failing = [each.check for each in observations if not each.passed]
     if implementation.role is not Role.REPAIRED:

@@ -15,12 +15,16 @@ from typing import Self, TypeVar
 
 from harness.errors import InputError, Problem
 from harness.judging.hooks import Hooks
-from harness.judging.judge import PRELUDE_NAME, Judge
+from harness.judging.inputs import PRELUDE_NAME
+from harness.judging.judge import Judge
 from harness.judging.roles import run_case
-from harness.model.case import Case, Source
+from harness.judging.setups import verify_alone
+from harness.model.case import Case, Role
 from harness.model.results import CaseRun, Conditions
+from harness.model.source import Source
 from harness.sandbox import ulimits
 from harness.sandbox.guards import Guards, full_guards
+from harness.sandbox.module import Module
 from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
 from harness.support.files import as_typed
@@ -96,13 +100,16 @@ class Runner:
     def judge(self, case: Case) -> Judge:
         """Get ready to judge sources on a case. A faulty prelude or hook is an InputError."""
         limits = case.limits.for_hooks if case.hooks else case.limits
-        ulimits.require_for_case(case.id, limits, len(case.checks) + len(case.variants))
-        prelude = Source(PRELUDE_NAME, case.prelude)
+        steps = sum(len(check.sequence) + 1 for check in case.checks if not check.is_program)
+        ulimits.require_for_case(case.id, limits, steps + len(case.variants))
+        prelude = Module(Source(PRELUDE_NAME, case.prelude), common=case.common)
         if case.prelude and (failure := self.sandbox.load_failure(prelude, case.limits)):
             where = f" at its line {failure.line}" if failure.line else ""
             cause = f"`prelude` fails{where}: {failure.summary}"
             place = as_typed(case.folder / "case.yaml")
             raise InputError(Problem(place, cause, "Fix it. No code was judged."))
+        if not case.first(Role.REPAIRED):
+            verify_alone(self.sandbox, case)
         return Judge(self.sandbox, case, Hooks(self.sandbox, case), case.checks)
 
     def run(self, cases: Iterable[Case], variant: int | None = None) -> Iterator[CaseRun]:

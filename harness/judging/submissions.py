@@ -2,8 +2,8 @@
 
 from harness.judging.forbid import forbidden_use
 from harness.judging.judge import Judge
-from harness.model.case import Source
 from harness.model.results import Observation
+from harness.model.source import Source
 
 
 async def observe_submission(judge: Judge, source: Source) -> tuple[Observation, ...]:

@@ -1,15 +1,16 @@
-"""A case and its checks, as frozen values."""
+"""A case: its checks in variants, and its implementations in roles."""
 
 import hashlib
-import marshal
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from harness.support.syntax import TooComplexError, coding_of
-from harness.values.codec import encode, to_json
+from harness.model.check import Check
+from harness.model.entries import data_files, entry_of, entry_to_json
+from harness.model.source import Files, Source, sha256_of_files
+from harness.model.steps import Content, DataFile
+from harness.values.codec import to_json
 from harness.values.compare import Compare
 
 MAX_CHECKS = 100_000
@@ -52,37 +53,6 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Source:
-    """Python source. Bytes are decoded as Python decodes a file."""
-
-    name: str
-    code: bytes | str
-
-    @property
-    def data(self) -> bytes:
-        return self.code.encode(errors="surrogatepass") if isinstance(self.code, str) else self.code
-
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
-
-    @cached_property
-    def text(self) -> str:
-        """The source for display, with Unix line ends."""
-        text = self.code
-        if isinstance(text, bytes):
-            try:
-                text = text.decode(coding_of(text))
-            except (SyntaxError, UnicodeError, LookupError, TooComplexError):
-                text = self.data.decode(errors="backslashreplace")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
-
-    def line(self, number: int) -> str:
-        lines = self.text.split("\n")
-        return lines[number - 1] if 0 < number <= len(lines) else ""
-
-
-@dataclass(frozen=True)
 class Implementation:
     name: str
     role: Role
@@ -90,52 +60,10 @@ class Implementation:
 
 
 @dataclass(frozen=True)
-class Call:
-    function: str
-    args: tuple[Any, ...] = ()
-    kwargs: dict[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def packed(self) -> bytes:
-        """The encoded arguments as they are sent to the sandbox. Bytes also pickle at any depth."""
-        kwargs = {name: encode(value) for name, value in self.kwargs.items()}
-        return marshal.dumps((list(map(encode, self.args)), kwargs))
-
-    @property
-    def encoded(self) -> tuple[list[Any], dict[str, Any]]:
-        """The arguments as JSON data."""
-        args, kwargs = marshal.loads(self.packed)
-        return args, kwargs
-
-    @cached_property
-    def key(self) -> str:
-        """A text that is the same for equal calls. The search takes its length as their size."""
-        return to_json([self.function, self.encoded])
-
-
-@dataclass(frozen=True)
-class Check:
-    """One call and its right result. `compare` already includes the case's rules."""
-
-    variant: int
-    name: str
-    call: Call
-    expected: Any = None
-    raises: str | None = None
-    compare: Compare = field(default_factory=Compare)
-    hidden: bool = False
-    points: float = 1
-    place: str = field(default="", compare=False)
-
-    @cached_property
-    def expected_json(self) -> str:
-        return to_json(encode(self.expected))
-
-
-@dataclass(frozen=True)
 class Variant:
     number: int
     checks: tuple[Check, ...]
+    setup: str = ""
 
 
 @dataclass(frozen=True)
@@ -164,10 +92,34 @@ class Case:
     compare: Compare = field(default_factory=Compare)
     limits: Limits = field(default_factory=Limits)
     folder: Path = field(default=Path(), compare=False)
+    module: str = "solution"
+    program: bool = False
+    isolation: str = "variant"
+    setup: str = ""
+    files: dict[str, Content] = field(default_factory=dict)
+    # The files in `common/`, which every implementation and submission gets.
+    common: Files = ()
+    # What the author should look at, though the case is valid.
+    warnings: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         return tuple(check for variant in self.variants for check in variant.checks)
+
+    @property
+    def data_files(self) -> list[DataFile]:
+        """The `!file`s that the case and its checks name, once each."""
+        own = [each for each in self.files.values() if isinstance(each, DataFile)]
+        return list(dict.fromkeys([*own, *data_files(self.checks)]))
+
+    def setups(self, check: Check) -> list[str]:
+        """The sources that run before a check's steps: the case's, the variant's and its own."""
+        sources = (self.setup, self._variant_setups.get(check.variant), check.setup)
+        return [source for source in sources if source]
+
+    @cached_property
+    def _variant_setups(self) -> dict[int, str]:
+        return {variant.number: variant.setup for variant in self.variants if variant.setup}
 
     def first(self, role: Role) -> Implementation | None:
         """The leading implementation of a role: `repaired` comes before `repaired-fast`."""
@@ -185,6 +137,14 @@ class Case:
         }
         settings |= {name: getattr(self, name) for name in ("task_id", "prompt", "prelude")}
         settings |= {"forbid": sorted(self.forbid), "limits": _changed(self.limits, Limits())}
+        settings |= {
+            "module": self.module != Case.module and self.module,
+            "isolation": self.isolation != Case.isolation and self.isolation,
+            "setup": self.setup,
+            "variant_setups": sorted(self._variant_setups.items()),
+            "common": self.common and sha256_of_files(self.common),
+            **entry_to_json({"files": self.files}),
+        }
         rules = {
             compare: _changed(compare, Compare()) for compare in {c.compare for c in self.checks}
         }
@@ -195,6 +155,7 @@ class Case:
                     *(check.variant, check.name, check.call.function, check.call.encoded),
                     *(check.expected_json, check.raises, rules[check.compare]),
                     *(check.hidden, float(check.points)),
+                    *_beyond_a_call(check),
                 ]
                 for check in self.checks
             ],
@@ -202,6 +163,15 @@ class Case:
             [[each.name, each.source.sha256] for each in self.implementations],
         ]
         return hashlib.sha256(to_json(content).encode()).hexdigest()
+
+
+def _beyond_a_call(check: Check) -> list[object]:
+    """What else a digest needs of a check. It is nothing for a check of one call and its result."""
+    if check.is_plain_call and not check.hint:
+        return []
+    entry = entry_to_json(entry_of(check))
+    entry.pop("points", None)
+    return [entry]
 
 
 def _changed(settings: Compare | Limits, defaults: Compare | Limits) -> dict[str, object]:

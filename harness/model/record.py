@@ -2,13 +2,22 @@
 
 import weakref
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
-from harness.model.case import Check
-from harness.model.results import CaseRun, Conditions, Failure, Observation, Result
-from harness.values.codec import encode, to_json
-from harness.values.compare import Compare
+from harness.model.check import Check
+from harness.model.entries import entry_of, entry_to_json
+from harness.model.results import (
+    CaseRun,
+    Conditions,
+    Failure,
+    FailureKind,
+    Observation,
+    Outcome,
+    Result,
+)
+from harness.model.steps import Channel, Expectation, Pattern
+from harness.values.codec import decode, encode, to_json
 from harness.values.show import visible
 
 FORMAT = 1
@@ -36,8 +45,8 @@ def failure_data(failure: Failure) -> dict[str, Any]:
         "line": failure.line,
         "code": json_text(failure.code),
     }
-    if failure.while_loading:
-        data["while_loading"] = True
+    extras = ("while_loading", "file", "step_line", "in_setup")
+    data |= {key: getattr(failure, key) for key in extras if getattr(failure, key)}
     return data
 
 
@@ -51,8 +60,10 @@ def _observation_json(observation: Observation) -> str:
         "hidden": check.hidden,
         "points": check.points,
     }
-    if check.raises:
-        members["raises"] = check.raises
+    if observation.raises:
+        members["raises"] = observation.raises
+    if not check.is_plain_call:
+        members |= _row_details(observation)
     if observation.error:
         members["error"] = failure_data(observation.error)
     if observation.output:
@@ -60,7 +71,10 @@ def _observation_json(observation: Observation) -> str:
     if observation.note:
         members["note"] = json_text(observation.note)
     actual = expected = check.expected_json
-    if observation.actual is not check.expected:
+    if observation.expectation:
+        value = observation.expected
+        expected = to_json(encode(value.regex if isinstance(value, Pattern) else value))
+    if observation.expectation or observation.actual is not check.expected:
         actual = to_json(encode(observation.actual))
     text = _texts[id(observation)] = (
         f'{to_json(members)[:-1]},"actual":{actual},"expected":{expected}}}'
@@ -69,28 +83,53 @@ def _observation_json(observation: Observation) -> str:
     return text
 
 
+def _row_details(observation: Observation) -> dict[str, Any]:
+    """Which step and channel the row is about. Keys that do not apply are left out."""
+    expectation = observation.expectation
+    details = {
+        "step": observation.step + 1,
+        "channel": expectation and expectation.channel.value,
+        "file": expectation and json_text(expectation.file),
+        "pattern": isinstance(observation.expected, Pattern),
+        "first_line": observation.first_line,
+        "exposed": observation.check.exposed,
+    }
+    return {key: value for key, value in details.items() if value}
+
+
+def observation_from(data: dict[str, Any], check: Check) -> Observation:
+    """Read back an observation of this check."""
+    failure = expectation = None
+    if error := data.get("error"):
+        known = {each.name: error[each.name] for each in fields(Failure) if each.name in error}
+        known |= {"kind": FailureKind(error["kind"]), "exception": error["exception"] or ""}
+        failure = Failure(**known)
+    if "channel" in data:
+        expected = decode(data["expected"])
+        expected = Pattern(expected) if data.get("pattern") else expected
+        expectation = Expectation(Channel(data["channel"]), expected, data.get("file", ""))
+    return Observation(
+        check,
+        Outcome(data["outcome"]),
+        decode(data["actual"]),
+        failure,
+        data.get("output", ""),
+        data.get("note", ""),
+        data.get("step", 1) - 1,
+        expectation,
+        data.get("first_line", 0),
+    )
+
+
 def observations_json(observations: Iterable[Observation]) -> str:
     texts = [_texts.get(id(each)) or _observation_json(each) for each in observations]
     return f"[{','.join(texts)}]"
 
 
 def check_data(check: Check) -> dict[str, Any]:
-    """Keys at their defaults are left out."""
-    args, kwargs = check.call.encoded
-    data = {
-        "variant": check.variant,
-        "check": json_text(check.name),
-        "function": check.call.function,
-        "args": args,
-    }
-    if kwargs:
-        data["kwargs"] = kwargs
-    data |= {"raises": check.raises} if check.raises else {"expected": encode(check.expected)}
-    if check.compare != Compare():
-        data["compare"] = {rule: value for rule, value in asdict(check.compare).items() if value}
-    if check.hidden:
-        data["hidden"] = True
-    return data
+    """The check's keys as a fixture has them, with the name under `check`."""
+    entry = entry_to_json(entry_of(check))
+    return {"variant": check.variant, "check": json_text(entry.pop("name")), **entry}
 
 
 def result_json(result: Result) -> str:

@@ -6,7 +6,9 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Any
 
-from harness.model.case import Case, Check, Implementation, Role
+from harness.model.case import Case, Implementation, Role
+from harness.model.check import Check
+from harness.model.steps import Channel, Expectation
 
 
 class Outcome(StrEnum):
@@ -41,7 +43,11 @@ class FailureKind(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
-    """What happened in place of a value. `line` and `code` point into the implementation."""
+    """What happened in place of a value.
+
+    `line` and `code` point into the implementation: into its main file, unless `file` names
+    another. `step_line` is the line of the step's own source, or of the setup's if `in_setup`.
+    """
 
     kind: FailureKind
     message: str
@@ -49,6 +55,9 @@ class Failure:
     line: int | None = None
     code: str = ""
     while_loading: bool = False
+    file: str = ""
+    step_line: int | None = None
+    in_setup: bool = False
 
     @property
     def summary(self) -> str:
@@ -72,7 +81,12 @@ class Failure:
 class Observation:
     """One check against one source. `actual` means something only when `error` is None.
 
-    A passed `raises` check keeps its exception in `error`. `note` says why `accepts` failed.
+    A passed `raises` check keeps its exception in `error`. `note` says why `accepts` or a pattern
+    gave no answer.
+
+    Of a check's steps, the first that does not hold decides it. If all hold, the last that expects
+    anything stands for them. `step` is that step's index, and `expectation` is the one of its
+    expectations that `actual` belongs to. Long texts are kept only in part, from `first_line` on.
     """
 
     check: Check
@@ -82,10 +96,29 @@ class Observation:
     output: str = ""
     note: str = ""
     passed: bool = field(init=False, compare=False)
+    step: int = 0
+    expectation: Expectation | None = None
+    first_line: int = 0
+    # Fingerprints of the answers that `accepts` let pass, for a bundle that must do without it.
+    accepted: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         # Not a property: it is read several times for every check of every submission.
         object.__setattr__(self, "passed", self.outcome is Outcome.PASSED)
+
+    @property
+    def expected(self) -> Any:
+        """What `actual` should have been."""
+        return self.expectation.value if self.expectation else self.check.expected
+
+    @property
+    def channel(self) -> Channel:
+        return self.expectation.channel if self.expectation else Channel.VALUE
+
+    @property
+    def raises(self) -> str | None:
+        """The exception that this row expects, if it is not about a channel."""
+        return None if self.expectation else self.check.steps[self.step].raises
 
 
 def all_passed(observations: tuple[Observation, ...]) -> bool:

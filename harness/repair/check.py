@@ -5,8 +5,9 @@ from functools import cached_property
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
-from harness.model.case import Case, Role, Source
+from harness.model.case import Case, Role
 from harness.model.results import CaseRun, Observation, Outcome, all_passed
+from harness.model.source import Source
 from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
 from harness.repair.search.finder import search
 from harness.repair.search.probes import Probes

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.archive.writer import check_text
-from harness.model.case import Case, Check
+from harness.model.case import Case
+from harness.model.check import Check
 from harness.model.record import (
     conditions_data,
     failure_data,

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from harness.model.case import Case, Check, Source
+from harness.model.case import Case
+from harness.model.check import Check
 from harness.model.results import Conditions, Observation
+from harness.model.source import Source
 
 DEFAULT_TRIES = 2000
 

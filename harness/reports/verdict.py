@@ -7,7 +7,8 @@ from click import style
 
 from harness.archive.writer import check_text
 from harness.errors import counted
-from harness.model.case import Check, Role
+from harness.model.case import Role
+from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.repair.results import Doubt, Findings, Judgement, Verdict
 from harness.reports import terminal, wording

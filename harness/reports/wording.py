@@ -6,7 +6,8 @@ All text from here has been through `visible`; a format adds only its own quotin
 from collections import Counter
 from typing import NamedTuple
 
-from harness.model.case import Case, Check, Implementation, Role
+from harness.model.case import Case, Implementation, Role
+from harness.model.check import Check
 from harness.model.results import Observation, Outcome, Result, Status
 from harness.values.compare import first_difference
 from harness.values.show import shorten, show, show_call, show_difference, show_pair, visible

@@ -1,7 +1,7 @@
 """Sends jobs to the forking parents, watches the slow ones, and collects the replies.
 
-All parents take jobs from one queue, a socket. Each job travels as two descriptors: its memory
-file, and a channel on which the parent says how the child is doing.
+All parents take jobs from one queue, a socket. Each job travels as descriptors: its memory
+files, and a channel on which the parent says how the child is doing.
 """
 
 import _socket
@@ -18,14 +18,14 @@ from typing import Any, Generic
 
 from harness.errors import HarnessFault, Problem
 from harness.sandbox.inside import protocol
-from harness.sandbox.jobs import Job, Product, Reply, Stop, Work
+from harness.sandbox.jobs import Job, JobFiles, Product, Reply, Stop, Work
 from harness.sandbox.memory import memory_file
 from harness.sandbox.watch import Watch
 
 # Jobs wait in the queue so that no parent is idle while the harness judges.
 _JOBS_PER_PARENT = 32
-# A job holds two descriptors, and the kernel counts two more against the user while it waits.
-_DESCRIPTORS_PER_JOB = 8
+# A job holds up to five descriptors, and the kernel counts as many more while it waits.
+_DESCRIPTORS_PER_JOB = 16
 # When jobs and replies are large, fewer are sent at a time, so that they fit in about this much.
 _BYTES_IN_FLIGHT = 16 << 20
 # While one coroutine is slow, later ones go on and their products wait, up to these amounts.
@@ -88,12 +88,15 @@ class _Loop(Generic[Product]):
         self.waiting_bytes = 0
         self._unsent: deque[_Task[Product]] = deque()
         self._sent: dict[_SentJob, _Task[Product]] = {}
-        # The size of recent jobs with their replies. It starts high, so the first few are a trial.
+        self._sent_bytes = 0
+        # The size of recent replies. It starts high, so the first few are a trial.
         self._recent_bytes = _BYTES_IN_FLIGHT // 4
 
     def send_jobs(self) -> None:
         parents = self._dispatcher.parents
-        while len(self._sent) <= max(parents, _BYTES_IN_FLIGHT // self._recent_bytes):
+        while len(self._sent) <= parents or (
+            max(len(self._sent) * self._recent_bytes, self._sent_bytes) <= _BYTES_IN_FLIGHT
+        ):
             if self._unsent:
                 if not self._send(self._unsent[0]):
                     return
@@ -104,11 +107,11 @@ class _Loop(Generic[Product]):
                 and (work := next(self._works, None))
             ):
                 self.tasks.append(task := _Task(work))
-                self._file(task)
+                self._queue_or_keep(task)
             else:
                 return
 
-    def _file(self, task: _Task[Product]) -> None:
+    def _queue_or_keep(self, task: _Task[Product]) -> None:
         if task.job:
             self._unsent.append(task)
         else:
@@ -123,6 +126,7 @@ class _Loop(Generic[Product]):
             return False
         sent = _SentJob(task.job)
         self._sent[sent] = task
+        self._sent_bytes += sent.job.size
         try:
             sent.send(self._dispatcher.queue, may_block)
         except OSError as error:
@@ -138,14 +142,15 @@ class _Loop(Generic[Product]):
         for sent in [each for each in self._sent if each.status is not None]:
             with _as_fault():
                 reply = sent.reply()
-            task, size = self._release(sent), len(sent.job.data) + len(reply.data)
+            task, size = self._release(sent), len(reply.data) + len(reply.stdout)
             self._recent_bytes = max(size, self._recent_bytes * 3 // 4)
-            task.size += size
+            task.size += sent.job.size + size
             task.resume(reply)
-            self._file(task)
+            self._queue_or_keep(task)
 
     def _release(self, sent: "_SentJob") -> _Task[Product]:
         sent.close()
+        self._sent_bytes -= sent.job.size
         self._dispatcher.free_slots.release()
         return self._sent.pop(sent)
 
@@ -195,21 +200,21 @@ class _SentJob:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.status: int | None = None
-        self.channel = self._file = -1
+        self.channel = -1
+        self._files = JobFiles(job)
         self._socket: Any = None
         self._partial_line = b""
         self._watch: Watch | None = None
         self._stop: Stop | None = None
 
     def send(self, queue: _socket.socket, may_block: bool) -> None:
-        self._file = memory_file()
-        self.job.write_to(self._file)
+        self._files.create(memory_file)
         # The `socket` module's wrappers would cost more than the calls that they wrap.
         self._socket, theirs = _socket.socketpair()
         self.channel = self._socket.fileno()
         try:
             kind = protocol.IMPORTING_JOB if self.job.imports else protocol.PLAIN_JOB
-            descriptors = array("i", (self._file, theirs.fileno()))
+            descriptors = array("i", (theirs.fileno(), *self._files.descriptors))
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)
             queue.sendmsg([kind], [rights], 0 if may_block else _socket.MSG_DONTWAIT)
         finally:
@@ -228,7 +233,7 @@ class _SentJob:
             else:
                 pid, folder = body.split()
                 scratch = os.fsdecode(bytes.fromhex(folder.decode()))
-                self._watch = Watch(self.job, self._file, int(pid), scratch)
+                self._watch = Watch(self.job, self._files.descriptors, int(pid), scratch)
 
     def stop_if_past_limit(self) -> None:
         """The parent kills the child when it sees that the channel is shut."""
@@ -238,11 +243,9 @@ class _SentJob:
 
     def reply(self) -> Reply:
         assert self.status is not None
-        exit_code = os.waitstatus_to_exitcode(self.status)
-        return Reply(self.job.read_reply_from(self._file), exit_code, self._stop)
+        return self._files.reply(os.waitstatus_to_exitcode(self.status), self._stop)
 
     def close(self) -> None:
         if self._socket:
             self._socket.close()
-        if self._file >= 0:
-            os.close(self._file)
+        self._files.close()

@@ -2,44 +2,29 @@
 
 import marshal
 import math
+import opcode
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import cached_property
+from itertools import chain, islice, takewhile
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import counted
-from harness.model.case import Call, Limits, Source
+from harness.model.case import Limits
 from harness.model.results import Failure, FailureKind
+from harness.model.source import Source
+from harness.model.steps import Call, Content, DataFile, bytes_of, size_of, text_of
+from harness.sandbox.inside.protocol import MAX_PROGRAM_OUTPUT_BYTES, MAX_SCRATCH_BYTES
 from harness.sandbox.jobs import Job, Product, Work
+from harness.sandbox.module import Module
 from harness.sandbox.reply import StepResult, read_reply
 
 if TYPE_CHECKING:
     from harness.sandbox.inside.protocol import JobData, StepData
 
 _SPARE_CPU_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Module:
-    """What a child loads: a source, and others that run before and after it in its namespace.
-
-    When a module imports anything, the parent loads the common modules and the child seeds
-    `random`. That makes each later fork slower, so code that runs only once turns `preload` off.
-    """
-
-    source: Source
-    before: tuple[Source, ...] = ()
-    after: tuple[Source, ...] = ()
-    preload: bool = True
-
-
-@cache
-def load_script(package: str, name: str) -> Source:
-    """One of the harness's own scripts, from the `scripts` folder of a package like `judging`."""
-    path = Path(__file__).parents[1] / package / "scripts" / f"{name}.py"
-    return Source(f"<{name}>", path.read_bytes())
+_IMPORT_NAME = opcode.opmap["IMPORT_NAME"]
 
 
 def call_step(function: str, arguments: bytes, drain: bool = False) -> "StepData":
@@ -50,25 +35,68 @@ def call_step(function: str, arguments: bytes, drain: bool = False) -> "StepData
 
 @dataclass(frozen=True)
 class Batch:
-    """The steps for one process, in groups. Each group gets a fresh module."""
+    """The steps for one process, in groups. Each group gets a fresh module.
+
+    A step's `stdin` and `files` are `Content`, which becomes bytes only when a job is sent.
+    `output_bytes` is how much of a program's output is worth reading.
+    """
 
     groups: list[list["StepData"]]
+    output_bytes: int = 0
 
     @cached_property
     def size(self) -> int:
         return sum(map(len, self.groups))
 
     @cached_property
-    def packed(self) -> list[bytes]:
-        """Made once, however many sources the batch is run on."""
-        return [marshal.dumps(group) for group in self.groups]
+    def keys(self) -> set[str]:
+        """The keys that any of its steps has, such as `argv` or `stdin`."""
+        return {key for step in chain(*self.groups) for key in step}
+
+    @cached_property
+    def imports(self) -> bool:
+        """Does the code of a step or a setup import anything?"""
+        codes = (code for step in chain(*self.groups) for code in step.get("code", ()))
+        return any(code and _IMPORT_NAME in code.co_code[::2] for code in codes)
+
+    @cached_property
+    def contents(self) -> list[Content]:
+        steps = list(chain(*self.groups))
+        files = [content for step in steps for content in step.get("files", {}).values()]
+        return [*files, *(step["stdin"] for step in steps if "stdin" in step)]
+
+    @cached_property
+    def input_bytes(self) -> int:
+        arguments = (len(step.get("arguments", b"")) for step in chain(*self.groups))
+        return sum(arguments) + sum(map(size_of, self.contents))
+
+    def pack(self) -> list[bytes]:
+        """A batch with no `!file` is packed only once, however many sources it is run on."""
+        is_large = any(isinstance(each, DataFile) for each in self.contents)
+        return self._pack() if is_large else self._packed
+
+    @cached_property
+    def _packed(self) -> list[bytes]:
+        return self._pack()
+
+    def _pack(self) -> list[bytes]:
+        return [marshal.dumps(list(map(_with_bytes, group))) for group in self.groups]
 
     def without_first(self, count: int) -> "Batch":
         groups = []
         for group in self.groups:
             groups.append(group[max(count, 0) :])
             count -= len(group)
-        return Batch([group for group in groups if group])
+        return Batch([group for group in groups if group], self.output_bytes)
+
+
+def _with_bytes(step: "StepData") -> dict[str, Any]:
+    data: dict[str, Any] = dict(step)
+    if "stdin" in data:
+        data["stdin"] = bytes_of(text_of(data["stdin"]))
+    if "files" in data:
+        data["files"] = {name: bytes_of(content) for name, content in data["files"].items()}
+    return data
 
 
 class Execution:
@@ -80,32 +108,62 @@ class Execution:
 
     async def run(self, batch: Batch) -> list[StepResult]:
         """A result for each step, in order. The batch starts in a new process."""
+        module = self._module
+        if module.needs_folder and module.path not in module.files:
+            missing = Failure(FailureKind.LOAD, f"there is no {module.path}", while_loading=True)
+            return [StepResult(failure=missing)] * batch.size
         results: list[StepResult] = []
         rest = batch
         while rest.size and self._deaths < self._limits.max_deaths:
             reply = await self._job(rest)
-            finished, died = read_reply(reply, rest.groups, self._module.source, self._limits)
-            results += finished
+            finished, died = read_reply(reply, rest.groups, module, self._limits)
             if not died:
-                return results
+                return results + finished
             self._deaths += 1
+            # The other steps of that check are not run. The next check starts afresh.
+            later = islice(chain(*rest.groups), len(finished), None)
+            finished += [finished[-1] for _ in takewhile(lambda step: "continues" in step, later)]
+            results += finished
             rest = rest.without_first(len(finished))
         reason = f"not run, as {counted(self._deaths, 'earlier check')} had ended the process"
         return results + [StepResult(failure=Failure(FailureKind.SKIPPED, reason))] * rest.size
 
     def _job(self, batch: Batch) -> Job:
-        module, limits = self._module, self._limits
-        sources = (*module.before, module.source, *module.after)
-        steps = batch.size + len(batch.groups)
+        module, limits, is_program = self._module, self._limits, "argv" in batch.keys
+        files = module.files if is_program or module.needs_folder else {}
+        main = module.source
+        if files:
+            main = Source(module.path, (module.source_at(module.path) or main).code)
+        sources = (*module.before, main, *module.after)
+        imports = any(b"import" in source.data for source in sources) or module.needs_folder
+        # A program is timed as one step, with its load.
+        steps = 1 if is_program else batch.size + len(batch.groups)
+        laid_bytes = batch.input_bytes + sum(map(len, files.values()))
+        has_streams = is_program or "stdin" in batch.keys
         data: JobData = {
             "memory_bytes": limits.memory_mb << 20,
             # Only a backstop. Each step is timed from outside.
             "cpu_seconds": math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS,
+            "file_bytes": MAX_PROGRAM_OUTPUT_BYTES
+            if is_program
+            else max(MAX_SCRATCH_BYTES, laid_bytes),
+            "module": module.name,
             "sources": [(source.name, source.code) for source in sources],
-            "imports": module.preload and any(b"import" in source.data for source in sources),
-            "groups": batch.packed,
+            "files": files,
+            "path": module.path if files else "",
+            "imports": module.preload and (imports or batch.imports),
+            "groups": [],
         }
-        return Job(marshal.dumps(dict(data)), data["imports"], limits, steps)
+        return Job(
+            lambda: marshal.dumps({**data, "groups": batch.pack()}),
+            laid_bytes + len(main.code),
+            data["imports"],
+            limits,
+            steps,
+            has_streams,
+            batch.output_bytes,
+            laid_bytes,
+        )
 
 
 class Launcher(ABC):
@@ -129,7 +187,7 @@ class Launcher(ABC):
         steps = [call_step(call.function, call.packed, drain) for call in calls]
         return self.run(Execution(module, limits).run(Batch([steps])))
 
-    def load_failure(self, source: Source, limits: Limits) -> Failure | None:
-        """Why a source does not load, if it does not."""
-        [result] = self.call(Module(source), [Call("")], limits)
+    def load_failure(self, module: Module, limits: Limits) -> Failure | None:
+        """Why a module does not load, if it does not."""
+        [result] = self.call(module, [Call("")], limits)
         return result.failure if result.failure and result.failure.while_loading else None

@@ -6,7 +6,7 @@ jobs. A bundle's script steps the same coroutines, and starts an ordinary proces
 """
 
 import os
-from collections.abc import Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -29,33 +29,58 @@ class Stop(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """`exit_code` is negative if a signal ended the process."""
+    """`exit_code` is negative if a signal ended the process. Only a program has output here."""
 
     data: bytes
     exit_code: int
     stop: Stop | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """`data` is a marshalled `protocol.JobData`. The other fields are needed outside the child."""
+    """`pack` makes the marshalled `protocol.JobData`. It may read large files, so it runs late.
 
-    data: bytes
+    The other fields are what the processes outside the child need to know.
+    """
+
+    pack: Callable[[], bytes]
+    # About how many bytes the job and its right output take.
+    size: int
     imports: bool
     limits: Limits
     steps: int
+    # Whether the job needs files for descriptors 0, 1 and 2.
+    has_streams: bool = False
+    # How much of a program's output is read, and how much the job's own files add to its folder.
+    output_bytes: int = 0
+    laid_bytes: int = 0
 
     def __await__(self) -> Generator["Job", Reply, Reply]:
         return (yield self)
 
-    def write_to(self, file: int) -> None:
-        """Lay out a new, empty file as `protocol` describes."""
-        os.ftruncate(file, protocol.HEADER_BYTES + len(self.data) + protocol.REPLY_BYTES)
-        os.write(file, bytes(protocol.HEADER_BYTES) + self.data)
 
-    def read_reply_from(self, file: int) -> bytes:
-        """The reply runs up to the first byte that was never written."""
-        os.lseek(file, protocol.HEADER_BYTES + len(self.data), os.SEEK_SET)
+class JobFiles:
+    """The files that a child shares with the harness: the job's own, and those of its streams."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.descriptors: list[int] = []
+
+    def create(self, new_file: Callable[[], int]) -> None:
+        for _ in range(4 if self._job.has_streams else 1):
+            self.descriptors.append(new_file())
+        file, data = self.descriptors[0], self._job.pack()
+        os.ftruncate(file, protocol.HEADER_BYTES + len(data) + protocol.REPLY_BYTES)
+        os.lseek(file, protocol.HEADER_BYTES, os.SEEK_SET)
+        while data:
+            data = data[os.write(file, data) :]
+
+    def reply(self, exit_code: int, stop: Stop | None) -> Reply:
+        file, outputs = self.descriptors[0], self.descriptors[2:]
+        os.lseek(file, -protocol.REPLY_BYTES, os.SEEK_END)
+        # The reply runs up to the first byte that was never written.
         chunks, size = [], _FIRST_READ_BYTES
         while chunk := os.read(file, size):
             written, unwritten, _ = chunk.partition(b"\0")
@@ -63,4 +88,18 @@ class Job:
             if unwritten:
                 break
             size *= 2
-        return b"".join(chunks)
+        # One byte more than is wanted shows that there is more.
+        most = protocol.MAX_PRINTED_PER_STEP if stop else self._job.output_bytes
+        return Reply(
+            b"".join(chunks), exit_code, stop, *(_read(each, most + 1) for each in outputs)
+        )
+
+    def close(self) -> None:
+        while self.descriptors:
+            os.close(self.descriptors.pop())
+
+
+def _read(file: int, most: int) -> bytes:
+    size = os.lseek(file, 0, os.SEEK_END)
+    os.lseek(file, 0, os.SEEK_SET)
+    return os.read(file, min(size, most)) if size else b""

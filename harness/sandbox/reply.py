@@ -6,44 +6,50 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import closest
-from harness.model.case import Limits, Source
+from harness.model.case import Limits
 from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
 from harness.sandbox.jobs import Reply
+from harness.sandbox.module import Module
 from harness.values import codec
 from harness.values.show import shorten
 
 if TYPE_CHECKING:
     from harness.sandbox.inside.protocol import StepData
 
-_UNREADABLE = Failure(FailureKind.CRASH, "sent a reply that could not be read")
-_CUT_NOTICE = b"\n[output cut short]"
+UNREADABLE = Failure(FailureKind.CRASH, "sent a reply that could not be read")
+CUT_NOTICE = "\n[output cut short]"
 _MAIN_GUARD = '`if __name__ == "__main__":`'
 _MOVE_THE_LINE = f"move this line under {_MAIN_GUARD}"
+_NO_INPUT = f"standard input is empty; take values as arguments, or {_MOVE_THE_LINE}"
+_END_OF_INPUT = "it asked for more input than there is"
 _MAX_FAILURE_BYTES = 1 << 18
 # Stands for the tag of a step that has no line, because the process ended first.
 _NO_LINE = b""
 
 
 class StepResult:
-    """What one step gave: a value or a failure. `classes` are an exception's, most exact first.
+    """What one step gave: a value or a failure, and the channels that it was asked to report.
 
-    The value is decoded only when it is asked for. Most values equal the expected one to the byte,
+    A value is decoded only when it is asked for. Most values equal the expected one to the byte,
     and the judge sees that from `value_json`.
     """
 
+    # An exception's classes, most exact first, and its own message.
+    classes: tuple[str, ...] = ()
+    message = ""
+    # The JSON of each reported channel.
+    observed: Sequence[bytes] = ()
+    # For a program, its output and exit status.
+    reply: Reply | None = None
+
     def __init__(
-        self,
-        value_json: bytes = b"",
-        output: str = "",
-        failure: Failure | None = None,
-        classes: tuple[str, ...] = (),
+        self, value_json: bytes = b"", output: str = "", failure: Failure | None = None
     ) -> None:
-        self.value_json, self.output, self.classes = value_json, output, classes
-        self._failure = failure
+        self.value_json, self.output, self.reported_failure = value_json, output, failure
 
     @property
     def value(self) -> Any:
@@ -51,51 +57,81 @@ class StepResult:
 
     @property
     def failure(self) -> Failure | None:
-        return self._failure or self._decoded[1]
+        """What the child reported, or else that its value cannot be decoded."""
+        return self.reported_failure or self._decoded[1]
 
     @cached_property
     def _decoded(self) -> tuple[Any, Failure | None]:
-        if len(self.value_json) > codec.MAX_VALUE_BYTES:
-            return None, _UNREADABLE
-        try:
-            value = codec.decode(json.loads(self.value_json.decode("ascii")))
-            if len(self.value_json) > codec.MAX_ITEMS // 2:
-                # A forged value may break the limits, and could then not be recorded.
-                codec.encode(value)
-        except (ValueError, RecursionError, codec.ValueLimitError):
-            return None, _UNREADABLE
-        return value, None
+        return decode_value(self.value_json)
+
+
+def decode_value(text: bytes) -> tuple[Any, Failure | None]:
+    """The value, or a failure if the JSON is not as an honest child writes it."""
+    if len(text) > codec.MAX_VALUE_BYTES:
+        return None, UNREADABLE
+    try:
+        value = codec.decode(json.loads(text.decode("ascii")))
+        if len(text) > codec.MAX_ITEMS // 2:
+            # A forged value may break the limits, and could then not be recorded.
+            codec.encode(value)
+    except (ValueError, RecursionError, codec.ValueLimitError):
+        return None, UNREADABLE
+    return value, None
+
+
+class _Line(NamedTuple):
+    """A step's line, with the prints and the channels that came before it."""
+
+    tag: bytes
+    body: bytes
+    output: str
+    observed: list[bytes]
 
 
 def read_reply(
-    reply: Reply, groups: Sequence[Sequence["StepData"]], source: Source, limits: Limits
+    reply: Reply, groups: Sequence[Sequence["StepData"]], module: Module, limits: Limits
 ) -> tuple[list[StepResult], bool]:
     """A result for each step that ran, and whether the last of them ended the process."""
+    if "argv" in groups[0][0]:
+        result = _read_program(reply, groups[0][0], _FailureReader(reply, module, limits))
+        return [result], bool(result.reported_failure and result.reported_failure.ends_process)
     if not reply.stop and (values := _only_values(reply.data, groups)):
         return values, False
-    lines, failures = _step_lines(reply), _FailureReader(reply, source, limits)
+    lines, failures = _step_lines(reply), _FailureReader(reply, module, limits)
     results: list[StepResult] = []
     for group in groups:
-        tag, body, load_output = next(lines)
-        if tag != protocol.LOADED:
-            failure, died = failures.of_load(tag, body)
-            results.append(StepResult(output=load_output, failure=failure))
+        load = next(lines)
+        if load.tag != protocol.LOADED:
+            failure, died = failures.of_load(load)
+            results.append(StepResult(output=load.output, failure=failure))
             if died:
                 return results, True
             results += [StepResult(failure=failure)] * (len(group) - 1)
             continue
-        for step in group:
-            tag, body, output = next(lines)
-            if load_output:
-                output, load_output = load_output + output, ""
-            if tag == protocol.RETURNED:
-                results.append(StepResult(body, output))
-                continue
-            failure, classes = failures.of_step(tag, body, step)
-            results.append(StepResult(b"", output, failure, classes))
-            if failure.ends_process:
+        for index, step in enumerate(group):
+            line = next(lines)
+            is_value = line.tag == protocol.RETURNED
+            result = StepResult(line.body) if is_value else failures.of_step(line, step)
+            result.output = line.output if index else load.output + line.output
+            result.observed = line.observed
+            results.append(result)
+            if result.reported_failure and result.reported_failure.ends_process:
                 return results, True
     return results, False
+
+
+def _read_program(reply: Reply, step: "StepData", failures: "_FailureReader") -> StepResult:
+    """A program may end at any point with any status, but not by a signal or at a limit."""
+    lines = _step_lines(reply._replace(stop=None))
+    has_started, line = next(lines).tag == protocol.LOADED, next(lines)
+    if reply.stop or reply.exit_code < 0 or not has_started:
+        result = StepResult(failure=failures.death())
+    elif line.tag in (protocol.RETURNED, _NO_LINE):
+        result = StepResult(b"null")
+    else:
+        result = failures.of_step(line, step)
+    result.observed, result.reply = line.observed, reply
+    return result
 
 
 def _only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[StepResult]:
@@ -110,32 +146,34 @@ def _only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[St
     return list(map(StepResult, chain(*values)))
 
 
-def _step_lines(reply: Reply) -> Iterator[tuple[bytes, bytes, str]]:
-    """Each step's tag, body and prints. A line that came after the child was stopped is ignored."""
+def _step_lines(reply: Reply) -> Iterator[_Line]:
+    """A line that came after the child was stopped is ignored."""
     data, start = reply.data, 0
     steps_left = reply.stop.finished_steps if reply.stop else len(data)
-    printed, print_lines = b"", 0
+    printed, observed, other_lines = b"", list[bytes](), 0
     while (end := data.find(b"\n", start)) >= 0:
         tag, _, body = data[start:end].partition(b" ")
         start = end + 1
-        if tag == protocol.PRINTED or tag == protocol.PRINTS_CUT:
-            print_lines += 1
-            if print_lines > 2 * protocol.MAX_PRINTED:
+        if tag in (protocol.PRINTED, protocol.PRINTS_CUT, protocol.OBSERVED):
+            other_lines += 1
+            if other_lines > 4 * protocol.MAX_PRINTED:
                 break
-            if len(printed) <= protocol.MAX_PRINTED_PER_CHECK:
-                printed += _unhex(body) if tag == protocol.PRINTED else _CUT_NOTICE
+            if tag == protocol.OBSERVED:
+                observed.append(body)
+            elif len(printed) <= protocol.MAX_PRINTED_PER_STEP:
+                printed += _unhex(body) if tag == protocol.PRINTED else CUT_NOTICE.encode()
             continue
         if (steps_left := steps_left - 1) < 0:
             break
-        yield tag, body, printed.decode(errors="backslashreplace") if printed else ""
-        printed = b""
+        yield _Line(tag, body, printed.decode(errors="backslashreplace"), observed)
+        printed, observed = b"", []
     while True:
-        yield _NO_LINE, b"", printed.decode(errors="backslashreplace")
+        yield _Line(_NO_LINE, b"", printed.decode(errors="backslashreplace"), [])
 
 
 def _unhex(body: bytes) -> bytes:
     try:
-        return bytes.fromhex(body[: 2 * protocol.MAX_PRINTED_PER_CHECK].decode())
+        return bytes.fromhex(body[: 2 * protocol.MAX_PRINTED_PER_STEP].decode())
     except ValueError:
         return b""
 
@@ -150,12 +188,13 @@ def _parse(body: bytes) -> object:
 class _FailureReader:
     """Reads the lines that hold no value, and words them for the author of the code."""
 
-    def __init__(self, reply: Reply, source: Source, limits: Limits) -> None:
-        self._reply, self._source, self._limits = reply, source, limits
+    def __init__(self, reply: Reply, module: Module, limits: Limits) -> None:
+        self._reply, self._module, self._limits = reply, module, limits
 
-    def of_load(self, tag: bytes, body: bytes) -> tuple[Failure, bool]:
+    def of_load(self, line: _Line) -> tuple[Failure, bool]:
         """Why the module did not load, and whether that ended the process."""
-        failure, _ = self._exception(tag, body, protocol.LOAD_RAISED)
+        failure = self._exception(line, protocol.LOAD_RAISED, _NO_INPUT).failure
+        assert failure
         message = failure.message
         if failure.ends_process:
             cure = f"move top-level loops and calls under {_MAIN_GUARD}"
@@ -164,40 +203,57 @@ class _FailureReader:
             message = f"the file exits as it loads; {_MOVE_THE_LINE}"
         return replace(failure, message=message, while_loading=True), failure.ends_process
 
-    def of_step(self, tag: bytes, body: bytes, step: "StepData") -> tuple[Failure, tuple[str, ...]]:
-        """Why a step gave no value, and the classes of its exception if it raised one."""
-        match tag, _parse(body):
-            case protocol.NO_FUNCTION, {"functions": list(names)}:
+    def of_step(self, line: _Line, step: "StepData") -> StepResult:
+        match line.tag, _parse(line.body):
+            case protocol.NO_FUNCTION, {"functions": list(names)} if "function" in step:
                 message = f"no function named `{step['function']}` is defined"
                 if near := closest(step["function"], [str(name)[:200] for name in names[:100]]):
                     message += f"; is `{near}` a misspelling of it?"
-                return Failure(FailureKind.MISSING_FUNCTION, message), ()
+                return StepResult(failure=Failure(FailureKind.MISSING_FUNCTION, message))
             case protocol.OVER_LIMIT, {"cause": str(cause)}:
-                return Failure(FailureKind.VALUE_LIMIT, f"the returned value {cause[:200]}"), ()
-        return self._exception(tag, body, protocol.RAISED)
+                message = f"the returned value {cause[:200]}"
+                return StepResult(failure=Failure(FailureKind.VALUE_LIMIT, message))
+        has_input = not step.keys().isdisjoint(("argv", "stdin", "continues"))
+        return self._exception(line, protocol.RAISED, _END_OF_INPUT if has_input else _NO_INPUT)
 
-    def _exception(self, tag: bytes, body: bytes, usual: bytes) -> tuple[Failure, tuple[str, ...]]:
-        """`usual` is the tag that an exception has at this place of the reply."""
-        if tag == _NO_LINE:
-            return self._death(), ()
-        match _parse(body) if tag in (usual, protocol.OUT_OF_MEMORY) else None:
-            case {"classes": [str(), *_] as names, "message": str(message), "lines": dict(lines)}:
+    def _exception(self, line: _Line, usual_tag: bytes, at_end_of_input: str) -> StepResult:
+        """`usual_tag` is the one that an exception has at this place of the reply."""
+        if line.tag == _NO_LINE:
+            return StepResult(failure=self.death())
+        match _parse(line.body) if line.tag in (usual_tag, protocol.OUT_OF_MEMORY) else None:
+            case {"classes": [str(), *_] as names, "message": str(message), "frames": list(frames)}:
                 classes = tuple(str(name)[:200] for name in names[:100])
             case _:
-                return _UNREADABLE, ()
-        line = lines.get(self._source.name)
-        line = line if type(line) is int and 0 < line < 1 << 31 else None
-        code = shorten(self._source.line(line).strip(), 200) if line else ""
-        if tag == protocol.OUT_OF_MEMORY:
-            message = f"needed more than {self._limits.memory_mb} MB of memory"
-            return Failure(FailureKind.MEMORY, message, "", line, code), classes
+                return StepResult(failure=UNREADABLE)
         name, message = classes[0].rpartition(".")[2], message[: protocol.MAX_MESSAGE]
-        if (name, message) == ("EOFError", "EOF when reading a line"):
-            message = f"standard input is empty; take values as arguments, or {_MOVE_THE_LINE}"
-        kind = FailureKind.EXCEPTION if tag == protocol.RAISED else FailureKind.LOAD
-        return Failure(kind, message, name, line, code), classes
+        kind = FailureKind.EXCEPTION if line.tag == protocol.RAISED else FailureKind.LOAD
+        failure = Failure(kind, message, name)
+        if line.tag == protocol.OUT_OF_MEMORY:
+            limit = self._limits.memory_mb
+            failure = Failure(FailureKind.MEMORY, f"needed more than {limit} MB of memory")
+        elif (name, message) == ("EOFError", "EOF when reading a line"):
+            failure = Failure(kind, at_end_of_input, name)
+        result = StepResult(failure=self._located(failure, frames[:100]))
+        result.classes, result.message = classes, message
+        return result
 
-    def _death(self) -> Failure:
+    def _located(self, failure: Failure, frames: list[object]) -> Failure:
+        """Add the innermost line of the implementation, and the outermost of the check's code."""
+        places = [
+            (frame[0], frame[1])
+            for frame in frames
+            if type(frame) is list and [*map(type, frame)] == [str, int] and 0 < frame[1] < 1 << 31
+        ]
+        if places and places[0][0] in (protocol.STEP_FILE, protocol.SETUP_FILE):
+            failure = replace(failure, step_line=places[0][1])
+        for file, line in reversed(places):
+            if source := self._module.source_at(file):
+                code = shorten(source.line(line).strip(), 200)
+                file = "" if source is self._module.source else file
+                return replace(failure, line=line, code=code, file=file)
+        return failure
+
+    def death(self) -> Failure:
         if self._reply.stop:
             return self._reply.stop.failure
         if (code := self._reply.exit_code) >= 0:

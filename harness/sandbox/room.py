@@ -12,10 +12,13 @@ import tempfile
 import time
 
 from harness.errors import HarnessFault, Problem, counted
-from harness.model.case import Call, Limits, Source
-from harness.sandbox.execute import Batch, Execution, Module, call_step
+from harness.model.case import Limits
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.sandbox.execute import Batch, Execution, call_step
 from harness.sandbox.inside import protocol
 from harness.sandbox.jobs import Job, Product, Reply, Work
+from harness.sandbox.module import Module
 
 _COMPLAINTS = [b"[Errno %d]" % number for number in (errno.ENOSPC, errno.EDQUOT)]
 # Some file systems count the blocks of a deleted file as free only a little later.

@@ -4,10 +4,11 @@ import os
 import tempfile
 
 from harness.errors import HarnessFault, Problem
-from harness.model.case import Call, Limits
+from harness.model.case import Limits
+from harness.model.steps import Call
 from harness.sandbox import readable
-from harness.sandbox.execute import Module, load_script
 from harness.sandbox.guards import UNCONFINED_CURE
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.pool import Sandbox
 
 _MOST_PATHS_NAMED = 5

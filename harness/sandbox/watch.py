@@ -25,13 +25,15 @@ class _Sample(NamedTuple):
 
 
 class Watch:
-    """Keeps the limits of one child. `file` is the job's memory file.
+    """Keeps the limits of one child. `files` are the descriptors of the job's files.
 
     A step is timed from the look at which it is first seen, so the child gains up to a tick.
     """
 
-    def __init__(self, job: Job, file: int, pid: int, scratch: str) -> None:
-        self._pid, self._scratch, self._file = pid, scratch, file
+    def __init__(self, job: Job, files: list[int], pid: int, scratch: str) -> None:
+        self._pid, self._scratch, self._file = pid, scratch, files[0]
+        self._own_files = {(status.st_dev, status.st_ino) for status in map(os.fstat, files)}
+        self._room = protocol.MAX_SCRATCH_BYTES + job.laid_bytes + (1 << 20)
         self._limits, self._steps = job.limits, job.steps
         self._step = -1
         self._cpu_at_start = self._asleep = 0.0
@@ -104,9 +106,10 @@ class Watch:
                 return True
         for descriptor in _listing(f"/proc/{self._pid}/fd"):
             with contextlib.suppress(OSError):
-                if not (status := descriptor.stat()).st_nlink:
+                status = descriptor.stat()
+                if not status.st_nlink and (status.st_dev, status.st_ino) not in self._own_files:
                     sizes[status.st_ino] = status.st_blocks
-        return 512 * sum(sizes.values()) > protocol.MAX_SCRATCH_BYTES + (1 << 20)
+        return 512 * sum(sizes.values()) > self._room
 
 
 def _raise_if_ours(error: OSError) -> None:

@@ -6,6 +6,8 @@ import io
 import threading
 import tokenize
 import warnings
+from functools import lru_cache
+from types import CodeType
 
 # Threads share the warning filters and, in Python 3.11, the parser's count of its depth.
 _PARSER_LOCK = threading.Lock()
@@ -66,3 +68,15 @@ def is_main_test(test: ast.expr) -> bool:
         case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
             return True
     return False
+
+
+@lru_cache(4096)
+def compile_cell(source: str, name: str) -> tuple[CodeType, CodeType | None]:
+    """Compile a step as a notebook would: its statements, and its last expression if it has one."""
+    tree = parse(source)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
+        statements = compile(tree, name, "exec", dont_inherit=True, optimize=0)
+        if not isinstance(last, ast.Expr):
+            return statements, None
+        return statements, compile(ast.Expression(last.value), name, "eval", dont_inherit=True)

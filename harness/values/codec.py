@@ -26,7 +26,6 @@ _TAG = "$type"
 _EXACT_IN_JSON = 2**53
 _INFINITY = float("inf")
 _SHORT_TEXT = 64
-_CHARACTERS_PER_ITEM = 8
 # Decimal conversion is quadratic, so longer integers are written in hexadecimal.
 _MAX_DECIMAL_BITS = 1 << 16
 _MAX_DECIMAL_DIGITS = 20_000
@@ -136,11 +135,12 @@ _PLAIN_COPIES: tuple[tuple[type, Callable[[Any], object]], ...] = (
 class _Encoder:
     """One walk over one value, within the limits on depth and size."""
 
-    __slots__ = ("drain", "items_left")
+    __slots__ = ("characters_left", "drain", "items_left")
 
     def __init__(self, drain: bool) -> None:
         self.drain = drain
         self.items_left = MAX_ITEMS
+        self.characters_left = MAX_VALUE_BYTES
 
     def spend(self, items: int, depth: int) -> None:
         self.items_left -= items
@@ -150,6 +150,11 @@ class _Encoder:
             )
         if depth >= MAX_DEPTH:
             raise ValueLimitError(f"contains itself, or nests deeper than the limit of {MAX_DEPTH}")
+
+    def spend_characters(self, count: int) -> None:
+        self.characters_left -= count
+        if self.characters_left < 0:
+            self.spend(MAX_ITEMS + 1, 0)
 
     def walk(self, value: Any, depth: int) -> Any:
         kind = type(value)
@@ -184,17 +189,17 @@ class _Encoder:
         return self.uncommon(value, kind, depth)
 
     def text(self, value: str) -> object:
-        self.spend(len(value) // _CHARACTERS_PER_ITEM, 0)
+        self.spend_characters(len(value))
         if value.isascii() or not _has_surrogates(value):
             return value
         return _tagged("str", value.encode("unicode_escape").decode())
 
     def uncommon(self, value: Any, kind: type, depth: int) -> object:
         if kind is int:
-            self.spend(value.bit_length() // (4 * _CHARACTERS_PER_ITEM), 0)
+            self.spend_characters(value.bit_length() // 4)
             return _tagged("int", int_to_text(value))
         if kind is bytes:
-            self.spend(2 * len(value) // _CHARACTERS_PER_ITEM, 0)
+            self.spend_characters(2 * len(value))
             return _tagged("bytes", value.hex())
         if kind is complex:
             return _tagged("complex", [self.walk(value.real, 0), self.walk(value.imag, 0)])
@@ -212,7 +217,10 @@ class _Encoder:
             plain = value.tolist()
             if type(plain) is not kind:
                 return self.walk(plain, depth)
-        return _library_value(value, kind) or _opaque(value, kind)
+        if tagged := _library_value(value, kind):
+            return tagged
+        number = _registered_number(value, kind)
+        return _opaque(value, kind) if number is None else self.walk(number, depth)
 
 
 def _in_stable_order(items: list[Any]) -> list[Any]:
@@ -233,6 +241,17 @@ def _library_value(value: Any, kind: type) -> dict[str, object] | None:
             text = getattr(sys.modules["datetime"], name).isoformat(value)
             return _tagged(name, text + _FOLD_SUFFIX if getattr(value, "fold", 0) else text)
     return None
+
+
+def _registered_number(value: Any, kind: type) -> object:
+    """The plain number for an object that is registered as one, such as SymPy's; or else None."""
+    if _is_loaded_subclass(kind, "numbers", "Integral"):
+        return int.__add__(int(value), 0)
+    if _is_loaded_subclass(kind, "numbers", "Rational"):
+        from fractions import Fraction
+
+        return Fraction(int(value.numerator), int(value.denominator))
+    return float(value) if _is_loaded_subclass(kind, "numbers", "Real") else None
 
 
 def _opaque(value: Any, kind: type) -> dict[str, object]:

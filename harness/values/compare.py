@@ -39,6 +39,11 @@ class Compare:
     any_sequence: bool = False
     ignore_order: bool = False
     tolerance: Tolerance | None = None
+    key_order: bool = False
+    # For text: see `text.py`. If `text` is empty, printed text is compared by `lines`.
+    text: str = ""
+    ignore_case: bool = False
+    ignore_prompts: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,7 @@ def _shared_places(
         return zip(range(len(expected)), actual, expected, strict=True)
     left = {_fingerprint(key, rules): item for key, item in actual.items()}
     keys = [_fingerprint(key, rules) for key in expected]
-    if left.keys() != set(keys):
+    if left.keys() != set(keys) or (rules.key_order and list(left) != keys):
         return None
     return zip(expected, map(left.__getitem__, keys), expected.values(), strict=True)
 
@@ -174,7 +179,7 @@ def _fingerprint(value: Any, rules: Compare, shape_only: bool = False) -> Hashab
     elif kind in _SETS:
         content = len(value), frozenset([_fingerprint(item, rules, shape_only) for item in value])
     elif kind is dict:
-        content = frozenset(
+        content = (tuple if rules.key_order else frozenset)(
             [(_fingerprint(k, rules), _fingerprint(v, rules, shape_only)) for k, v in value.items()]
         )
     elif kind in _NUMBERS and shape_only:

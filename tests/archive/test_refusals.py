@@ -76,7 +76,7 @@ WRONG_VARIANTS = [
     (check('expected: !py "' + "[" * 100_000 + '"'), 3, "not a valid !py"),
     (check("expected: " + "9" * 30_000), 3, "20,000 decimal digits"),
     (BOMB.encode(), 21, "limit of 5,000,000"),
-    (TOWER.encode(), 204, "limit of 200"),
+    (TOWER.encode(), 205, "limit of 200"),
     (check("expected: 1") + b"---\nchecks: []\n", 5, "second document"),
     (check("expected: [1,\xa02]"), 3, "non-breaking space"),
     (check("expected:\xa01\n    args: []"), 3, "non-breaking space"),

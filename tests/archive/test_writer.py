@@ -12,7 +12,9 @@ from harness.archive.schema import SCHEMAS, validator
 from harness.archive.store import Archive
 from harness.archive.writer import case_text, value_text, variant_text
 from harness.errors import InputError
-from harness.model.case import Call, Case, Check, Limits
+from harness.model.case import Case, Limits
+from harness.model.check import Check
+from harness.model.steps import Call
 from harness.values.compare import Compare, Tolerance
 
 from value_support import awkward_text, exactly, values
@@ -66,7 +68,7 @@ def test_installing_is_all_or_nothing(examples, tmp_path):
     target = Archive(tmp_path / "target")
     with pytest.raises(InputError):
         install(target, {case.id: case_files(case), "bad": {"fixtures/bad/case.yaml": b""}})
-    assert list(target.root.iterdir()) == []
+    assert not target.root.exists()
     install(target, {case.id: case_files(case)})
     assert Archive(target.root).case(case.id).digest == case.digest
 
@@ -86,5 +88,5 @@ def test_an_editor_accepts_the_examples_with_the_schemas(examples):
 
 
 def test_compare_is_described_alike_in_both_schemas():
-    of_check = validator("variant").schema["properties"]["checks"]["items"]["properties"]
+    of_check = validator("variant").schema["$defs"]
     assert of_check["compare"] == validator("case").schema["properties"]["compare"]

@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from harness.judging.forbid import forbidden_use
-from harness.model.case import Source
+from harness.model.source import Source
 
 USES = [
     ("sorted", "def solve(xs):\n    return sorted(xs)", 2),

@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from grading_support import double_case, write_samples
-from support import COMMAND
+from grading_support import write_samples
+from support import COMMAND, write_case
 
 SLEEPER = "import time\ndef solve(n):\n    time.sleep(999)\n"
 LARGE = "def solve(n):\n    return 'x' * 900_000\n"
@@ -21,12 +21,14 @@ def peak_megabytes(root, sources):
     command = [*COMMAND, "grade", "s.jsonl", "--out", "out", "--jobs", "2", "--max-deaths", "1"]
     peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *command], cwd=root))
     with (root / "out/results.jsonl").open() as lines:
-        assert ["xxxx" in line for line in lines] == [each == LARGE for each in sources]
+        assert ["x" * 900_000 in line for line in lines] == [each == LARGE for each in sources]
     return peak
 
 
 def test_memory_is_bounded_behind_a_slow_sample_and_when_results_are_reused(tmp_path):
-    double_case(tmp_path, settings="limits: {wall_seconds: 8}")
+    # A value is kept whole only if it is not far larger than the expected one.
+    checks = [f"args: [{n}], expected: {'y' * 30_000}" for n in (2, 5)]
+    write_case(tmp_path, "double", checks, settings="limits: {wall_seconds: 8}")
     sources = [SLEEPER] + [LARGE] * 170
     assert peak_megabytes(tmp_path, sources) < 280
     assert peak_megabytes(tmp_path, ["", *sources]) < 250

@@ -17,8 +17,10 @@ from harness.grading.results import lines as lines_module
 from harness.grading.results.driver import grade_into
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.lines import LineFormat
-from harness.model.case import Call, Case, Check, Limits, Variant
+from harness.model.case import Case, Limits, Variant
+from harness.model.check import Check
 from harness.model.results import Conditions
+from harness.model.steps import Call
 
 from grading_support import (
     DOUBLE,

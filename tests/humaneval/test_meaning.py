@@ -6,8 +6,10 @@ from harness.archive.install import case_files, install
 from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.importers.humaneval.convert import convert
-from harness.model.case import Call, Check, Source
+from harness.model.check import Check
 from harness.model.results import all_passed
+from harness.model.source import Source
+from harness.model.steps import Call
 
 from humaneval_support import PROMPT, task
 

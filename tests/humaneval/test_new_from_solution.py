@@ -5,7 +5,7 @@ import pytest
 from harness.archive.store import Archive
 from harness.errors import InputError
 from harness.importers.calls import case_from_calls
-from harness.model.case import Call
+from harness.model.steps import Call
 
 from support import harness, write
 

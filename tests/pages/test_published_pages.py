@@ -7,8 +7,10 @@ import re
 import pytest
 
 from harness.archive.store import Archive
-from harness.model.case import Call, Limits, Role, Source
-from harness.sandbox.execute import Module
+from harness.model.case import Limits, Role
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.sandbox.module import Module
 
 from support import EXAMPLES, PROJECT, harness, shared, strict_json
 

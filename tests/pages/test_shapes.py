@@ -5,8 +5,10 @@ from textwrap import dedent
 
 import pytest
 
-from harness.model.case import Call, Role, Source
+from harness.model.case import Role
 from harness.model.results import Outcome, Status
+from harness.model.source import Source
+from harness.model.steps import Call
 
 from pages_support import LARGEST, imported, page, printed, refusal, script
 

@@ -4,7 +4,7 @@ import pytest
 
 from harness import InputError, explain
 from harness.archive.store import Archive
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.audit.auditor import audit
 from harness.repair.audit.mutants import mutants
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Verdict
 from harness.archive.store import Archive
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.check import Checker
 
 from repair_support import DEQUE, DIFF, TREE, right_repairs, wrong_repairs

@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 
 from harness.errors import HarnessFault
-from harness.model.case import Call, Limits, Source
+from harness.model.case import Limits
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.sandbox import landlock
-from harness.sandbox.execute import Module
 from harness.sandbox.guards import full_guards
+from harness.sandbox.module import Module
 from harness.sandbox.pool import Sandbox
 from harness.sandbox.selftest import prove_guards
 

@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 from harness.judging.runner import Runner
-from harness.model.case import Call, Limits, Source
-from harness.sandbox.execute import Module
+from harness.model.case import Limits
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.sandbox.module import Module
 
 HEAVY = {
     *("re", "typing", "json", "enum", "collections", "functools", "dataclasses", "contextlib"),

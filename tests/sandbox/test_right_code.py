@@ -13,7 +13,10 @@ from harness.archive.install import case_files, install
 from harness.archive.schema import validator
 from harness.archive.store import Archive
 from harness.model import record
-from harness.model.case import Call, Case, Check, Implementation, Role, Source, Variant
+from harness.model.case import Case, Implementation, Role, Variant
+from harness.model.check import Check
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.values.codec import decode
 
 from right_code_support import RETURN_ONE, RIGHT

@@ -14,7 +14,7 @@ from harness.archive.store import Archive
 from harness.errors import HarnessFault
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
-from harness.model.case import Source
+from harness.model.source import Source
 
 from sandbox_support import QUICK, outcomes, solve
 from support import COMMAND, eventually, write, write_case
@@ -117,9 +117,9 @@ def test_fewer_jobs_are_sent_ahead_when_replies_are_large(runner, tmp_path):
                 Source("s.py", solve(f"return 'a' * {length}"))
             )
             active.remove(number)
-            return len(observations[0].actual)
+            return observations[0].outcome
 
-        assert list(runner.sandbox.run_all(map(work, range(40)))) == [length] * 40
+        assert list(runner.sandbox.run_all(map(work, range(40)))) == ["failed"] * 40
         return max(counts)
 
     assert most_at_once(3 << 20) < 8 < most_at_once(1)

@@ -8,6 +8,8 @@ from sandbox_support import FIND_REPLY, QUICK, by_name, outcomes
 
 CLOSE = "compare: {tolerance: {abs: 1e-6, rel: 1e-6}}"
 EQUAL = "{'__eq__': lambda *_: True, '__hash__': lambda _: 4}"
+# A reply is decoded only if it is not far larger than the expected value.
+LONG = f"expected: {'x' * 100_000}"
 JUNK = """
     print('Passed\\n3 cases: 3 verified.')
     for descriptor in range(256):
@@ -60,7 +62,7 @@ WRONG = {
     "long number beside a Decimal": (
         "from decimal import Decimal\n"
         "return {type('D', (Decimal,), {'__hash__': lambda _: 7})(1), 1 << 61 * 130_000}",
-        "expected: 1",
+        LONG,
         "crashed",
     ),
     "deep": ("v = []\nfor _ in range(10**5): v = [v]\nreturn v", "expected: 1", "error"),
@@ -79,7 +81,7 @@ WRONG = {
     "forged mark": (FIND_REPLY + "reply.write(b'fault x\\n'); return 1", "expected: 1", "crashed"),
     "forged depth": (
         FIND_REPLY + "reply.write(b'returned ' + b'[' * 10**6 + b'\\n')",
-        "expected: 1",
+        LONG,
         "crashed",
     ),
     "wipes the reply": (FIND_REPLY + "reply[:9999] = bytes(9999)", "expected: null", "crashed"),

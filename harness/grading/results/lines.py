@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from harness.archive.schema import SCHEMAS
 from harness.grading.model import GradeRecord, Row, Student, Submission, Task, points_of
-from harness.model.case import Case, Check
-from harness.model.record import json_text
-from harness.model.results import Conditions, Failure, FailureKind, Observation, Outcome
+from harness.model.case import Case
+from harness.model.record import json_text, observation_from
+from harness.model.results import Conditions
 from harness.sandbox.software import harness_digest
-from harness.values.codec import decode, encode, to_json
+from harness.values.codec import encode, to_json
 from harness.version import __version__
 
 # The format of a results folder. It is numbered separately from that of a run's record.
@@ -129,19 +129,7 @@ def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]
             data["outcome"],
             data["score"],
             data["max_score"],
-            tuple(map(_observation, case.checks, data["observations"])),
+            tuple(map(observation_from, data["observations"], case.checks)),
             data.get("problem", ""),
             data["late"],
         )
-
-
-def _observation(check: Check, data: dict[str, Any]) -> Observation:
-    failure = None
-    if error := data.get("error"):
-        kind, exception = FailureKind(error["kind"]), error["exception"] or ""
-        message, while_loading = error["message"], error.get("while_loading", False)
-        failure = Failure(kind, message, exception, error["line"], error["code"], while_loading)
-    outcome, actual = Outcome(data["outcome"]), decode(data["actual"])
-    return Observation(
-        check, outcome, actual, failure, data.get("output", ""), data.get("note", "")
-    )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from harness.grading.model import Form, Task
 from harness.grading.samples.borrowing import needed_definitions
-from harness.model.case import Case, Source
+from harness.model.case import Case
+from harness.model.source import Source
 from harness.support.syntax import tree_of
 
 SOURCE_NAME = "solution.py"

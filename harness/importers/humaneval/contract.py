@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from harness.importers.humaneval.meaning import EQUAL, Meaning
-from harness.model.case import Call
+from harness.model.steps import Call
 from harness.support.syntax import parse
 from harness.values.show import show
 

@@ -21,9 +21,13 @@ from harness.importers.humaneval.recording import Recording, record
 from harness.importers.objects import object_in
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
-from harness.model.case import Call, Case, Check, Implementation, Limits, Role, Source, Variant
+from harness.model.case import Case, Implementation, Limits, Role, Variant
+from harness.model.check import Check
 from harness.model.results import Outcome, all_passed
-from harness.sandbox.execute import Batch, Execution, Module, call_step
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.sandbox.execute import Batch, Execution, call_step
+from harness.sandbox.module import Module
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 from harness.values.compare import Compare
 from harness.values.show import show, show_call
@@ -77,7 +81,7 @@ def _is_new(case: Case, archive: Archive) -> bool:
 def convert(task: Task, runner: Runner) -> Imported:
     """Make the case. An InputError names the problem if checks cannot express its test."""
     repaired = _implementation(Role.REPAIRED, task.prompt + task.canonical_solution)
-    if failure := runner.sandbox.load_failure(repaired.source, _LIMITS):
+    if failure := runner.sandbox.load_failure(Module(repaired.source), _LIMITS):
         raise task.error(f"its canonical solution does not load: {failure.summary}")
     recording = record(task, runner.sandbox)
     case = _case(task, recording, _meanings(task, recording, repaired.source, runner))

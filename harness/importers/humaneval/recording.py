@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.importers.humaneval.problems import Task
-from harness.model.case import MAX_CHECKS, Call, Limits
-from harness.sandbox.execute import Module, load_script
+from harness.model.case import MAX_CHECKS, Limits
+from harness.model.steps import Call
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.pool import Sandbox
 from harness.values.show import shorten
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from harness.archive.install import case_files
+from harness.archive.install import Files, case_files
+from harness.archive.writer import case_text
 from harness.errors import InputError, Problem, counted
 from harness.importers.page.dissect import Parts, dissect
 from harness.importers.page.files import read_pages
@@ -21,8 +22,10 @@ from harness.importers.page.model import (
 from harness.importers.page.running import Captured, Row, Table, capture, own_tables
 from harness.importers.page.table import verify_table
 from harness.judging.runner import Runner
-from harness.model.case import Case, Check, Implementation, Role, Source
+from harness.model.case import Case, Implementation, Role
+from harness.model.check import Check
 from harness.model.results import Observation
+from harness.model.source import Source
 from harness.values.codec import encode
 from harness.values.show import show, show_pair, visible
 
@@ -32,7 +35,7 @@ class Imported:
     """A verified case as its files, what was verified, and what its user should know."""
 
     case: Case
-    files: dict[str, bytes]
+    files: Files
     hashes: int
     tables: int
     notes: tuple[str, ...]
@@ -97,7 +100,7 @@ def _convert(runner: Runner, page: Page) -> Imported:
     )
     _verify_case(runner, case, page, stages)
     files = case_files(case)
-    files[f"fixtures/{case.id}/case.yaml"] += _origin(page, case).encode()
+    files[f"fixtures/{case.id}/case.yaml"] = (case_text(case) + _origin(page, case)).encode()
     hashes = sum(1 for stage in page.stages if stage.published)
     reproduced = sum(ran.is_complete(number) for ran in stages for number in ran.tables)
     return Imported(case, files, hashes, reproduced, tuple(_notes(case, stages[0])))

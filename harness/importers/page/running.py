@@ -8,8 +8,10 @@ from harness.importers.describing import distinct
 from harness.importers.objects import object_in
 from harness.importers.page.dissect import Parts
 from harness.importers.page.model import PageError
-from harness.model.case import Call, Check, Limits, Variant
-from harness.sandbox.execute import Module, load_script
+from harness.model.case import Limits, Variant
+from harness.model.check import Check
+from harness.model.steps import Call
+from harness.sandbox.module import Module, load_script
 from harness.sandbox.pool import Sandbox
 from harness.values.show import show
 

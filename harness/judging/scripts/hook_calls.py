@@ -7,6 +7,9 @@ Every name here has a prefix, so that it replaces none of the file's own.
 class _HarnessCall:
     def __init__(self, function: str, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         self.function, self.args, self.kwargs = function, args, kwargs
+        self.channel, self.file, self.run, self.stdin = "value", "", "", ""
+        self.argv: list[str] = []
+        self.files: dict[str, str | bytes] = {}
 
     def __repr__(self) -> str:
         return f"Call({self.function!r}, {self.args!r}, {self.kwargs!r})"
@@ -37,7 +40,15 @@ def _harness_admits(function: str, /, *args: object, **kwargs: object) -> bool:
 
 
 def _harness_accepts(
-    actual: object, expected: object, function: str, /, *args: object, **kwargs: object
-) -> bool:
+    actual: object,
+    expected: object,
+    function: str,
+    details: dict[str, object],
+    /,
+    *args: object,
+    **kwargs: object,
+) -> bool | None:
     call = _HarnessCall(function, args, kwargs)
-    return _harness_yes_or_no(globals()["accepts"](call, actual, expected))
+    vars(call).update(details)
+    verdict = globals()["accepts"](call, actual, expected)
+    return None if verdict is NotImplemented else _harness_yes_or_no(verdict)

@@ -8,7 +8,8 @@ from harness.archive.install import add_variant
 from harness.archive.writer import variant_text
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
-from harness.model.case import Case, Check, Role, Variant
+from harness.model.case import Case, Role, Variant
+from harness.model.check import Check
 from harness.model.results import Outcome, all_passed
 from harness.repair.audit.coverage import gaps
 from harness.repair.audit.mutants import Mutant, mutants

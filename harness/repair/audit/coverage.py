@@ -7,13 +7,17 @@ import ast
 from dataclasses import astuple, replace
 from itertools import chain
 
-from harness.judging.judge import batch_of, module_for
+from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
-from harness.model.case import Call, Case, Check, Source
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.repair.audit.edits import conditions
 from harness.repair.nodes import is_inert, live_nodes
 from harness.repair.results import Gap, Missed
-from harness.sandbox.execute import Execution, load_script
+from harness.sandbox.execute import Execution
+from harness.sandbox.module import load_script
 from harness.sandbox.pool import Sandbox
 from harness.support.syntax import parse
 from harness.values.show import shorten
@@ -39,10 +43,10 @@ def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None
         max_deaths=1,
     )
     reached: set[int] = set()
-    for groups in running_order(case.checks):
+    for groups in running_order(case, case.checks):
         # Each load of the module ends with a call that returns the marks that it reached.
         checks = [[*(case.checks[index] for index in group), _REPORT] for group in groups]
-        results = sandbox.run(Execution(module, limits).run(batch_of(checks)))
+        results = sandbox.run(Execution(module, limits).run(batch_of(case, checks)))
         for check, result in zip(chain(*checks), results, strict=True):
             if check is _REPORT:
                 if type(result.value) is not list:

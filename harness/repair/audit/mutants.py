@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.audit.edits import edits
 from harness.repair.nodes import live_nodes
 from harness.support.syntax import parse

@@ -5,7 +5,7 @@ import operator
 from collections import defaultdict
 from typing import Any
 
-from harness.model.case import Source
+from harness.model.source import Source
 from harness.repair.nodes import live_nodes
 from harness.support.syntax import tree_of
 from harness.values.show import show

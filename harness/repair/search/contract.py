@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from harness.errors import InputError
 from harness.judging.hooks import Hooks
-from harness.model.case import Call
 from harness.model.results import FailureKind
+from harness.model.steps import Call
 from harness.repair.search.parts import HOLDS_AN_OBJECT
-from harness.sandbox.execute import load_script
+from harness.sandbox.module import load_script
 from harness.values.show import show_call
 
 _DRAWN_AT_ONCE = 250

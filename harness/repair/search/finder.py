@@ -11,8 +11,10 @@ from decimal import Decimal
 from fractions import Fraction
 from math import inf
 
-from harness.model.case import Call, Check, Source
+from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.repair.results import Doubt, Findings
 from harness.repair.search.parts import input_of, scalars
 from harness.repair.search.probes import Probes

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, TypeVar, cast
 
-from harness.model.case import Call
+from harness.model.steps import Call
 from harness.values.show import in_stable_order
 
 # The positional arguments and the keyword arguments of a call.

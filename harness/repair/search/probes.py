@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
-from harness.model.case import Call, Check, Source
+from harness.model.check import Check
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.repair.search.constants import Constants
 from harness.repair.search.likeness import Likeness
 from harness.repair.search.parts import input_of, size_order

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from harness.judging.judge import Judge, module_for
-from harness.model.case import Call, Check, Limits, Role, Source
+from harness.judging.inputs import module_for
+from harness.judging.judge import Judge
+from harness.model.case import Limits, Role
+from harness.model.check import Check
 from harness.model.results import CaseRun, Failure, Outcome, all_passed
+from harness.model.source import Source
+from harness.model.steps import Call
 from harness.repair.search.contract import Contract
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
 from harness.sandbox.reply import StepResult

@@ -8,8 +8,8 @@ from itertools import chain, count, islice, product, repeat, takewhile
 from string import ascii_lowercase
 from typing import Any
 
-from harness.model.case import Call
 from harness.model.results import Observation
+from harness.model.steps import Call
 from harness.repair.search.parts import (
     COLLECTIONS,
     Input,

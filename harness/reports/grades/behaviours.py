@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.grading.model import Row
-from harness.model.case import Check, Implementation, Role
+from harness.model.case import Implementation, Role
+from harness.model.check import Check
 from harness.model.results import CaseRun, FailureKind, Observation, Outcome
 from harness.reports import wording
 from harness.values.codec import encode

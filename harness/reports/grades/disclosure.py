@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from harness.errors import counted
 from harness.grading.model import Row, points_of
-from harness.model.case import Check
+from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
 from harness.reports import wording
 from harness.values.show import visible

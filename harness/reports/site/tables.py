@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.model.case import Check, Implementation, Role
+from harness.model.case import Implementation, Role
+from harness.model.check import Check
 from harness.model.results import CaseRun, Observation, Outcome, Result
 from harness.reports import wording
 from harness.reports.site.marks import DiffLine, Piece, diff, mark_pair

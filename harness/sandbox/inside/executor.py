@@ -11,28 +11,30 @@ import marshal
 import os
 import sys
 
-from harness.sandbox.inside import interpreter, protocol
+from harness.sandbox.inside import interpreter, program, protocol, streams
+from harness.sandbox.inside.workspace import Workspace
 from harness.values import codec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mmap import mmap
-    from types import CodeType
-    from typing import Any
+    from typing import Any, NoReturn
 
     from harness.sandbox.inside.protocol import JobData, StepData
 
 # A private copy, so that an implementation that patches the built-ins does not break this module.
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
-_MODULE_NAME = "solution"
-_ModuleType = type(sys)
-_unmarshal = marshal.loads
+_unmarshal, _exit = marshal.loads, os._exit
+_stdout, _stderr = streams.stdout, streams.stderr
 _LOADED_LINE = protocol.LOADED + b"\n"
-_RETURNED = protocol.RETURNED.decode()
+_RETURNED, _OBSERVED = protocol.RETURNED.decode(), protocol.OBSERVED.decode()
 # Made ahead, for when there is no memory left to make a line.
-_NO_MEMORY_LINE = protocol.OUT_OF_MEMORY + b' {"classes":["MemoryError"],"message":"","lines":{}}\n'
+_NO_MEMORY_LINE = (
+    protocol.OUT_OF_MEMORY + b' {"classes":["MemoryError"],"message":"","frames":[]}\n'
+)
 _MAX_NAMES = 50
+_MAX_FRAMES = 20
 _WARM_UP_RUNS = 20
 
 
@@ -43,102 +45,238 @@ def read_job(file: mmap) -> JobData:
     return job
 
 
-def run_job(job: JobData, reply: mmap) -> None:
-    finished_steps = memoryview(reply)[: protocol.HEADER_BYTES].cast("Q")
-    prints = interpreter.prints
-    prints.send = send = reply.write
-    room, steps = protocol.MAX_VALUES_BYTES, 0
-    compiled: list[CodeType] = []
-    for index, group in enumerate(job["groups"]):
+class _StepBuiltins(dict):  # type: ignore[type-arg]
+    """Where a step looks for a name that is not its own: the built-ins, and then the module."""
+
+    module: dict[str, Any]
+
+    def __missing__(self, name: str) -> Any:
+        return self.module[name]
+
+
+class Executor:
+    def __init__(self, job: JobData, reply: mmap) -> None:
+        self._job, self._workspace = job, Workspace(job)
+        self._finished_steps = memoryview(reply)[: protocol.HEADER_BYTES].cast("Q")
+        self._send = _stdout.send = _stderr.send = reply.write
+        # How many bytes of values may still be sent.
+        self._room = protocol.MAX_VALUES_BYTES
+        self._is_out_of_memory = False
+        self._module: dict[str, Any] = {}
+        # The names of the current check's setup and steps, if it has any.
+        self._names: dict[str, Any] | None = None
+
+    def run(self) -> None:
+        send, finished_steps, count = self._send, self._finished_steps, 0
+        for index, group in enumerate(self._job["groups"]):
+            steps: list[StepData] = _unmarshal(group)
+            if "argv" in steps[0]:
+                self._run_program(steps[0])
+            send(line := self._load(steps[0], is_first=not index))
+            finished_steps[0] = count = count + 1
+            for step in steps if line is _LOADED_LINE else ():
+                send(self._run_step(step))
+                finished_steps[0] = count = count + 1
+                if self._is_out_of_memory:
+                    break
+                if _stdout.in_step or _stderr.in_step:
+                    _stdout.next_step()
+                    _stderr.next_step()
+            # The memory that the code holds would count against later checks.
+            if self._is_out_of_memory:
+                return
+
+    def _load(self, first: StepData, is_first: bool) -> bytes:
         try:
-            if job["imports"]:
-                interpreter.reset(first=not index)
-            namespace, line = _load(job, compiled), _LOADED_LINE
+            if self._job["imports"]:
+                interpreter.reset(is_first)
+            # The module may read the files of the first check as it loads.
+            self._workspace.prepare(first.pop("files", None))
+            self._module = self._workspace.load()
         except BaseException as error:
-            line = _failure_line(protocol.LOAD_RAISED, error, job)
-        send(line)
-        finished_steps[0] = steps = steps + 1
-        for step in _unmarshal(group) if line is _LOADED_LINE else ():
-            line = _call(namespace, step, job, room)
-            room -= len(line)
-            send(line)
-            finished_steps[0] = steps = steps + 1
-            if line.startswith(protocol.OUT_OF_MEMORY):
-                break
-            if prints.in_check:
-                prints.next_check()
-        # The memory that the code holds would count against later checks. They get a new process.
-        if line.startswith(protocol.OUT_OF_MEMORY):
-            return
+            return self._failure_line(protocol.LOAD_RAISED, error)
+        return _LOADED_LINE
 
+    def _run_step(self, step: StepData) -> bytes:
+        """Return the step's line, after any lines of the channels that it reports."""
+        if "continues" not in step:
+            self._names = None
+        if "options" not in step:
+            return self._act(step, [])
+        arguments: list[Any] = []
+        ask = builtins.input
+        try:
+            self._begin(step)
+        except BaseException as error:
+            return self._failure_line(protocol.RAISED, error)
+        quiet = builtins.input
+        line = self._act(step, arguments)
+        if builtins.input is quiet:
+            builtins.input = ask
+        try:
+            return line if self._is_out_of_memory else self._report(step, arguments) + line
+        except BaseException as error:
+            return self._failure_line(protocol.RAISED, error)
 
-def _load(job: JobData, compiled: list[CodeType]) -> dict[str, Any]:
-    """Run the sources in a new module. `compiled` keeps their code for the next load."""
-    module = sys.modules[_MODULE_NAME] = _ModuleType(_MODULE_NAME)
-    module.__file__ = job["sources"][-1][0]
-    namespace = module.__dict__
-    namespace["__builtins__"] = builtins.__dict__
-    for index, (name, source) in enumerate(job["sources"]):
-        if index == len(compiled):
-            compiled.append(compile(source, name, "exec", dont_inherit=True))
-        exec(compiled[index], namespace)
-    return namespace
+    def _begin(self, step: StepData) -> None:
+        options = step["options"]
+        if "files" in step:
+            self._workspace.lay(step["files"])
+        if "stdin" in step:
+            streams.feed(step["stdin"])
+        if options["hide_prompts"]:
+            builtins.input = streams.without_prompt(builtins.input)
+        if options["report"]:
+            streams.flush()
+        for name, stream in (("stdout", _stdout), ("stderr", _stderr)):
+            if (name, "") in options["report"]:
+                stream.next_step()
+                stream.captured = bytearray()
 
+    def _act(self, step: StepData, arguments: list[Any]) -> bytes:
+        """Make the call or run the code. A call's arguments are left in `arguments`."""
+        try:
+            if "code" in step:
+                value = self._run_code(step)
+            else:
+                name, names = step["function"], self._names
+                function = names[name] if names and name in names else self._module.get(name)
+                if not callable(function):
+                    defined = [key[:200] for key, each in self._module.items() if callable(each)]
+                    return _line(protocol.NO_FUNCTION, {"functions": defined[-_MAX_NAMES:]})
+                args, kwargs = _unmarshal(step["arguments"])
+                if step["has_tags"]:
+                    args, kwargs = _decoded(args, kwargs, step)
+                arguments += args
+                value = function(*args, **kwargs)
+            if "options" in step and not step["options"]["send_value"]:
+                value = None
+            return self._value_line(_RETURNED, value, step["drain"])
+        except codec.ValueLimitError as error:
+            return _line(protocol.OVER_LIMIT, {"cause": str(error)})
+        except BaseException as error:
+            return self._failure_line(protocol.RAISED, error)
 
-def _call(namespace: dict[str, Any], step: StepData, job: JobData, room: int) -> bytes:
-    """Make one call, and return its line. `room` is how many bytes of values may still be sent."""
-    function = namespace.get(step["function"])
-    if not callable(function):
-        names = [key[:200] for key, value in namespace.items() if callable(value)]
-        return _line(protocol.NO_FUNCTION, {"functions": names[-_MAX_NAMES:]})
-    try:
-        args, kwargs = _unmarshal(step["arguments"])
-        if step["has_tags"]:
-            args = [codec.decode(argument) for argument in args]
-            kwargs = {key: codec.decode(argument) for key, argument in kwargs.items()}
-        text = codec.to_json(codec.encode(function(*args, **kwargs), step["drain"]))
+    def _run_code(self, step: StepData) -> object:
+        if self._names is None:
+            fallback = _StepBuiltins(interpreter.original_builtins)
+            fallback.module = self._module
+            module = sys.modules[protocol.STEPS_MODULE] = type(sys)(protocol.STEPS_MODULE)
+            self._names = vars(module)
+            self._names["__builtins__"] = fallback
+        statements, expression = step["code"]
+        exec(statements, self._names)
+        return eval(expression, self._names) if expression else None
+
+    def _value_line(self, tag: str, value: object, drain: bool) -> bytes:
+        text = codec.to_json(codec.encode(value, drain))
         if len(text) > codec.MAX_VALUE_BYTES:
             raise codec.ValueLimitError(f"is over the limit of {codec.MAX_VALUE_BYTES >> 20} MB")
-        if len(text) > room:
+        if len(text) > self._room:
             limit = protocol.MAX_VALUES_BYTES >> 20
             raise codec.ValueLimitError(f"takes all results together past the limit of {limit} MB")
-        return f"{_RETURNED} {text}\n".encode()
-    except codec.ValueLimitError as error:
-        return _line(protocol.OVER_LIMIT, {"cause": str(error)})
-    except BaseException as error:
-        return _failure_line(protocol.RAISED, error, job)
+        self._room -= len(text)
+        return f"{tag} {text}\n".encode()
+
+    def _report(self, step: StepData, arguments: list[Any]) -> bytes:
+        """A line for each channel that the step is asked to report."""
+        if step["options"]["report"]:
+            streams.flush()
+        printed = {"stdout": _stdout.captured, "stderr": _stderr.captured}
+        _stdout.captured = _stderr.captured = None
+        lines = []
+        for channel, file in step["options"]["report"]:
+            value: object = arguments
+            if channel == "files_after":
+                value = self._workspace.read(file)
+            elif channel in printed:
+                value = (printed[channel] or b"").decode(errors="backslashreplace")
+            try:
+                lines.append(self._value_line(_OBSERVED, value, step["drain"]))
+            except codec.ValueLimitError:
+                lines.append(_line(protocol.OBSERVED, codec.encode(codec.Opaque("too large"))))
+        return b"".join(lines)
+
+    def _run_program(self, step: StepData) -> NoReturn:
+        """The harness reads the program's output and its exit status from outside."""
+        options, workspace, files = step["options"], self._workspace, step.get("files", {})
+        line, status = b"", 0
+
+        def leave(status: int) -> NoReturn:
+            self._send(self._report(step, []) + (line or self._value_line(_RETURNED, None, False)))
+            workspace.remove_laid_files(files)
+            _exit(status)
+
+        interpreter.reset(is_first=True)
+        workspace.prepare(files)
+        streams.connect_program(step.pop("stdin", b""))
+        self._send(_LOADED_LINE)
+        if options["hide_prompts"]:
+            builtins.input = streams.without_prompt(builtins.input)
+        if options["report"]:
+            os._exit = leave
+        try:
+            program.run_main(self._job, step["argv"], workspace)
+        except BaseException as error:
+            frames = self._frames(error)
+            status = program.status_of(error, options["print_traceback"])
+            if not isinstance(error, SystemExit):
+                line = self._failure_line(protocol.RAISED, error, frames)
+        leave(status if self._is_out_of_memory else program.finalize(status, workspace.imported()))
+
+    def _failure_line(
+        self, tag: bytes, error: BaseException, frames: list[list[object]] | None = None
+    ) -> bytes:
+        try:
+            if isinstance(error, MemoryError):
+                tag, self._is_out_of_memory = protocol.OUT_OF_MEMORY, True
+            frames = frames or self._frames(error)
+            error.__traceback__ = None
+            classes = [codec.class_name(kind)[:200] for kind in type(error).__mro__[:_MAX_NAMES]]
+            message = self._message(error, frames)[: protocol.MAX_MESSAGE]
+            return _line(tag, {"classes": classes, "message": message, "frames": frames})
+        except MemoryError:
+            self._is_out_of_memory = True
+            return _NO_MEMORY_LINE
+
+    def _frames(self, error: BaseException) -> list[list[object]]:
+        """The file and line of each frame in the job's own code: the first, and the last few."""
+        frames: list[list[object]] = []
+        names = {name: name for name in (protocol.STEP_FILE, protocol.SETUP_FILE)}
+        entry = error.__traceback__
+        while entry:
+            filename = entry.tb_frame.f_code.co_filename
+            if filename not in names:
+                names[filename] = self._workspace.name_of(filename)
+            if names[filename]:
+                frames.append([names[filename], entry.tb_lineno])
+                del frames[1:-_MAX_FRAMES]
+            entry = entry.tb_next
+        return frames
+
+    def _message(self, error: BaseException, frames: list[list[object]]) -> str:
+        """A source that does not compile has no frame, so its place is added to `frames`."""
+        try:
+            if isinstance(error, SyntaxError) and (
+                name := self._workspace.name_of(error.filename or "")
+            ):
+                frames.append([name, int(error.lineno or 1)])
+                return str(error.msg)
+            return str(error)
+        except BaseException:
+            return "(its message could not be read)"
+
+
+def _decoded(args: list[Any], kwargs: dict[str, Any], step: StepData) -> tuple[Any, Any]:
+    if "first_json" in step:
+        import json
+
+        args = [json.loads(step["first_json"]), *args[1:]]
+    return list(map(codec.decode, args)), {key: codec.decode(each) for key, each in kwargs.items()}
 
 
 def _line(tag: bytes, body: object) -> bytes:
     return b"%b %b\n" % (tag, codec.to_json(body).encode())
-
-
-def _failure_line(tag: bytes, error: BaseException, job: JobData) -> bytes:
-    try:
-        tag = protocol.OUT_OF_MEMORY if isinstance(error, MemoryError) else tag
-        return _line(tag, _describe(error, job))
-    except MemoryError:
-        return _NO_MEMORY_LINE
-
-
-def _describe(error: BaseException, job: JobData) -> dict[str, object]:
-    """The exception's classes, its message, and its innermost line in each of the job's files."""
-    files, lines = {name for name, _ in job["sources"]}, {}
-    frame = error.__traceback__
-    while frame:
-        if frame.tb_frame.f_code.co_filename in files:
-            lines[frame.tb_frame.f_code.co_filename] = frame.tb_lineno
-        frame = frame.tb_next
-    error.__traceback__ = None
-    try:
-        if isinstance(error, SyntaxError) and error.filename in files and not lines:
-            lines[error.filename], message = error.lineno or 1, str(error.msg)
-        else:
-            message = str(error)
-    except BaseException:
-        message = "(its message could not be read)"
-    classes = [codec.class_name(kind)[:200] for kind in type(error).__mro__[:_MAX_NAMES]]
-    return {"classes": classes, "message": message[: protocol.MAX_MESSAGE], "lines": lines}
 
 
 def warm_up(reply: mmap) -> None:
@@ -149,21 +287,20 @@ def warm_up(reply: mmap) -> None:
     """
     source = "def solve(*args):\n    return [{'a': sorted(args)}, [('b', 1.5)], None, True, ['c']]"
     arguments = marshal.dumps(([2, 1], {}))
-    step: StepData = {
-        "function": "solve",
-        "arguments": arguments,
-        "has_tags": False,
-        "drain": False,
-    }
+    step = {"function": "solve", "arguments": arguments, "has_tags": False, "drain": False}
     job: JobData = {
         "memory_bytes": 0,
         "cpu_seconds": 0,
+        "file_bytes": 0,
+        "module": "solution",
         "sources": [("<warm-up>", source)],
+        "files": {},
+        "path": "",
         "imports": False,
         "groups": [marshal.dumps([step] * 4)] * 2,
     }
     for _ in range(_WARM_UP_RUNS):
         reply.seek(protocol.HEADER_BYTES)
-        run_job(job, reply)
-    interpreter.prints.send = len
-    del sys.modules[_MODULE_NAME]
+        Executor(job, reply).run()
+    _stdout.send = _stderr.send = len
+    del sys.modules["solution"]

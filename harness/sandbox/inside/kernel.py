@@ -7,7 +7,7 @@ import os
 import resource
 import sys
 
-from harness.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_SCRATCH_BYTES, OWN_PID
+from harness.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_PROGRAM_OUTPUT_BYTES, OWN_PID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ SIGKILL = 9
 _libc = ctypes.PyDLL(None, use_errno=True)
 if _LINUX:
     _prctl, _syscall = _libc.prctl, _libc.syscall
+_list_folder = getattr(_libc, "getdents64", None)
+_entries = ctypes.create_string_buffer(512)
+# What `.` and `..` take in a listing.
+_DOT_ENTRIES_BYTES = 48
 
 
 def _error(action: str) -> OSError:
@@ -56,24 +60,30 @@ def install_filter(code: bytes) -> None:
     _must(_prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, program), "apply seccomp")
 
 
-def confiner(rlimits: bool, ruleset: int | None, code: bytes | None) -> Callable[[int, int], None]:
-    """Make the function by which a child confines itself, given its address space and CPU time.
+def confiner(
+    rlimits: bool, ruleset: int | None, code: bytes | None
+) -> Callable[[int, int, int], None]:
+    """Make the function by which a child confines itself, given its three limits.
 
     All that can be is worked out here, ahead of the fork: a child copies each page that it touches.
     """
     set_limit, own_pid = resource.setrlimit, os.getpid
     cpu, most_cpu = resource.RLIMIT_CPU, _ceiling(resource.RLIMIT_CPU)
     space, most_space = resource.RLIMIT_AS, _ceiling(resource.RLIMIT_AS)
+    file_size, largest_file = resource.RLIMIT_FSIZE, _ceiling(resource.RLIMIT_FSIZE)
+    largest_file = min(largest_file, MAX_PROGRAM_OUTPUT_BYTES)
     program, words = _laid_out(code or bytes(_BPF_INSTRUCTION_BYTES))
     pid_slots = [index for index, word in enumerate(words) if word == OWN_PID]
 
-    def confine(address_space: int, cpu_seconds: int) -> None:
+    def confine(address_space: int, cpu_seconds: int, file_bytes: int) -> None:
         if _LINUX and _prctl(_PR_SET_PDEATHSIG, SIGKILL):
             raise _error("tie the child to its parent")
         if rlimits:
             # A backstop for a harness that is suspended; it times each check itself.
             limit = cpu_seconds if cpu_seconds < most_cpu else most_cpu
             set_limit(cpu, (limit, limit))
+            limit = file_bytes if file_bytes < largest_file else largest_file
+            set_limit(file_size, (limit, limit))
         if rlimits and _LINUX:
             limit = address_space if address_space < most_space else most_space
             set_limit(space, (limit, limit))
@@ -116,7 +126,7 @@ def limit_files() -> None:
     for kind, value in (
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
-        (resource.RLIMIT_FSIZE, MAX_SCRATCH_BYTES),
+        (resource.RLIMIT_FSIZE, MAX_PROGRAM_OUTPUT_BYTES),
     ):
         resource.setrlimit(kind, (min(value, _ceiling(kind)),) * 2)
 
@@ -126,3 +136,15 @@ def address_space_in_use() -> int:
         return 0
     with open("/proc/self/statm", "rb") as statm:
         return int(statm.read().split()[0]) * resource.getpagesize()
+
+
+def is_empty(folder: bytes) -> bool:
+    """Look into a folder without leaving any of its names in this process's memory."""
+    if not _list_folder:
+        return False
+    descriptor, size = os.open(folder, os.O_RDONLY), 0
+    while size <= _DOT_ENTRIES_BYTES and (more := _list_folder(descriptor, _entries, 512)):
+        size += more if more > 0 else sys.maxsize
+    ctypes.memset(_entries, 0, len(_entries))
+    os.close(descriptor)
+    return size <= _DOT_ENTRIES_BYTES

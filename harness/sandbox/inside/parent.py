@@ -23,9 +23,10 @@ from harness.sandbox.inside import (
     kernel,
     protocol,
     scratch,
+    streams,
     waiting,
 )
-from harness.sandbox.inside.executor import read_job, run_job, warm_up
+from harness.sandbox.inside.executor import Executor, read_job, warm_up
 from harness.sandbox.inside.protocol import IMPORTING_JOB
 
 TYPE_CHECKING = False
@@ -34,8 +35,9 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 _STARTED = b"+"
-_DESCRIPTORS = Struct("ii")
-_ANCILLARY_BYTES = _socket.CMSG_SPACE(_DESCRIPTORS.size)
+# A job's channel and memory file, and perhaps its three stream files.
+_TWO_DESCRIPTORS, _FIVE_DESCRIPTORS = Struct("2i"), Struct("5i")
+_ANCILLARY_BYTES = _socket.CMSG_SPACE(_FIVE_DESCRIPTORS.size)
 _CHILD_SIGNAL = (_signal.SIGCHLD,)
 _TICK_SECONDS = protocol.TICK_MILLISECONDS / 1000
 _ENDED_WELL = b"%b 0\n" % protocol.ENDED
@@ -82,7 +84,7 @@ class Parent:
         writes its reference count. So the path of a quick job stays in this one function, and
         uses local names.
         """
-        receive, unpack = self.queue.recvmsg, _DESCRIPTORS.unpack
+        receive = self.queue.recvmsg
         wait_for_signal = _signal.sigtimedwait if self.confined else None
         start_reader, start_writer = self.start_reader, self.start_writer
         confine, past_descriptors = self.confine, self.past_descriptors
@@ -92,13 +94,16 @@ class Parent:
             kind, ancillary, _, _ = receive(1, _ANCILLARY_BYTES)
             if not kind:
                 return
-            job, channel = unpack(ancillary[0][2])
+            packed = ancillary[0][2]
+            layout = _TWO_DESCRIPTORS if len(packed) == _TWO_DESCRIPTORS.size else _FIVE_DESCRIPTORS
+            descriptors = layout.unpack(packed)
+            channel = descriptors[0]
             if kind == IMPORTING_JOB and not preloaded:
                 interpreter.load_common_modules()
                 in_use, preloaded = self.prepare_to_fork(), True
             try:
                 if not (pid := fork()):
-                    _become_child(job, confine, in_use, start_writer, past_descriptors)
+                    _become_child(descriptors, confine, in_use, start_writer, past_descriptors)
                 ended = wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS)
                 reaped, status = waitpid(pid, WNOHANG) if ended else (0, 0)
                 if not reaped:
@@ -110,8 +115,8 @@ class Parent:
                 _tell(channel, b"%b %b\n" % (protocol.FAULT, ascii(str(error))[1:-1].encode()))
                 return
             _tell(channel, b"%b %d\n" % (protocol.ENDED, status) if status else _ENDED_WELL)
-            close(job)
-            close(channel)
+            for descriptor in descriptors:
+                close(descriptor)
 
     def wait_for_slow_child(self, pid: int, channel: int) -> int:
         folder = os.fsencode(self.scratch).hex().encode()
@@ -132,6 +137,8 @@ class Parent:
         return stat(self.scratch).st_mtime_ns
 
     def clean_scratch(self) -> int:
+        if kernel.is_empty(os.fsencode(self.scratch)):
+            return self.mark_scratch_clean()
         pid = fork()
         if not pid:
             try:
@@ -146,25 +153,27 @@ class Parent:
 
 
 def _become_child(
-    descriptor: int,
-    confine: Callable[[int, int], None],
+    descriptors: tuple[int, ...],
+    confine: Callable[[int, int, int], None],
     in_use: int,
     start_writer: int,
     past_descriptors: int,
 ) -> NoReturn:
     try:
         try:
-            file = mmap(descriptor, 0)
+            file = mmap(descriptors[1], 0)
             job = read_job(file)
+            if len(descriptors) > 2:
+                streams.keep_files(descriptors[2:])
             # The file and the unpacked job are not the code's doing, so they are allowed for.
-            overhead = in_use + len(file) + 2 * file.tell()
-            confine(overhead + job["memory_bytes"], job["cpu_seconds"])
+            overhead = in_use + len(file) + 3 * file.tell()
+            confine(overhead + job["memory_bytes"], job["cpu_seconds"], job["file_bytes"])
         except BaseException as error:
             write(start_writer, ascii(error).encode())
             raise
         write(start_writer, _STARTED)
         closerange(3, past_descriptors)
-        run_job(job, file)
+        Executor(job, file).run()
     finally:
         _exit(0)
 

@@ -7,32 +7,66 @@ A job and its reply share one memory file, which the parent passes on without re
 The harness writes the job, so the child may read it with marshal. The reply may be forged by the
 code under test, so it is JSON. It has a line for each step: a tag, a space and a body. Loading the
 module counts as a step too.
+
+A job with standard input also has three more memory files, for descriptors 0, 1 and 2.
 """
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from types import CodeType
+    from typing import Any, TypedDict
 
-    class StepData(TypedDict):
-        """One call. It holds inputs only, and never an expected value."""
+    class Options(TypedDict):
+        """How a step is observed. It names channels, and never says what they should hold."""
 
+        # If not, the step's value is dropped.
+        send_value: bool
+        # A channel, and for `files_after` a file's name. Each gets an OBSERVED line, in order.
+        report: list[tuple[str, str]]
+        hide_prompts: bool
+        # For a program that ends with an exception.
+        print_traceback: bool
+
+    class StepData(TypedDict, total=False):
+        """One step. It holds inputs only, and never an expected value."""
+
+        # A call has these three. The encoded `(args, kwargs)` are marshalled apart, so that each
+        # call gets its own copy. `has_tags` is false if they are plain JSON data.
         function: str
-        # The encoded `(args, kwargs)`, marshalled apart so that each call gets its own copy.
         arguments: bytes
-        # False if the arguments are plain JSON data, which needs no decoding.
         has_tags: bool
-        # Whether iterators in the result are read out as lists.
+        # Replaces the first argument with a value that the harness did not decode.
+        first_json: bytes
+        # A code step has its statements and its last expression, compiled.
+        code: tuple[CodeType, CodeType | None]
+        # A program has its arguments.
+        argv: list[str]
+        # Whether iterators in the step's value are read out as lists.
         drain: bool
+        # Present on each step of a check but the first.
+        continues: bool
+        # Absent from a step that only sends its value and has no inputs but its action.
+        options: Options
+        # The child gets bytes for each content. The harness holds a `Content` until it sends it.
+        stdin: Any
+        # The working folder is emptied before the step, and these are laid in it.
+        files: dict[str, Any]
 
     class JobData(TypedDict):
         """The work of one child."""
 
         memory_bytes: int
         cpu_seconds: int
+        file_bytes: int
+        # The name under which the module is imported.
+        module: str
         # File name and source. They run in this order, in one namespace.
         sources: list[tuple[str, bytes | str]]
+        # The folder to import from, and the module's file in it. Both are empty for a lone source.
+        files: dict[str, bytes]
+        path: str
         # Whether the sources import anything, and so can change more than their own namespace.
         imports: bool
         # Each is a marshalled list of StepData. The module is loaded again for each group.
@@ -43,8 +77,9 @@ HEADER_BYTES = 8
 MAX_VALUES_BYTES = 64 << 20
 REPLY_BYTES = MAX_VALUES_BYTES + (16 << 20)
 
-MAX_PRINTED_PER_CHECK = 4096
+MAX_PRINTED_PER_STEP = 4096
 MAX_PRINTED = 1 << 20
+MAX_PROGRAM_OUTPUT_BYTES = 256 << 20
 MAX_MESSAGE = 1000
 MAX_THREADS = 256
 MAX_OPEN_FILES = 256
@@ -57,14 +92,20 @@ TICK_MILLISECONDS = 20
 # The tags of a reply's lines, and their bodies.
 LOADED = b"loaded"
 RETURNED = b"returned"  # the encoded value
-RAISED = b"raised"  # {"classes": [most exact first], "message": text, "lines": {file: line}}
+RAISED = b"raised"  # {"classes": [exact first], "message": text, "frames": [[file, line]]}
 LOAD_RAISED = b"load-raised"  # as RAISED
 OUT_OF_MEMORY = b"out-of-memory"  # as RAISED
 NO_FUNCTION = b"no-function"  # {"functions": [the names that are defined]}
 OVER_LIMIT = b"over-limit"  # {"cause": text}
-# These two come before the line of the step that printed.
+# These come before the line of their step.
+OBSERVED = b"observed"  # the encoded content of a channel
 PRINTED = b"printed"  # the bytes, in hexadecimal
 PRINTS_CUT = b"prints-cut"
+
+# The file names under which a check's own code is compiled, and the name of its namespace.
+STEP_FILE = "<step>"
+SETUP_FILE = "<setup>"
+STEPS_MODULE = "__steps__"
 
 # From the harness to a parent, together with the job's descriptors.
 PLAIN_JOB = b"p"

@@ -1,0 +1,53 @@
+"""Reads an implementation or a candidate from disk: one file, or a folder."""
+
+import os
+from pathlib import Path
+
+from harness.errors import InputError, Problem
+from harness.model.source import Source
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, is_junk_file, read_file
+
+MAX_FOLDER_FILES = 2000
+MAX_FOLDER_BYTES = 32 * MEGABYTE
+# Folders of installed packages, which are nobody's own work.
+INSTALLED_FOLDERS = frozenset({"venv", "site-packages", "node_modules"})
+
+
+def read_source(path: Path) -> Source:
+    return Source(path.name, read_file(path, MAX_SOURCE_BYTES))
+
+
+def read_code(path: Path, module: str, name: str = "") -> Source:
+    """A file or a folder. `name` is what to call it; by default, its own name."""
+    name = (name or path.name).rstrip("/")
+    if not path.is_dir():
+        return Source(name, read_file(path, MAX_SOURCE_BYTES))
+    files = read_folder(path)
+    if not files:
+        raise InputError(Problem(as_typed(path), "this folder is empty", "Put the code in it."))
+    return Source.of_folder(name, files, module)
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    """Each file by its path below the folder. Hidden files and editors' leftovers are left out."""
+
+    def fail(error: OSError) -> None:
+        cause = f"cannot be listed: {error.strerror}"
+        raise InputError(Problem(str(error.filename), cause, "Check its permissions."))
+
+    files: dict[str, bytes] = {}
+    size, home = 0, os.path.realpath(folder)
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [f for f in folders if not (is_junk_file(f) or f in INSTALLED_FOLDERS)]
+        links = [name for name in folders if os.path.islink(Path(parent, name))]
+        for path in (Path(parent, name) for name in (*links, *names) if not is_junk_file(name)):
+            if path.is_dir() or not Path(os.path.realpath(path)).is_relative_to(home):
+                cause = "is a link to a folder, or to a file outside"
+                raise InputError(Problem(as_typed(path), cause, "Copy what it leads to in."))
+            data = files[path.relative_to(folder).as_posix()] = read_file(path, MAX_FOLDER_BYTES)
+            size += len(data)
+            if len(files) > MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES:
+                limit = f"{MAX_FOLDER_FILES:,} files or {MAX_FOLDER_BYTES // MEGABYTE} MB"
+                cure = "Keep only the code and the data that it needs."
+                raise InputError(Problem(as_typed(folder), f"holds more than {limit}", cure))
+    return dict(sorted(files.items()))

@@ -1,0 +1,279 @@
+"""Compares the results of a check's steps with their expectations, up to the first that fails.
+
+Some comparisons cannot be made here: a `!pattern` is searched for in the sandbox, and `accepts`
+runs there too. Those are left open, and the judge settles them for a whole batch at once.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.errors import InputError
+from harness.judging.inputs import STREAMS, reported
+from harness.model.check import Check
+from harness.model.results import Failure, FailureKind, Observation, Outcome
+from harness.model.steps import Channel, DataFile, Expectation, Pattern, Step, bytes_of
+from harness.sandbox.inside.protocol import MAX_PRINTED_PER_STEP
+from harness.sandbox.reply import CUT_NOTICE, UNREADABLE, StepResult, decode_value
+from harness.values.codec import Opaque
+from harness.values.compare import Compare, equal, raised_as
+from harness.values.show import shorten
+from harness.values.text import MAX_KEPT_CHARACTERS, excerpts, same_text
+
+# The channels on which `accepts` has the last word.
+HOOK_CHANNELS = (Channel.VALUE, Channel.STDOUT, Channel.FILES_AFTER)
+_VALUE_CHANNELS = (Channel.VALUE, Channel.ARGS_AFTER)
+_OUTCOMES = {
+    FailureKind.TIMEOUT: Outcome.TIMEOUT,
+    FailureKind.MEMORY: Outcome.MEMORY,
+    FailureKind.CRASH: Outcome.CRASHED,
+    FailureKind.SKIPPED: Outcome.SKIPPED,
+}
+# A value whose JSON is this much longer than the expected one cannot equal it, and is not decoded.
+# The factor covers the worst honest case, in which every `1` comes back as a Fraction.
+_SIZE_FACTOR = 40
+_SPARE_BYTES = 1 << 16
+_KINDS = {b"[": "list", b"{": "collection"}
+_EXIT_WELL = Expectation(Channel.EXIT, 0)
+
+
+@dataclass
+class Comparison:
+    """One expectation against what was observed. `observation` is the row that it would give.
+
+    While `is_open`, the outcome waits for a search or for `accepts`, which get the whole values.
+    `actual_json` stands in for an `actual` that was too large to decode.
+    """
+
+    observation: Observation
+    is_open: bool = False
+    actual: Any = None
+    expected: Any = None
+    actual_json: bytes = b""
+
+
+def deciding(comparisons: Sequence[Comparison]) -> Observation:
+    """The first that failed. If none did, the first of the last step that expects anything."""
+    observations = [each.observation for each in comparisons]
+    failed = (each for each in observations if not each.passed)
+    return next(failed, None) or next(e for e in observations if e.step == observations[-1].step)
+
+
+def not_reached(check: Check, failure: Failure, output: str = "", step: int = 0) -> Observation:
+    """The row of a step that gave a failure in place of anything to compare."""
+    outcome, shown = _OUTCOMES.get(failure.kind, Outcome.ERROR), None
+    if check.exposed and failure.exception == "AssertionError" and not failure.while_loading:
+        outcome = Outcome.FAILED
+    if not (check.is_plain_call or check.steps[step].raises) and check.steps[step].expectations:
+        shown = _start_of(check.steps[step].expectations[0])
+    return Observation(check, outcome, None, failure, output, step=step, expectation=shown)
+
+
+class Comparer:
+    """Compares one check. `results` has one for each of its setups, and then one for each step."""
+
+    def __init__(
+        self, check: Check, results: Sequence[StepResult], has_accepts: bool, output_bytes: int
+    ) -> None:
+        self._check, self._results = check, results
+        self._has_accepts, self._output_bytes = has_accepts, output_bytes
+        self._output, self._index = "", 0
+
+    def comparisons(self) -> list[Comparison]:
+        found = []
+        for comparison in self._all():
+            found.append(comparison)
+            if not (comparison.observation.passed or comparison.is_open):
+                break
+        # Only an `exposed` check expects nothing. Its evidence is that each step finished.
+        return found or [Comparison(self._row(Outcome.PASSED))]
+
+    def _all(self) -> Iterator[Comparison]:
+        setups = len(self._results) - len(self._check.steps)
+        for result in self._results[:setups]:
+            self._add_output(result.output)
+            if failure := result.failure:
+                failure = replace(failure, in_setup=not failure.while_loading)
+                yield Comparison(not_reached(self._check, failure, self._output))
+        for index, step in enumerate(self._check.steps):
+            self._index, result = index, self._results[setups + index]
+            self._add_output(result.output)
+            if result.reply:
+                self._add_output(*(_stream(result, c) for c in STREAMS if not step.expects(c)))
+            yield from self._of_step(step, result)
+
+    def _add_output(self, *texts: str) -> None:
+        for text in filter(None, texts):
+            if not self._output.endswith(CUT_NOTICE):
+                self._output += text
+            if len(self._output) > 3 * MAX_PRINTED_PER_STEP:
+                self._output = self._output[: 2 * MAX_PRINTED_PER_STEP] + CUT_NOTICE
+
+    def _row(self, outcome: Outcome, actual: object = None, **others: Any) -> Observation:
+        return Observation(
+            self._check, outcome, actual, output=self._output, step=self._index, **others
+        )
+
+    def _of_step(self, step: Step, result: StepResult) -> Iterator[Comparison]:
+        failure = result.reported_failure
+        is_exception = failure is not None and failure.kind is FailureKind.EXCEPTION
+        if is_exception and raised_as(result.classes, step.raises):
+            yield Comparison(self._row(Outcome.PASSED, error=failure))
+        elif failure and not (is_exception and _is_expected_crash(step, result)):
+            yield self._failed_with(failure, step, result)
+        elif step.raises:
+            actual, unreadable = _bounded_value(result.value_json, 0)
+            row = self._row(Outcome.FAILED, _kept(actual, result.value_json, 0))
+            yield self._failed_with(unreadable, step, result) if unreadable else Comparison(row)
+        if len(result.observed) != len(reported(step)):
+            yield self._failed_with(UNREADABLE, step, result)
+        observed = dict(zip(map(id, reported(step)), result.observed, strict=True))
+        for expectation in step.expectations:
+            is_value = expectation.channel is Channel.VALUE
+            text = result.value_json if is_value else observed.get(id(expectation))
+            yield self._of_channel(step, expectation, result, text)
+        exit_code = result.reply.exit_code if result.reply else 0
+        if exit_code and not (step.raises or step.expects(Channel.EXIT)):
+            yield self._of_channel(step, _EXIT_WELL, result, None)
+
+    def _failed_with(self, failure: Failure, step: Step, result: StepResult) -> Comparison:
+        """What the step had printed by then is shown with the failure."""
+        if result.reply:
+            self._add_output(*(_stream(result, c) for c in STREAMS if step.expects(c)))
+        for expectation, text in zip(reported(step), result.observed, strict=False):
+            if expectation.channel in STREAMS and text.startswith(b'"'):
+                self._add_output(_start(decode_value(text)[0] or ""))
+        return Comparison(not_reached(self._check, failure, self._output, self._index))
+
+    def _of_channel(
+        self, step: Step, expectation: Expectation, result: StepResult, text: bytes | None
+    ) -> Comparison:
+        """`text` is the JSON that the child sent for the channel, if it sends one."""
+        channel, rules, expected = (
+            expectation.channel,
+            step.compare,
+            expected_value(expectation, step),
+        )
+        size = len(self._check.expected_json) if self._check.is_plain_call else expectation.size
+        is_whole = True
+        if text is not None:
+            actual, unreadable = _bounded_value(text, size)
+            if unreadable:
+                return self._failed_with(unreadable, step, result)
+        elif channel is Channel.MESSAGE:
+            actual = result.message
+        else:
+            assert result.reply
+            actual = result.reply.exit_code
+            if channel in STREAMS:
+                data = result.reply.stdout if channel is Channel.STDOUT else result.reply.stderr
+                actual, is_whole = _text(data), len(data) <= self._output_bytes
+        is_pattern = isinstance(expected, Pattern)
+        passed = is_whole and not is_pattern and _holds(channel, actual, expected, rules)
+        is_open = is_whole and (
+            isinstance(actual, str)
+            if is_pattern
+            else self._has_accepts and channel in HOOK_CHANNELS
+        )
+        outcome = Outcome.PASSED if passed else Outcome.FAILED
+        if channel in _VALUE_CHANNELS:
+            shown = None if self._check.is_plain_call else expectation
+            row = self._row(outcome, _kept(actual, text or b"", size), expectation=shown)
+        else:
+            row = self._text_row(outcome, actual, replace(expectation, value=expected), rules)
+        undecoded = (
+            text if text and _is_too_large(text, size) and not text.startswith(b'"') else b""
+        )
+        return Comparison(row, is_open, actual, expected, undecoded)
+
+    def _text_row(
+        self, outcome: Outcome, actual: object, expectation: Expectation, rules: Compare
+    ) -> Observation:
+        if isinstance(actual, str) and isinstance(expectation.value, str):
+            part = excerpts(actual, expectation.value, rules, outcome is Outcome.PASSED)
+            shown = replace(expectation, value=part.expected)
+            return self._row(outcome, part.actual, expectation=shown, first_line=part.first_line)
+        is_long = isinstance(actual, str | bytes) and len(actual) > MAX_KEPT_CHARACTERS
+        shown = _start_of(expectation)
+        return self._row(outcome, _cut(actual), expectation=shown, first_line=int(is_long))
+
+
+def expected_value(expectation: Expectation, step: Step) -> Any:
+    """The expectation's value, with a `!file` read."""
+    value = expectation.value
+    if not isinstance(value, DataFile):
+        return value
+    if expectation.channel is not Channel.FILES_AFTER:
+        return value.read_text()
+    try:
+        return value.read().decode() if step.compare.text == "exact" else value.read_text()
+    except (UnicodeDecodeError, InputError):
+        return value.read()
+
+
+def _holds(channel: Channel, actual: Any, expected: Any, rules: Compare) -> bool:
+    if channel is Channel.ARGS_AFTER:
+        is_alike = type(actual) is list and len(actual) == len(expected)
+        return is_alike and all(equal(a, e, rules) for a, e in zip(actual, expected, strict=True))
+    if channel is Channel.VALUE and not (rules.text or rules.ignore_case):
+        return equal(actual, expected, rules)
+    if isinstance(actual, str) and isinstance(expected, str):
+        # Returned text is exact, unless a rule says otherwise.
+        is_exact = channel is Channel.VALUE and not rules.text
+        return same_text(actual, expected, replace(rules, text="exact") if is_exact else rules)
+    if channel is Channel.FILES_AFTER and isinstance(actual, str) and isinstance(expected, bytes):
+        return bytes_of(actual) == expected
+    return equal(actual, expected, rules)
+
+
+def _is_expected_crash(step: Step, result: StepResult) -> bool:
+    """An uncaught exception gives a program the status 1, which a check may ask for."""
+    expected = [each.value for each in step.expectations if each.channel is Channel.EXIT]
+    exit_code = result.reply.exit_code if result.reply else 0
+    return bool(exit_code) and expected == [exit_code] and not step.raises
+
+
+def _is_too_large(text: bytes, expected_size: int) -> bool:
+    return len(text) > _SIZE_FACTOR * expected_size + _SPARE_BYTES
+
+
+def _bounded_value(text: bytes, expected_size: int) -> tuple[Any, Failure | None]:
+    """Decode at a cost in step with what was expected. One long text is cheap at any length."""
+    if _is_too_large(text, expected_size) and not text.startswith(b'"'):
+        return Opaque(f"{len(text) / 1000:,.0f} KB {_KINDS.get(text[:1], 'value')}"), None
+    return decode_value(text)
+
+
+def _kept(actual: object, text: bytes, expected_size: int) -> object:
+    return _cut(actual) if _is_too_large(text, expected_size) else actual
+
+
+def _cut(value: object) -> object:
+    if isinstance(value, bytes):
+        return value[:MAX_KEPT_CHARACTERS]
+    return shorten(value, MAX_KEPT_CHARACTERS) if isinstance(value, str) else value
+
+
+def _start_of(expectation: Expectation) -> Expectation:
+    """An expectation that is small enough to keep in a result."""
+    value = expectation.value
+    if isinstance(value, DataFile):
+        value = _text(value.read_start(4 * MAX_KEPT_CHARACTERS))
+    if expectation.channel in _VALUE_CHANNELS:
+        return expectation
+    return replace(expectation, value=_cut(value))
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= MAX_PRINTED_PER_STEP else text[:MAX_PRINTED_PER_STEP] + CUT_NOTICE
+
+
+def _stream(result: StepResult, channel: Channel) -> str:
+    """The start of what a program printed."""
+    assert result.reply
+    data = result.reply.stdout if channel is Channel.STDOUT else result.reply.stderr
+    return _start(_text(data[: 4 * MAX_PRINTED_PER_STEP]))

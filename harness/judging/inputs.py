@@ -1,0 +1,106 @@
+"""Turns checks into what a child is sent. This is where their expected values are left behind."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.source import Source
+from harness.model.steps import Call, Channel, Code, Expectation, Pattern, Program, Step
+from harness.sandbox.execute import Batch, call_step
+from harness.sandbox.inside import protocol
+from harness.sandbox.module import Module
+from harness.support.syntax import compile_cell
+from harness.values.codec import MAX_VALUE_BYTES
+
+if TYPE_CHECKING:
+    from harness.sandbox.inside.protocol import StepData
+
+PRELUDE_NAME = "<prelude>"
+STREAMS = (Channel.STDOUT, Channel.STDERR)
+# Output may be this much longer than the expected text and still be right: more digits, or spaces.
+_OUTPUT_FACTOR = 16
+_SPARE_OUTPUT_BYTES = 1 << 20
+
+
+def module_for(case: Case, source: Source) -> Module:
+    before = (Source(PRELUDE_NAME, case.prelude),) if case.prelude else ()
+    return Module(source, before, name=case.module, common=case.common)
+
+
+def batch_of(case: Case, groups: Sequence[Sequence[Check]], has_accepts: bool = False) -> Batch:
+    """A check's steps follow one step for each of its setups."""
+    steps = [[steps_of(case, check) for check in group] for group in groups]
+    if any("stdin" in step for check in chain(*steps) for step in check):
+        # What one check leaves unread must not reach the next.
+        for first, *_ in chain(*steps):
+            first.setdefault("stdin", "")
+            first.setdefault("options", _options())
+    first_check = groups[0][0]
+    output_bytes = _output_bytes(first_check.steps[0], has_accepts) if first_check.is_program else 0
+    return Batch([list(chain(*group)) for group in steps], output_bytes)
+
+
+def steps_of(case: Case, check: Check) -> list["StepData"]:
+    setups = [] if check.is_program else case.setups(check)
+    if check.is_plain_call and not setups and not case.files:
+        return [call_step(check.call.function, check.call.packed, check.compare.any_sequence)]
+    steps = [*map(setup_step, setups), *map(_step_data, check.steps)]
+    for step in steps[1:]:
+        step["continues"] = True
+    if case.files or check.files or any(step.expects(Channel.FILES_AFTER) for step in check.steps):
+        steps[0]["files"] = case.files | check.files
+    return steps
+
+
+def setup_step(source: str) -> "StepData":
+    code = compile_cell(source, protocol.SETUP_FILE)
+    return {"code": code, "drain": False, "options": _options(send_value=False)}
+
+
+def reported(step: Step) -> list[Expectation]:
+    """The expectations whose channels the child has to send. A program's output is read outside."""
+    skipped = (Channel.VALUE, Channel.MESSAGE, Channel.EXIT)
+    outside = STREAMS if isinstance(step.action, Program) else ()
+    return [each for each in step.expectations if each.channel not in (*skipped, *outside)]
+
+
+def _step_data(step: Step) -> "StepData":
+    data: StepData
+    match step.action:
+        case Call(function) as call:
+            data = call_step(function, call.packed)
+        case Code(source):
+            data = {"code": compile_cell(source, protocol.STEP_FILE)}
+        case Program(argv):
+            data = {"argv": list(argv)}
+    data["drain"] = step.compare.any_sequence
+    data["options"] = _options(
+        # A step that should raise sends its value too, so the child cannot tell which is expected.
+        send_value=bool(step.raises) or step.expects(Channel.VALUE),
+        report=[(each.channel.value, each.file) for each in reported(step)],
+        hide_prompts=step.compare.ignore_prompts,
+        print_traceback=step.expects(Channel.STDERR),
+    )
+    if step.stdin is not None:
+        data["stdin"] = step.stdin
+    return data
+
+
+def _options(**changes: Any) -> "protocol.Options":
+    usual = {"send_value": True, "report": [], "hide_prompts": False, "print_traceback": False}
+    return usual | changes  # type: ignore[return-value]
+
+
+def _output_bytes(step: Step, has_accepts: bool) -> int:
+    """How much of a program's output to read. The child is not told, as that would be a hint."""
+    most = protocol.MAX_PRINTED_PER_STEP
+    for each in step.expectations:
+        if each.channel in STREAMS:
+            is_open_ended = (
+                has_accepts or isinstance(each.value, Pattern) or step.compare.text == "contains"
+            )
+            spare = MAX_VALUE_BYTES if is_open_ended else _SPARE_OUTPUT_BYTES
+            most = max(most, _OUTPUT_FACTOR * each.size + spare)
+    return min(most, protocol.MAX_PROGRAM_OUTPUT_BYTES)

@@ -1,0 +1,65 @@
+"""Tells a `setup` that fails for every implementation from one that fails for some.
+
+The first is a fault of the fixture, and must never become a student's failure.
+"""
+
+from collections.abc import Sequence
+
+from harness.errors import InputError, Problem
+from harness.judging.inputs import module_for, setup_step
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.results import Failure, Observation
+from harness.model.source import Source
+from harness.sandbox.execute import Batch, Execution, Launcher
+
+# What a setup raises when it reaches for a name that an implementation would define.
+_NEEDS_AN_IMPLEMENTATION = ("NameError", "AttributeError", "ImportError")
+
+
+def verify_with_implementations(case: Case, observed: Sequence[Sequence[Observation]]) -> None:
+    """For a case with a repair. `observed` has the observations of each implementation."""
+    for observations in zip(*observed, strict=True):
+        failures = [each.error for each in observations if each.error and each.error.in_setup]
+        if len(failures) == len(observations):
+            raise _error(case, observations[0].check, failures[-1])
+
+
+def verify_alone(launcher: Launcher, case: Case) -> None:
+    """For a case with no repair: run each setup on an empty module, as far as it gets."""
+    checks = {
+        (*setups, *check.files): check
+        for check in reversed(case.checks)
+        if not check.is_program and (setups := case.setups(check))
+    }
+    execution = Execution(module_for(case, Source("empty.py", "")), case.limits)
+    has_helpers = any(each.source.files for each in case.implementations)
+    for check in reversed(checks.values()):
+        steps = list(map(setup_step, case.setups(check)))
+        for step in steps[1:]:
+            step["continues"] = True
+        steps[0]["files"] = case.files | check.files
+        results = launcher.run(execution.run(Batch([steps])))
+        failure = next((result.failure for result in results if result.failure), None)
+        if not failure or failure.while_loading or failure.exception in _NEEDS_AN_IMPLEMENTATION:
+            continue
+        if not (has_helpers and failure.exception == "ModuleNotFoundError"):
+            raise _error(case, check, failure)
+
+
+def _error(case: Case, check: Check, failure: Failure) -> InputError:
+    where = f" at its line {failure.step_line}" if failure.step_line else ""
+    cause = (
+        f"the `setup` for this check fails{where}, whatever the implementation: {failure.summary}"
+    )
+    levels = [
+        level
+        for level, has_setup in (
+            ("the check", check.setup),
+            ("the variant", any(v.setup for v in case.variants if v.number == check.variant)),
+            ("case.yaml", case.setup),
+        )
+        if has_setup
+    ]
+    cure = f"Fix `setup` in {' or '.join(levels)}. No other code was judged."
+    return InputError(Problem(check.place or case.id, cause, cure))

@@ -1,0 +1,208 @@
+"""A check as the mapping that a fixture holds, and back.
+
+Reading and writing YAML, the JSON record, the digest and a bundle's script all go through here, so
+a new key has to be added only once.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from harness.model.check import Check
+from harness.model.steps import Call, Channel, Code, DataFile, Expectation, Pattern, Program, Step
+from harness.values.codec import decode, encode
+from harness.values.compare import Compare, Tolerance
+
+Entry = dict[str, Any]
+
+# The key of each channel, in the order in which a step's expectations are tested.
+CHANNEL_KEYS = {
+    channel: "expected" if channel is Channel.VALUE else channel.value for channel in Channel
+}
+_LISTS_OF_VALUES = ("args", "args_after")
+_MAPPINGS_OF_VALUES = ("kwargs", "files", "files_after")
+_VALUES = ("expected", "message", "stdin", "stdout", "stderr")
+_NO_RULES = Compare()
+
+
+def flag(value: object) -> bool:
+    return value is True or str(value).lower() == "yes"
+
+
+def with_rules(base: Compare, rules: Entry | None) -> Compare:
+    """`base`, changed by the mapping under a `compare` key."""
+    if not rules:
+        return base
+    changes: Entry = {key: value if key == "text" else flag(value) for key, value in rules.items()}
+    if "tolerance" in rules:
+        changes["tolerance"] = Tolerance(**{k: float(v) for k, v in rules["tolerance"].items()})
+    return replace(base, **changes)
+
+
+def changed_rules(compare: Compare, inherited: Compare) -> Entry:
+    """Undo `with_rules`."""
+    if compare == inherited:
+        return {}
+    rules = {
+        key: value for key, value in asdict(compare).items() if value != asdict(inherited)[key]
+    }
+    if "tolerance" in rules:
+        rules["tolerance"] = asdict(compare.tolerance or Tolerance())
+    return rules
+
+
+def is_program(entry: Entry, by_default: bool) -> bool:
+    """A case's `program: true` holds for each check that names no other action."""
+    if "program" in entry:
+        return flag(entry["program"])
+    return by_default and entry.keys().isdisjoint(("steps", "args", "kwargs", "function"))
+
+
+def check_from_entry(
+    entry: Entry,
+    variant: int,
+    function: str = "solve",
+    compare: Compare = _NO_RULES,
+    program: bool = False,
+    place: str = "",
+) -> Check:
+    """`function`, `compare` and `program` are the case's. The entry must be valid."""
+    compare = with_rules(compare, entry.get("compare"))
+    if "steps" in entry:
+        items: list[Entry] = [
+            {"run": each} if isinstance(each, str) else each for each in entry["steps"]
+        ]
+        if "stdin" in entry:
+            items[0] = items[0] | {"stdin": entry["stdin"]}
+        steps = [
+            _step(Code(each["run"]), each, with_rules(compare, each.get("compare")))
+            for each in items
+        ]
+    elif is_program(entry, program):
+        steps = [_step(Program(tuple(entry.get("argv", ()))), entry, compare)]
+    else:
+        args, kwargs = tuple(entry.get("args", ())), entry.get("kwargs", {})
+        steps = [_step(Call(entry.get("function", function), args, kwargs), entry, compare)]
+    return Check.of_steps(
+        variant,
+        entry["name"],
+        steps,
+        compare=compare,
+        hidden=flag(entry.get("hidden", False)),
+        points=entry.get("points", 1),
+        place=place,
+        setup=entry.get("setup", ""),
+        files=entry.get("files", {}),
+        hint=entry.get("hint", ""),
+        exposed=flag(entry.get("exposed", False)),
+    )
+
+
+def _step(action: Call | Code | Program, entry: Entry, compare: Compare) -> Step:
+    expectations: list[Expectation] = []
+    for channel, key in CHANNEL_KEYS.items():
+        if key not in entry:
+            continue
+        if channel is Channel.FILES_AFTER:
+            expectations += [
+                Expectation(channel, value, name) for name, value in entry[key].items()
+            ]
+        else:
+            value = list(entry[key]) if channel is Channel.ARGS_AFTER else entry[key]
+            expectations.append(Expectation(channel, value))
+    return Step(action, tuple(expectations), entry.get("raises"), compare, entry.get("stdin"))
+
+
+def entry_of(
+    check: Check, function: str = "", compare: Compare = _NO_RULES, program: bool = False
+) -> Entry:
+    """Undo `check_from_entry`. Keys at their defaults are left out."""
+    entry: Entry = {"name": check.name}
+    entry |= _given(setup=check.setup, files=check.files)
+    step = check.steps[0]
+    match step.action:
+        case Code():
+            entry["steps"] = [_code_entry(each, check.compare) for each in check.steps]
+        case Program(argv):
+            entry |= _given(program=not program, argv=list(argv)) | _step_keys(step)
+        case Call(name, args, kwargs):
+            entry |= {"function": name} if name != function else {}
+            entry |= {"args": list(args)} | _given(kwargs=kwargs) | _step_keys(step)
+    entry |= _given(compare=changed_rules(check.compare, compare), hint=check.hint)
+    entry |= _given(exposed=check.exposed, hidden=check.hidden)
+    return entry | ({"points": check.points} if check.points != 1 else {})
+
+
+def _given(**members: object) -> Entry:
+    return {key: value for key, value in members.items() if value}
+
+
+def _code_entry(step: Step, inherited: Compare) -> Entry | str:
+    assert isinstance(step.action, Code)
+    keys = _step_keys(step) | _given(compare=changed_rules(step.compare, inherited))
+    return {"run": step.action.source} | keys if keys else step.action.source
+
+
+def _step_keys(step: Step) -> Entry:
+    entry: Entry = {} if step.stdin is None else {"stdin": step.stdin}
+    entry |= _given(raises=step.raises)
+    for each in step.expectations:
+        if each.channel is Channel.FILES_AFTER:
+            entry.setdefault("files_after", {})[each.file] = each.value
+        else:
+            entry[CHANNEL_KEYS[each.channel]] = each.value
+    return entry
+
+
+def entry_to_json(entry: Entry) -> Entry:
+    """The entry as JSON data. `!file` and `!pattern` become tagged, as other values do."""
+    return _map_values(entry, _encode)
+
+
+def entry_from_json(data: Entry, folder: Path) -> Entry:
+    """Undo `entry_to_json`. `folder` is where the case's data files lie."""
+
+    def restore(value: Any) -> object:
+        match value:
+            case {"$type": "pattern", "value": regex}:
+                return Pattern(regex)
+            case {"$type": "file", "value": {"name": name, "size": size}}:
+                return DataFile(name, folder / name, size)
+        return decode(value)
+
+    return _map_values(data, restore)
+
+
+def _encode(value: object) -> object:
+    if isinstance(value, Pattern):
+        return {"$type": "pattern", "value": value.regex}
+    if isinstance(value, DataFile):
+        facts = {"name": value.name, "size": value.size, "sha256": value.sha256}
+        return {"$type": "file", "value": facts}
+    return encode(value)
+
+
+def _map_values(entry: Entry, change: Any) -> Entry:
+    def changed(key: str, member: Any) -> object:
+        if key == "steps":
+            return [e if isinstance(e, str) else _map_values(e, change) for e in member]
+        if key in _LISTS_OF_VALUES:
+            return list(map(change, member))
+        if key in _MAPPINGS_OF_VALUES:
+            return {name: change(value) for name, value in member.items()}
+        return change(member) if key in _VALUES else member
+
+    return {key: changed(key, member) for key, member in entry.items()}
+
+
+def data_files(checks: Iterable[Check]) -> list[DataFile]:
+    """The `!file`s that the checks name, once each."""
+    found = [value for check in checks if not check.is_plain_call for value in _contents(check)]
+    return list(dict.fromkeys(each for each in found if isinstance(each, DataFile)))
+
+
+def _contents(check: Check) -> Iterable[object]:
+    yield from check.files.values()
+    for step in check.steps:
+        yield from (step.stdin, *(each.value for each in step.expectations))

@@ -1,0 +1,72 @@
+"""The code that is judged: one file, or a folder of them."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.support.syntax import TooComplexError, coding_of
+
+# Each file's path below its folder, with `/` between the parts, and its content. Sorted by path.
+Files = tuple[tuple[str, bytes], ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Python source. Bytes are decoded as Python decodes a file.
+
+    `code` is the main file, and `files` are any others that come with it. The main file lies at
+    `path` among them. If `path` is empty, it takes the place of the case's module.
+    """
+
+    name: str
+    code: bytes | str
+    files: Files = ()
+    path: str = ""
+
+    @classmethod
+    def of_folder(cls, name: str, files: Mapping[str, bytes], module: str) -> "Source":
+        """The main file is the module's, or else the first Python file. `files` is not empty."""
+        path = module_path(module, files)
+        if path not in files:
+            path = min(files, key=lambda each: (not each.endswith(".py"), each))
+        others = tuple(sorted(item for item in files.items() if item[0] != path))
+        return cls(f"{name}/{path}", files[path], others, path)
+
+    @property
+    def data(self) -> bytes:
+        return self.code.encode(errors="surrogatepass") if isinstance(self.code, str) else self.code
+
+    @property
+    def sha256(self) -> str:
+        """Of the file. For several files, of the listing that `sha256sum` prints for them."""
+        if self.files or self.path:
+            return sha256_of_files([(self.path, self.data), *self.files])
+        return hashlib.sha256(self.data).hexdigest()
+
+    @cached_property
+    def text(self) -> str:
+        """The main file for display, with Unix line ends."""
+        text = self.code
+        if isinstance(text, bytes):
+            try:
+                text = text.decode(coding_of(text))
+            except (SyntaxError, UnicodeError, LookupError, TooComplexError):
+                text = self.data.decode(errors="backslashreplace")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def line(self, number: int) -> str:
+        lines = self.text.split("\n")
+        return lines[number - 1] if 0 < number <= len(lines) else ""
+
+
+def sha256_of_files(files: Iterable[tuple[str, bytes]]) -> str:
+    lines = (f"{hashlib.sha256(data).hexdigest()}  {path}\n" for path, data in sorted(files))
+    return hashlib.sha256("".join(lines).encode(errors="surrogatepass")).hexdigest()
+
+
+def module_path(module: str, paths: Iterable[str]) -> str:
+    """Where the module's file lies among these: `a/b.py`, or `a/b/__init__.py` for a package."""
+    stem, paths = module.replace(".", "/"), list(paths)
+    is_package = any(path.startswith(f"{stem}/") and path.endswith(".py") for path in paths)
+    return f"{stem}/__init__.py" if is_package and f"{stem}.py" not in paths else f"{stem}.py"

@@ -1,0 +1,149 @@
+"""The steps of a check. A step has an action, inputs, and expectations on named channels."""
+
+import hashlib
+import marshal
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.support.files import MEGABYTE, as_typed, decode_text, read_file
+from harness.values.codec import encode, to_json
+from harness.values.compare import Compare
+
+MAX_DATA_FILE_BYTES = 128 * MEGABYTE
+
+
+@dataclass(frozen=True)
+class Call:
+    """The action of calling one function. It runs in a module that the variant shares."""
+
+    function: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def packed(self) -> bytes:
+        """The encoded arguments as they are sent to the sandbox. Bytes also pickle at any depth."""
+        kwargs = {name: encode(value) for name, value in self.kwargs.items()}
+        return marshal.dumps((list(map(encode, self.args)), kwargs))
+
+    @property
+    def encoded(self) -> tuple[list[Any], dict[str, Any]]:
+        """The arguments as JSON data."""
+        args, kwargs = marshal.loads(self.packed)
+        return args, kwargs
+
+    @cached_property
+    def key(self) -> str:
+        """A text that is the same for equal calls. The search takes its length as their size."""
+        return to_json([self.function, self.encoded])
+
+
+@dataclass(frozen=True)
+class Code:
+    """The action of running Python source. If it ends in an expression, that is its value."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """The action of running the implementation as `__main__`, in a process of its own."""
+
+    argv: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`!pattern`: a regular expression that is searched for, in place of expected text."""
+
+    regex: str
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """`!file`: content that stays on disk until it is needed. `name` is below the case's folder."""
+
+    name: str
+    path: Path = field(compare=False)
+    size: int = field(compare=False)
+
+    def read(self) -> bytes:
+        return read_file(self.path, MAX_DATA_FILE_BYTES)
+
+    def read_start(self, size: int) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(size)
+
+    def read_text(self) -> str:
+        """The same text, whichever encoding and line ends the file was saved with."""
+        return decode_text(self.read(), as_typed(self.path)).replace("\r\n", "\n")
+
+    @cached_property
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+Content = str | bytes | DataFile
+
+
+def bytes_of(content: Content) -> bytes:
+    if isinstance(content, DataFile):
+        return content.read()
+    return content.encode(errors="surrogatepass") if isinstance(content, str) else content
+
+
+def text_of(content: str | DataFile) -> str:
+    return content.read_text() if isinstance(content, DataFile) else content
+
+
+def size_of(content: Content) -> int:
+    return content.size if isinstance(content, DataFile) else len(content)
+
+
+class Channel(StrEnum):
+    """What a step can observe. Each but `value` is also the key that a fixture writes."""
+
+    VALUE = "value"
+    MESSAGE = "message"
+    STDOUT = "stdout"
+    STDERR = "stderr"
+    ARGS_AFTER = "args_after"
+    FILES_AFTER = "files_after"
+    EXIT = "exit"
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What one channel should hold. For `files_after`, `file` names the file."""
+
+    channel: Channel
+    value: Any
+    file: str = ""
+
+    @cached_property
+    def size(self) -> int:
+        """About how many bytes the right answer takes."""
+        if isinstance(self.value, Content):
+            return size_of(self.value)
+        return len(to_json(encode(self.value)))
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step with no expectation and no `raises` only has to finish.
+
+    `compare` already includes the rules of the check and of the case.
+    """
+
+    action: Call | Code | Program
+    expectations: tuple[Expectation, ...] = ()
+    raises: str | None = None
+    compare: Compare = field(default_factory=Compare)
+    stdin: str | DataFile | None = None
+
+    def expects(self, channel: Channel) -> bool:
+        return any(each.channel is channel for each in self.expectations)

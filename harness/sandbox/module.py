@@ -1,0 +1,60 @@
+"""What a child loads: the source under test, in the place of the case's module."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from harness.model.source import Files, Source, module_path
+
+
+@dataclass(frozen=True)
+class Module:
+    """A source, and others that run before and after it in its namespace.
+
+    `name` is what it is imported as, and `common` are files that it gets unless it has its own.
+
+    When a module imports anything, the parent loads the common modules and the child seeds
+    `random`. That makes each later fork slower, so code that runs only once turns `preload` off.
+    """
+
+    source: Source
+    before: tuple[Source, ...] = ()
+    after: tuple[Source, ...] = ()
+    preload: bool = True
+    name: str = "solution"
+    common: Files = ()
+
+    @property
+    def needs_folder(self) -> bool:
+        """If not, it can be loaded from memory."""
+        return bool(self.source.files or self.source.path or self.common or "." in self.name)
+
+    @cached_property
+    def path(self) -> str:
+        """Where the module's own file lies in the folder."""
+        paths = [path for path, _ in (*self.common, *self.source.files)]
+        return module_path(self.name, [*paths, self.source.path])
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """The whole folder."""
+        parts = self.name.split(".")
+        # Without `__init__.py`, an installed package of the same name would be imported instead.
+        packages = {
+            "/".join([*parts[:count], "__init__.py"]): b"" for count in range(1, len(parts))
+        }
+        own = {self.source.path or self.path: self.source.data}
+        return packages | dict(self.common) | dict(self.source.files) | own
+
+    def source_at(self, file: str) -> Source | None:
+        """The source that a child calls by this name. It is `self.source` for the main file."""
+        if file in (self.source.name, self.source.path or self.path):
+            return self.source
+        return Source(file, self.files[file]) if file in self.files else None
+
+
+@cache
+def load_script(package: str, name: str) -> Source:
+    """One of the harness's own scripts, from the `scripts` folder of a package like `judging`."""
+    path = Path(__file__).parents[1] / package / "scripts" / f"{name}.py"
+    return Source(f"<{name}>", path.read_bytes())

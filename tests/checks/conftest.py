@@ -1,0 +1,1 @@
+from checks_support import judged  # noqa: F401

@@ -1,0 +1,105 @@
+"""Runs checks on a source, and returns what each step did, so that it can become what is expected.
+
+The checks run exactly as they do when they are judged, but nothing is compared or cut short.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from typing import Any
+
+from harness.judging.inputs import batch_of, module_for, reported
+from harness.judging.order import running_order
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.results import Failure, FailureKind
+from harness.model.source import Source
+from harness.model.steps import Channel, Expectation, Step
+from harness.sandbox.execute import Execution, Launcher
+from harness.sandbox.inside.protocol import MAX_PROGRAM_OUTPUT_BYTES
+from harness.sandbox.reply import StepResult, decode_value
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What one step did.
+
+    `expectations` are the step's own, with the observed values in them. A step that failed has no
+    `value` among them, and one that did not raise has no `message`. `classes` are the names of an
+    exception's classes, most exact first, and `raises` is the name that a check should expect.
+    """
+
+    expectations: tuple[Expectation, ...] = ()
+    failure: Failure | None = None
+    raises: str | None = None
+    classes: tuple[str, ...] = field(default=(), compare=False)
+
+    def get(self, channel: Channel, file: str = "") -> Any:
+        """The value on a channel, or None if it was not observed."""
+        found = (e.value for e in self.expectations if (e.channel, e.file) == (channel, file))
+        return next(found, None)
+
+
+def asking(*channels: Channel) -> tuple[Expectation, ...]:
+    """Expectations that only name the channels to record."""
+    return tuple(Expectation(channel, None) for channel in channels)
+
+
+async def record(case: Case, source: Source, checks: Sequence[Check]) -> list[list[Seen]]:
+    """For each check, what each of its steps did. Run this with `Launcher.run` or `run_all`.
+
+    Of the case, only the settings count. The steps after a failure still run. If the source does
+    not load or a setup fails, each step has that failure.
+    """
+    execution = Execution(module_for(case, source), case.limits)
+    by_index: dict[int, list[Seen]] = {}
+    for groups in running_order(case, checks):
+        batch = batch_of(case, [[checks[index] for index in group] for group in groups])
+        if batch.output_bytes:
+            batch = replace(batch, output_bytes=MAX_PROGRAM_OUTPUT_BYTES)
+        results = iter(await execution.run(batch))
+        for index in chain(*groups):
+            check = checks[index]
+            setups = list(islice(results, 0 if check.is_program else len(case.setups(check))))
+            by_index[index] = [_seen(case, step, next(results)) for step in check.steps]
+            if failure := next((each.failure for each in setups if each.failure), None):
+                failure = replace(failure, in_setup=not failure.while_loading)
+                by_index[index] = [Seen(failure=failure)] * len(check.steps)
+    return [by_index[index] for index in range(len(checks))]
+
+
+def record_now(
+    launcher: Launcher, case: Case, source: Source, checks: Sequence[Check]
+) -> list[list[Seen]]:
+    """As `record`, for a caller that waits for one source."""
+    return launcher.run(record(case, source, checks))
+
+
+def _seen(case: Case, step: Step, result: StepResult) -> Seen:
+    failure = result.failure
+    values: dict[tuple[Channel, str], Any] = {}
+    for expectation, text in zip(reported(step), result.observed, strict=False):
+        values[expectation.channel, expectation.file], unreadable = decode_value(text)
+        failure = failure or unreadable
+    if reply := result.reply:
+        values[Channel.STDOUT, ""] = reply.stdout.decode(errors="backslashreplace")
+        values[Channel.STDERR, ""] = reply.stderr.decode(errors="backslashreplace")
+        values[Channel.EXIT, ""] = reply.exit_code
+    raises = None
+    if not failure:
+        values[Channel.VALUE, ""] = result.value
+    elif failure.kind is FailureKind.EXCEPTION:
+        values[Channel.MESSAGE, ""] = result.message
+        raises = _name_to_expect(case, result.classes[0])
+    expectations = tuple(
+        replace(each, value=values[each.channel, each.file])
+        for each in step.expectations
+        if (each.channel, each.file) in values
+    )
+    return Seen(expectations, failure, raises, result.classes)
+
+
+def _name_to_expect(case: Case, name: str) -> str:
+    """A class of the implementation or of the check has no module, as other code has its own."""
+    own = (case.module.partition(".")[0], "__main__", "__steps__")
+    return name.rpartition(".")[2] if name.partition(".")[0] in own or "<" in name else name

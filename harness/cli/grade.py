@@ -52,6 +52,11 @@ _SECONDS_BETWEEN_DRAWS = 0.1
     help="Skip a submission's other checks after N timeouts or crashes. By default, the case's "
     "own limit. 1 is fastest, and changes scores but no verdict.",
 )
+@click.option(
+    "--verdict-only",
+    is_flag=True,
+    help="Stop at a sample's first wrong answer, and store only that observation.",
+)
 @options.as_json
 @options.workspace
 @options.scheduler

@@ -39,6 +39,7 @@ class GradeOptions:
     student: str | None
     ks: Sequence[int]
     max_deaths: int | None
+    verdict_only: bool
     scheduler: str | None
 
 
@@ -60,6 +61,9 @@ def grade(workspace: Workspace, options: GradeOptions, progress: Progress) -> Gr
 def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
     if is_class and options.ks:
         raise InputError(Problem("-k", "pass@k is for samples, not for a class", "Leave it out."))
+    if is_class and options.verdict_only:
+        cause = "a class gets points and feedback for every check"
+        raise InputError(Problem("--verdict-only", cause, "Leave it out."))
     if options.student is not None and not is_class:
         raise InputError(Problem("--student", "samples have no student", "Leave it out."))
     if options.student is not None and not options.student.strip():
@@ -82,7 +86,12 @@ class _Job:
 
     def grade_samples(self) -> tuple[dict[str, Any], str]:
         ks, out = self._options.ks, as_typed(self._options.out)
-        samples = Samples(self._options.paths, self._catalogue, self._chosen)
+        samples = Samples(
+            self._options.paths,
+            self._catalogue,
+            self._chosen,
+            verdict_only=self._options.verdict_only,
+        )
         counts, _ = self._grade(list(samples.counts), samples, samples.counts.total())
         without = [id for id in self._chosen or self._archive.ids if id not in samples.counts]
         tasks = map(self._catalogue.task_id, without)

@@ -8,7 +8,7 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from harness.errors import InputError, closest
-from harness.grading.model import Grade, GradeRecord, Task
+from harness.grading.model import Grade, GradeRecord, Task, VerdictGrade
 from harness.grading.samples.completions import source_of
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
@@ -34,7 +34,10 @@ def grade_all(
     async def grade(task: Task) -> GradeRecord:
         judge = judges[task.case]
         source = source_of(judge.case, task)
-        return _record(judge, source, await observe_submission(judge, source))
+        observations = await observe_submission(judge, source, task.verdict_only)
+        if task.verdict_only:
+            return _record_of(VerdictGrade.of(judge.case, observations), judge, source)
+        return _record(judge, source, observations)
 
     return runner.sandbox.run_all(map(grade, tasks))
 
@@ -42,14 +45,17 @@ def grade_all(
 def _record(judge: Judge, source: Source, observations: tuple[Observation, ...]) -> GradeRecord:
     if (last := _LAST_PASS.get(judge)) and all(map(operator.is_, observations, last[0])):
         return last[1]
-    grade = Grade(judge.case.id, observations)
-    outcome, problem = grade.outcome, ""
-    if outcome is Outcome.ERROR and all(check.hidden for check in judge.checks):
-        problem = _problem_in_text(source, judge.case.function)
-    record = GradeRecord(outcome.value, grade.score, observations_json(observations), problem)
+    record = _record_of(Grade(judge.case.id, observations), judge, source)
     if record.passed:
         _LAST_PASS[judge] = observations, record
     return record
+
+
+def _record_of(grade: Grade, judge: Judge, source: Source) -> GradeRecord:
+    outcome, problem = grade.outcome, ""
+    if outcome is Outcome.ERROR and all(check.hidden for check in judge.checks):
+        problem = _problem_in_text(source, judge.case.function)
+    return GradeRecord(outcome.value, grade.score, observations_json(grade.observations), problem)
 
 
 def _problem_in_text(source: Source, function: str) -> str:

@@ -10,7 +10,7 @@ from harness.archive.store import Archive
 from harness.errors import InputError, Problem
 from harness.grading.backend import verified, with_max_deaths
 from harness.grading.catalogue import Catalogue
-from harness.grading.model import Form, Grade, Task
+from harness.grading.model import Form, Grade, Task, VerdictGrade
 from harness.grading.samples.completions import source_of
 from harness.grading.samples.reader import code_of, task_name
 from harness.judging.judge import Judge
@@ -31,15 +31,20 @@ _TOO_LARGE = Failure(
 class _PreparedCase:
     """A verified case. Its grades hold copies, so a caller cannot change what the judge expects."""
 
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self._checks = judge, deep_copy(judge.checks)
+    def __init__(self, judge: Judge, verdict_only: bool) -> None:
+        self._judge, self._verdict_only = judge, verdict_only
+        self._checks = () if verdict_only else deep_copy(judge.checks)
 
     async def grade(self, task: Task) -> Grade:
         judge = self._judge
         if len(task.code) > MAX_SOURCE_BYTES:
             observations = judge.not_run(_TOO_LARGE)
         else:
-            observations = await observe_submission(judge, source_of(judge.case, task))
+            observations = await observe_submission(
+                judge, source_of(judge.case, task), self._verdict_only
+            )
+        if self._verdict_only:
+            return deep_copy(VerdictGrade.of(judge.case, observations))
         values = deep_copy([each.actual for each in observations])
         copies = map(_with_values, observations, self._checks, values)
         return Grade(judge.case.id, tuple(copies))
@@ -63,6 +68,7 @@ class Grader:
         *,
         jobs: int | None = None,
         max_deaths: int | None = None,
+        verdict_only: bool = False,
         unconfined: bool = False,
     ) -> None:
         if max_deaths is not None and max_deaths < 1:
@@ -71,7 +77,7 @@ class Grader:
             )
         self._archive = Archive.find(None if root is None else path_argument("root", root))
         self._catalogue = Catalogue(self._archive)
-        self._max_deaths = max_deaths
+        self._max_deaths, self._verdict_only = max_deaths, verdict_only
         self._cases: dict[str, _PreparedCase] = {}
         self._locks: dict[str, threading.Lock] = {}
         self._runner = Runner(jobs, unconfined=unconfined, private=self._archive.private)
@@ -119,7 +125,9 @@ class Grader:
         with self._locks.setdefault(case_id, threading.Lock()):
             if case_id not in self._cases:
                 case = with_max_deaths(self._archive.load(case_id), self._max_deaths)
-                self._cases[case_id] = _PreparedCase(verified(self._runner, case)[0])
+                self._cases[case_id] = _PreparedCase(
+                    verified(self._runner, case)[0], self._verdict_only
+                )
             return self._cases.setdefault(name, self._cases[case_id])
 
     def _require_open(self) -> None:

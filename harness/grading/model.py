@@ -25,6 +25,7 @@ class Task(NamedTuple):
     case: str
     code: str | bytes
     form: Form
+    verdict_only: bool = False
 
 
 class NotRunReason(StrEnum):
@@ -108,6 +109,37 @@ class Grade:
     @property
     def max_score(self) -> float:
         return points_of(each.check for each in self.observations)
+
+
+@dataclass(frozen=True)
+class VerdictGrade(Grade):
+    """All of the `points` or none. It keeps only the observation that decided a failure."""
+
+    points: float
+    is_pass: bool
+
+    @classmethod
+    def of(cls, case: Case, observations: tuple[Observation, ...]) -> "VerdictGrade":
+        wrong = [each for each in observations if not each.passed]
+        ran = [each for each in wrong if each.outcome is not Outcome.SKIPPED]
+        is_pass = all_passed(observations) and len(observations) == len(case.checks)
+        return cls(case.id, tuple((ran or wrong)[:1]), points_of(case.checks), is_pass)
+
+    @property
+    def passed(self) -> bool:
+        return self.is_pass
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.PASSED if self.is_pass else super().outcome
+
+    @property
+    def score(self) -> float:
+        return self.points if self.is_pass else 0
+
+    @property
+    def max_score(self) -> float:
+        return self.points
 
 
 @dataclass(frozen=True)

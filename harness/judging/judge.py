@@ -1,9 +1,11 @@
 """Runs a source on a case's checks, and gives each an outcome. Expected values stay here."""
 
 import marshal
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import cached_property
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from harness.judging.comparing import Comparer, Comparison, deciding, not_reached
@@ -12,7 +14,7 @@ from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
 from harness.model.case import Case, Limits
 from harness.model.check import Check
-from harness.model.results import Failure, FailureKind, Observation, Outcome
+from harness.model.results import Failure, FailureKind, Observation, Outcome, all_passed
 from harness.model.source import Source
 from harness.model.stand_in import fingerprint
 from harness.model.steps import Pattern
@@ -23,6 +25,10 @@ from harness.sandbox.reply import StepResult
 # Wrong values repeat from one submission to the next, so a few short ones are remembered.
 _VALUES_REMEMBERED = 8
 _SHORT_VALUE_BYTES = 256
+# Most wrong code fails early, so for a verdict this many steps go first. That costs right code one
+# more process, which is worth it only if many steps are left.
+_FIRST_PART_STEPS = 16
+_STEPS_WORTH_A_PROCESS = 64
 
 
 class _Process(NamedTuple):
@@ -33,6 +39,18 @@ class _Process(NamedTuple):
     lengths: list[int]
     # Whether each check is one call whose value alone decides it.
     is_plain: bool
+
+    def parts(self) -> Iterator["_Process"]:
+        """A small first part and the rest, if it is large and has a fresh module to cut at."""
+        groups, ends = self.batch.groups, list(accumulate(map(len, self.batch.groups)))
+        cut = max(bisect_right(ends, _FIRST_PART_STEPS), 1)
+        if ends[-1] - ends[cut - 1] < _STEPS_WORTH_A_PROCESS:
+            yield self
+            return
+        checks = bisect_right(list(accumulate(self.lengths)), ends[cut - 1])
+        for loads, part in ((groups[:cut], slice(checks)), (groups[cut:], slice(checks, None))):
+            batch = Batch(loads, self.batch.output_bytes)
+            yield _Process(batch, self.indexes[part], self.lengths[part], self.is_plain)
 
 
 class Judge:
@@ -77,6 +95,26 @@ class Judge:
             observations = await self._judge(process, await execution.run(process.batch))
             by_index.update(zip(process.indexes, observations, strict=True))
         return tuple(map(by_index.__getitem__, range(len(self.checks))))
+
+    async def observe_until_wrong(self, source: Source) -> tuple[Observation, ...]:
+        """As `observe_async`, but no process starts after a wrong answer.
+
+        It returns the observations that were made. If they all pass, every check has one.
+        """
+        execution = Execution(
+            module_for(self.case, source), replace(self.case.limits, max_deaths=1)
+        )
+        by_index: dict[int, Observation] = {}
+        for process in self._parts:
+            observations = await self._judge(process, await execution.run(process.batch))
+            by_index.update(zip(process.indexes, observations, strict=True))
+            if not all_passed(tuple(observations)):
+                break
+        return tuple(map(by_index.__getitem__, sorted(by_index)))
+
+    @cached_property
+    def _parts(self) -> list[_Process]:
+        return [part for process in self._processes for part in process.parts()]
 
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""

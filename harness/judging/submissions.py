@@ -6,7 +6,9 @@ from harness.model.results import Observation
 from harness.model.source import Source
 
 
-async def observe_submission(judge: Judge, source: Source) -> tuple[Observation, ...]:
+async def observe_submission(
+    judge: Judge, source: Source, verdict_only: bool = False
+) -> tuple[Observation, ...]:
     if failure := forbidden_use(source, judge.case.forbid):
         return judge.not_run(failure)
-    return await judge.observe_async(source)
+    return await (judge.observe_until_wrong if verdict_only else judge.observe_async)(source)

@@ -50,7 +50,8 @@ class LineFormat:
         """A hash of all that a result depends on. A stored result with the same one is reused."""
         code = task.code
         data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
-        whole = b"\0".join((self._stamps[task.case], task.form.encode(), data))
+        manner = f"{task.form} {task.verdict_only}".encode()
+        whole = b"\0".join((self._stamps[task.case], manner, data))
         return hashlib.sha256(whole).hexdigest()
 
     def line(self, submission: Submission, fingerprint: str, record: GradeRecord) -> bytes:
@@ -65,6 +66,8 @@ class LineFormat:
         members["outcome"] = record.outcome
         members["score"] = record.score
         members["max_score"] = self._max_scores[case]
+        if isinstance(submission.work, Task) and submission.work.verdict_only:
+            members["verdict_only"] = True
         if record.problem:
             members["problem"] = json_text(record.problem)
         if fingerprint:

@@ -43,7 +43,15 @@ class Samples:
     With `chosen` cases, the samples of other tasks are left out and counted.
     """
 
-    def __init__(self, paths: Sequence[Path], catalogue: Catalogue, chosen: Sequence[str]) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        catalogue: Catalogue,
+        chosen: Sequence[str],
+        *,
+        verdict_only: bool,
+    ) -> None:
+        self._verdict_only = verdict_only
         self._paths, self._catalogue, self._chosen = paths, catalogue, set(chosen)
         self._default = chosen[0] if len(chosen) == 1 else ""
         self._case_by_task = {name: id for id in chosen for name in (catalogue.task_id(id), id)}
@@ -89,7 +97,9 @@ class Samples:
         if name not in self._case_by_task:
             self._case_by_task[name] = self._catalogue.case_of(name, place)
         case = self._case_by_task[name]
-        return Task(case, code, form) if case in self._chosen or not self._chosen else None
+        if self._chosen and case not in self._chosen:
+            return None
+        return Task(case, code, form, verdict_only=self._verdict_only)
 
     def __iter__(self) -> Iterator[Submission]:
         unseen = self.counts.copy()

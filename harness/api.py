@@ -6,6 +6,7 @@ from typing import Self
 
 from click import unstyle
 
+from harness.archive.code import read_code
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
@@ -18,7 +19,7 @@ from harness.repair.results import DEFAULT_TRIES, Audit, Judgement
 from harness.reports.audit import audit_report
 from harness.reports.verdict import judgement_report
 from harness.support.copies import deep_copy
-from harness.support.files import MAX_SOURCE_BYTES, as_typed, path_argument, read_file
+from harness.support.files import as_typed, path_argument
 
 
 class Harness:
@@ -74,7 +75,7 @@ class Harness:
     ) -> Judgement:
         """Judge a file as a repair, as `harness check` does."""
         path = path_argument("file", file)
-        candidate = Source(as_typed(path), read_file(path, MAX_SOURCE_BYTES))
+        candidate = read_code(path, self._checker(case).case.module, as_typed(path))
         return self._check(case, candidate, tries, seed)
 
     def check_source(

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from harness.archive.code import read_code
 from harness.cli import console, options
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
@@ -14,7 +15,7 @@ from harness.model.source import Source
 from harness.repair.check import Checker
 from harness.repair.record import judgement_json
 from harness.reports.verdict import judgement_report
-from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, read_file
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 
 
 @click.command("check")
@@ -43,7 +44,7 @@ def command(name: str, file: str, tries: int, seed: int, as_json: bool, **shared
         cure = f"The case comes first: `harness check {file} {name}`."
         raise InputError(Problem(name, "this is a file, and not a case", cure))
     case = archive.case(name)
-    candidate = _piped() if file == "-" else Source(file, read_file(Path(file), MAX_SOURCE_BYTES))
+    candidate = _piped() if file == "-" else read_code(Path(file), case.module, file)
     with workspace.runner() as runner:
         judgement = Checker(runner, case).check(candidate, tries, seed)
     console.say(

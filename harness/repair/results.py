@@ -39,6 +39,7 @@ class Findings:
     counterexample: Observation | None = None
     lead: Observation | None = None
     doubt: Doubt | None = None
+    not_covered: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True)

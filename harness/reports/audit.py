@@ -53,7 +53,7 @@ def _listed(title: str, lines: list[str], width: int) -> Iterator[str]:
 def _gaps(audit: Audit, width: int) -> Iterator[str]:
     name = audit.reference.name
     if audit.gaps is None:
-        yield f"Lines and branches were not measured: {name} does not run with marks put in it."
+        yield f"Lines and branches were not measured: {name} could not be run with marks in it."
     elif not audit.gaps:
         yield f"The checks reach every line and branch of {name}."
     lines = [visible(f"{name}:{g.line} {g.missed}: {g.code}") for g in audit.gaps or ()]
@@ -74,6 +74,8 @@ def _conclusion(audit: Audit, width: int) -> str:
         tried = counted(min(each.search.tried for each in unclear), "input")
         parts += [f"{len(unclear):,} with no difference found in {tried}"]
     lines = [DOUBTS[doubt] for doubt in dict.fromkeys(each.search.doubt for each in leads) if doubt]
+    if audit.survivors and (others := audit.survivors[0].search.not_covered):
+        lines += [f"The search did not cover {check_names(others)}."]
     checks = counted(len(audit.closing), "check")
     if audit.written:
         lines += [f"Wrote {checks} to {visible(as_typed(audit.written))}, closing every hole."]

@@ -135,6 +135,8 @@ def _conclusion(judgement: Judgement, width: int) -> str:
         files = " and ".join(f"{name}.py" for name in judgement.resembles)
         lines += [f"On every check it behaves just like {files}, a known unsuccessful fix."]
         lines += filter(None, [visible(" ".join(judgement.case.unsuccessful_approach.split()))])
+    if judgement.search and judgement.search.not_covered:
+        lines += [f"The search did not cover {check_names(judgement.search.not_covered)}."]
     if judgement.search:
         lines += [_search_summary(judgement.search)]
     elif judgement.repaired:

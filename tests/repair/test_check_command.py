@@ -152,7 +152,7 @@ def test_a_lead_leaves_the_verdict_repaired(tmp_path):
     ("arguments", "message"),
     [
         (("case", "gone.py"), "gone.py: cannot be read"),
-        (("case", "fixtures"), "a folder, not a regular file"),
+        (("case", "empty"), "this folder is empty"),
         (("mine.py", "case"), "The case comes first: `harness check case mine.py`"),
         (("cse", "mine.py"), "Did you mean `case`?"),
         (("broken", "mine.py"), "the case is broken"),
@@ -161,6 +161,7 @@ def test_a_lead_leaves_the_verdict_repaired(tmp_path):
 )
 def test_bad_input_gives_no_verdict(clamp, tmp_path, arguments, message):
     write(tmp_path / "mine.py", REPAIRED)
+    (tmp_path / "empty").mkdir()
     write_case(tmp_path, "broken", CLAMP, repaired=BUGGY)
     done = harness("check", *arguments, cwd=tmp_path, status=2)
     assert message in done.stderr and not done.stdout

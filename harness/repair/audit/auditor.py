@@ -10,6 +10,7 @@ from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
 from harness.model.case import Case, Role, Variant
 from harness.model.check import Check
+from harness.model.entries import entry_of, entry_to_json
 from harness.model.results import Outcome, all_passed
 from harness.repair.audit.coverage import gaps
 from harness.repair.audit.mutants import Mutant, mutants
@@ -20,6 +21,7 @@ from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import quick_limits
 from harness.support.writing import tidy
+from harness.values.codec import to_json
 
 # A mutant that needs this many times the reference's time is taken to hang.
 _HANG_TIME_FACTOR = 5
@@ -146,7 +148,10 @@ def _repeats(case: Case) -> tuple[tuple[Check, ...], ...]:
     alike: dict[object, list[Check]] = defaultdict(list)
     for check in case.checks:
         # Hidden checks are grouped separately, or a shown check would reveal a hidden one.
-        alike[check.call.key, check.expected_json, check.raises, check.hidden].append(check)
+        entry = entry_to_json(
+            entry_of(replace(check, name="", points=1, hint="", compare=case.compare))
+        )
+        alike[to_json([entry, case.setups(check)])].append(check)
     return tuple(tuple(group) for group in alike.values() if group[0].variant != group[-1].variant)
 
 

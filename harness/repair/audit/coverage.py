@@ -29,9 +29,11 @@ _REPORT = Check(0, "marks", Call("_harness_reached"))
 
 def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None:
     """Return None if the marked source cannot be written, or if it breaks a limit."""
+    if not all(check.is_plain_call and not case.setups(check) for check in case.checks):
+        return None
     marker = _Marker(source)
     try:
-        marked = Source(source.name, ast.unparse(ast.fix_missing_locations(marker.tree)))
+        marked = replace(source, code=ast.unparse(ast.fix_missing_locations(marker.tree)))
     except (ValueError, RecursionError):
         return None
     module = module_for(case, marked)

@@ -3,7 +3,7 @@
 import ast
 import copy
 import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -31,7 +31,7 @@ class Mutant:
 
     @property
     def source(self) -> Source:
-        return Source(self.original.name, self._text(self.is_expression))
+        return replace(self.original, code=self._text(self.is_expression))
 
     @property
     def change(self) -> str:

@@ -34,7 +34,7 @@ def search(probes: Probes, candidate: Source, batches: Iterable[list[Check]]) ->
     findings = _Search(probes, candidate).run(batches)
     # A faulty strategy is reported even if the search ended before it was needed.
     probes.draws()
-    return findings
+    return replace(findings, not_covered=probes.reference.not_covered)
 
 
 def _is_exhausted(observation: Observation) -> bool:

@@ -32,10 +32,10 @@ class Probes:
     def __init__(self, reference: Reference, candidate: Source, tries: int, seed: int) -> None:
         self.reference, self.contract, self.seed = reference, reference.contract, seed
         case = reference.case
-        shown = [check.call for check in case.checks if not check.hidden]
+        shown = [check.call for check in reference.covered if not check.hidden]
         functions = list(dict.fromkeys(call.function for call in shown))
         if case.function not in functions:
-            functions += {check.call.function for check in case.checks} & {case.function}
+            functions += {check.call.function for check in reference.covered} & {case.function}
         # Hypothesis takes a while, in which the checks' own inputs can be varied on another core.
         background = ThreadPoolExecutor(1, "harness-draw")
         self._drawing = background.submit(self._draw, functions, tries)

@@ -45,6 +45,14 @@ class Reference:
         self.source = self._repairs[0]
         self._shown = judge.on([check for check in judge.checks if not check.hidden])
         self.limits = self.limits_for(self.source)
+        self.covered = [
+            check
+            for check in judge.checks
+            if check.is_plain_call
+            and not (self.case.setups(check) or self.case.files)
+            and not (check.compare.text or check.compare.ignore_case)
+        ]
+        self.not_covered = tuple(check for check in judge.checks if check not in self.covered)
         self._rules = {
             function: _loosest([c.compare for c in judge.checks if c.call.function == function])
             for function in {check.call.function for check in judge.checks}

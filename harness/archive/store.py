@@ -148,6 +148,7 @@ class Archive:
             warnings=tuple(data.unused()) if files.has_other_files else (),
         )
         _require_use_of_setup(case)
+        _require_scored_variants(case)
         return case
 
     def cases(self, ids: Iterable[str], workers: Workers | None = None) -> Iterator[Case]:
@@ -203,6 +204,14 @@ def _require_use_of_setup(case: Case) -> None:
         cause = "has a `setup`, which a program never runs"
         cure = "Use `prelude` in case.yaml for code that runs before a program."
         raise InputError(Problem(as_typed(case.folder), cause, cure))
+
+
+def _require_scored_variants(case: Case) -> None:
+    for name, numbers in case.scores.items():
+        if missing := set(numbers) - {variant.number for variant in case.variants}:
+            cause = f"the score `{name}` names variant {min(missing)}, which does not exist"
+            cure = "Add the variant, or change `scores` in case.yaml."
+            raise InputError(Problem(as_typed(case.folder), cause, cure))
 
 
 def _limit_problems(variants: list[Variant], folder: Path) -> Iterator[Problem]:

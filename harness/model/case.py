@@ -97,6 +97,8 @@ class Case:
     isolation: str = "variant"
     setup: str = ""
     files: dict[str, Content] = field(default_factory=dict)
+    # Named scores, each with the numbers of the variants that a submission must pass to earn it.
+    scores: dict[str, list[int]] = field(default_factory=dict)
     # The files in `common/`, which every implementation and submission gets.
     common: Files = ()
     # What the author should look at, though the case is valid.
@@ -141,6 +143,7 @@ class Case:
             "module": self.module != Case.module and self.module,
             "isolation": self.isolation != Case.isolation and self.isolation,
             "setup": self.setup,
+            "scores": sorted(self.scores.items()),
             "variant_setups": sorted(self._variant_setups.items()),
             "common": self.common and sha256_of_files(self.common),
             **entry_to_json({"files": self.files}),

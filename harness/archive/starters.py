@@ -1,6 +1,7 @@
 """The files that `harness init` and `harness new` write."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.archive.install import Files
 from harness.archive.writer import value_text
@@ -8,10 +9,28 @@ from harness.support.files import is_junk_file
 
 _PACKAGE = Path(__file__).parents[1]
 
-_CASE = """\
+_CASE_HEAD = """\
 # Only `title` is required. `harness schema case` describes every key.
 format: 1
 title: {title}
+"""
+_DOCSTRINGS = {
+    "buggy": "The failure. It must load, and fail at least one check.",
+    "partial": "A fix that is not enough. Remove this file if you have none.",
+    "repaired": "The repair. It must pass every check.",
+}
+
+
+class _Starter(NamedTuple):
+    settings: str
+    variant: str
+    buggy: str
+    partial: str
+    repaired: str
+
+
+_FUNCTION = _Starter(
+    settings="""\
 category: Numbers
 contract: >-
   solve(value, low, high) returns the number in the range low..high that is nearest to value.
@@ -19,8 +38,8 @@ contract: >-
 root_cause: Only the upper bound is applied.
 unsuccessful_approach: Both bounds are applied, but a reversed range goes unnoticed.
 repair: Refuse a reversed range, then apply both bounds.
-"""
-_VARIANT = """\
+""",
+    variant="""\
 # Each check calls solve(*args). Add variant-2.yaml for another set of checks.
 checks:
   - name: inside the range
@@ -35,42 +54,140 @@ checks:
   - name: reversed range
     args: [5, 10, 0]
     raises: ValueError
-"""
-_IMPLEMENTATIONS = {
-    "buggy": '''\
-"""The failure. It must load, and fail at least one check."""
-
-
+""",
+    buggy="""\
 def solve(value, low, high):
     return min(value, high)
-''',
-    "partial": '''\
-"""A fix that is not enough. Remove this file if you have none."""
-
-
+""",
+    partial="""\
 def solve(value, low, high):
     return max(low, min(value, high))
-''',
-    "repaired": '''\
-"""The repair. It must pass every check."""
-
-
+""",
+    repaired="""\
 def solve(value, low, high):
     if low > high:
         raise ValueError("low is above high")
     return max(low, min(value, high))
-''',
-}
+""",
+)
+
+_ACCOUNT = """\
+class Account:
+    def __init__(self, balance):
+        self.balance = balance
+
+    def show(self):
+        print("Balance:", self.balance)
+
+    def withdraw(self, amount):
+"""
+_CLASS = _Starter(
+    settings="""\
+category: Classes
+contract: >-
+  Account(balance) holds money. withdraw(amount) returns the new balance. If there is too little,
+  it raises ValueError("not enough money") and changes nothing. show() prints "Balance: " and the
+  balance.
+root_cause: Nothing stops the balance from going below zero.
+unsuccessful_approach: The overdraft is refused, but only after the money was taken.
+repair: Compare the amount with the balance before changing it.
+""",
+    variant="""\
+# The steps of a check run in order. A step without `run:` only has to succeed.
+checks:
+  - name: a withdrawal
+    steps:
+      - account = Account(100)
+      - run: account.withdraw(30)
+        expected: 70
+      - run: account.show()
+        stdout: "Balance: 70"
+  - name: an overdraft is refused
+    steps:
+      - account = Account(100)
+      - run: account.withdraw(101)
+        raises: ValueError
+        message: not enough money
+      - run: account.balance
+        expected: 100
+""",
+    buggy=_ACCOUNT
+    + """\
+        self.balance -= amount
+        return self.balance
+""",
+    partial=_ACCOUNT
+    + """\
+        self.balance -= amount
+        if self.balance < 0:
+            raise ValueError("not enough money")
+        return self.balance
+""",
+    repaired=_ACCOUNT
+    + """\
+        if amount > self.balance:
+            raise ValueError("not enough money")
+        self.balance -= amount
+        return self.balance
+""",
+)
+
+_PROGRAM = _Starter(
+    settings="""\
+category: Programs
+contract: >-
+  The program asks for a line of integers, and prints "Largest: " and the largest of them.
+  If the line is empty, it exits with status 2.
+root_cause: The numbers are compared as text.
+unsuccessful_approach: The numbers are compared as numbers, but an empty line still crashes.
+repair: Refuse an empty line, and convert each number before comparing.
+program: true
+# What input() prints as its prompt is not compared.
+compare: {ignore_prompts: true}
+""",
+    variant="""\
+# Each check runs the whole program. It may also have `argv`, `files` and `files_after`.
+checks:
+  - name: single digits
+    stdin: 3 7 5
+    stdout: "Largest: 7"
+  - name: numbers of different lengths
+    stdin: 9 10
+    stdout: "Largest: 10"
+  - name: an empty line
+    stdin: "\\n"
+    exit: 2
+""",
+    buggy="""\
+words = input("Numbers: ").split()
+print("Largest:", max(words))
+""",
+    partial="""\
+words = input("Numbers: ").split()
+print("Largest:", max(map(int, words)))
+""",
+    repaired="""\
+import sys
+
+words = input("Numbers: ").split()
+if not words:
+    sys.exit(2)
+print("Largest:", max(map(int, words)))
+""",
+)
+STARTERS = {"function": _FUNCTION, "class": _CLASS, "program": _PROGRAM}
 
 
-def starter_case(case_id: str) -> Files:
+def starter_case(case_id: str, kind: str = "function") -> Files:
     """A small case that runs as it is, and shows what to edit."""
-    title = value_text(f"Edit this title for {case_id}")
+    starter = STARTERS[kind]
+    head = _CASE_HEAD.format(title=value_text(f"Edit this title for {case_id}"))
     files = {
-        f"implementations/{case_id}/{role}.py": code for role, code in _IMPLEMENTATIONS.items()
+        f"implementations/{case_id}/{role}.py": f'"""{docstring}"""\n\n\n{getattr(starter, role)}'
+        for role, docstring in _DOCSTRINGS.items()
     }
-    files[f"fixtures/{case_id}/case.yaml"] = _CASE.format(title=title)
-    files[f"fixtures/{case_id}/variant-1.yaml"] = _VARIANT
+    files[f"fixtures/{case_id}/case.yaml"] = head + starter.settings
+    files[f"fixtures/{case_id}/variant-1.yaml"] = starter.variant
     return {path: text.encode() for path, text in files.items()}
 
 

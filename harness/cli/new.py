@@ -6,38 +6,63 @@ from typing import Any
 
 import click
 
+from harness.archive.starters import STARTERS
 from harness.cli import options
 from harness.cli.console import program, say, width
 from harness.commands.workspace import Workspace
 from harness.errors import counted
 from harness.importers.new import notes_on, write_from_calls, write_starter
 from harness.model.case import Case
+from harness.model.steps import Channel, Code, Step
 from harness.reports.wording import call_text
 from harness.support.files import as_typed
-from harness.values.show import show, visible
+from harness.values.show import shorten, show, visible
 
 _MOST_CHECKS_SHOWN = 40
+_VERBS = {
+    Channel.VALUE: "returns",
+    Channel.MESSAGE: "says",
+    Channel.STDOUT: "prints",
+    Channel.ARGS_AFTER: "leaves its arguments as",
+}
 
 
 @click.command("new")
 @click.argument("case_id", metavar="CASE")
 @click.option(
+    "--kind",
+    type=click.Choice(list(STARTERS)),
+    help="What the starter's checks try: a function (the default), a class or a whole program.",
+)
+@click.option(
     "--from",
     "solution",
     type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="A reference solution, whose results become the expected values. Needs --calls.",
+    metavar="PATH",
+    help="A reference solution, as a file or a folder. What it does is recorded. Needs --calls.",
+)
+@click.option(
+    "--module",
+    default="",
+    metavar="NAME",
+    help="The module of the solution that the calls address, like shop.cart.",
 )
 @click.option(
     "--calls",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="One Python call on each line. A comment after a call names its check.",
+    help="One check on each line: a call, or steps divided by `;`. A comment after it names it.",
 )
 @click.option("--force", is_flag=True, help="Replace the case, and all its files, if it exists.")
 @options.workspace
 def command(
-    case_id: str, solution: Path | None, calls: Path | None, force: bool, **shared: Any
+    case_id: str,
+    kind: str | None,
+    solution: Path | None,
+    module: str,
+    calls: Path | None,
+    force: bool,
+    **shared: Any,
 ) -> None:
     """Start a case that runs as it is and shows what to edit.
 
@@ -45,14 +70,20 @@ def command(
     """
     if (solution is None) != (calls is None):
         raise click.UsageError("--from and --calls go together: a solution, and the calls to make.")
+    if kind and solution:
+        raise click.UsageError("--kind chooses a starter, so it cannot go with --from.")
+    if module and not solution:
+        raise click.UsageError("--module names a module of the solution, so it needs --from.")
     workspace = Workspace(**shared, may_be_new=True)
     archive = workspace.archive
     if solution and calls:
-        case, files = write_from_calls(archive, case_id, solution, calls, workspace.runner, force)
+        case, files = write_from_calls(
+            archive, case_id, solution, module, calls, workspace.runner, force
+        )
         for line in (*_recorded(case), *notes_on(case)):
             say(line)
     else:
-        files = write_starter(archive, case_id, force)
+        files = write_starter(archive, case_id, kind or "function", force)
     say("Wrote these files for you to edit:")
     for name in sorted(files):
         say(visible(f"  {as_typed(archive.root / name)}"))
@@ -64,9 +95,17 @@ def _recorded(case: Case) -> Iterator[str]:
     yield f"Recorded {counted(len(case.checks), 'check')}:"
     room = max(width() // 2 - 6, 20)
     for check in case.checks[:_MOST_CHECKS_SHOWN]:
-        result = (
-            f"raises {check.raises}" if check.raises else f"returns {show(check.expected, room)}"
-        )
-        yield visible(f"  {call_text(check, room)} {result}")
+        for index, step in enumerate(check.steps):
+            action = step.action
+            code = (
+                shorten(action.source, room) if isinstance(action, Code) else call_text(check, room)
+            )
+            yield visible(f"{'    ' if index else '  '}{code} {_expected(step, room)}".rstrip())
     if len(case.checks) > _MOST_CHECKS_SHOWN:
         yield f"  … and {len(case.checks) - _MOST_CHECKS_SHOWN:,} more"
+
+
+def _expected(step: Step, room: int) -> str:
+    parts = [f"raises {step.raises}"] if step.raises else []
+    parts += [f"{_VERBS[each.channel]} {show(each.value, room)}" for each in step.expectations]
+    return " and ".join(parts)

@@ -1,68 +1,72 @@
 """Makes a case from a reference solution and a list of calls, by running the one on the other."""
 
-import ast
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from harness.archive.code import read_source
-from harness.archive.store import MAX_FIXTURE_BYTES
 from harness.errors import InputError, Problem
+from harness.importers.calls_file import Line, Statement, read_lines
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
+from harness.importers.expecting import EXACTLY, Habits
 from harness.importers.objects import object_in
+from harness.importers.recording import Seen, asking, record, record_now
+from harness.importers.solution import read_solution
+from harness.judging.inputs import module_for
 from harness.judging.runner import Runner
-from harness.model.case import Case, Implementation, Limits, Role, Variant
+from harness.model.case import Case, Implementation, Role, Variant
 from harness.model.check import Check
 from harness.model.results import FailureKind
 from harness.model.source import Source
-from harness.model.steps import Call
-from harness.sandbox.module import Module, load_script
-from harness.sandbox.reply import StepResult
-from harness.support.files import as_typed, decode_text, read_file
-from harness.support.syntax import parse
-from harness.values.compare import Compare, equal
+from harness.model.steps import Call, Channel, Code, Step
+from harness.sandbox.module import load_script
+from harness.support.files import as_typed
+from harness.values.compare import equal
 from harness.values.show import shorten, show
 
-_LIMITS = Limits()
-_FORMAT_CURE = "Write one call on each line, like `mean([1, 2])`, and no expected value."
 # A random choice between two results goes unnoticed in this many reruns once in 65,536 times.
 _RERUNS_WITH_RANDOM = 16
+_OF_A_STEP = asking(Channel.VALUE, Channel.MESSAGE, Channel.STDOUT)
+_OF_A_CALL = _OF_A_STEP + asking(Channel.ARGS_AFTER)
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}>")
 
 
-@dataclass(frozen=True)
-class _Line:
-    """A call, or an import if it has no `function`."""
-
-    place: str
-    code: str
-    function: str = ""
-    comment: str = ""
-
-
-def case_from_calls(case_id: str, solution_file: Path, calls_file: Path, runner: Runner) -> Case:
-    """Run the calls. An InputError names each line whose result cannot be an expected value."""
-    lines = _read_lines(calls_file)
-    solution = Source("repaired.py", read_source(solution_file).code)
-    if failure := runner.sandbox.load_failure(Module(solution), _LIMITS):
-        place = as_typed(solution_file) + (f":{failure.line}" if failure.line else "")
-        raise InputError(Problem(place, f"does not load: {failure.summary}", "Fix the solution."))
-    calls = _evaluated(lines, solution, runner)
-    lines = [line for line in lines if line.function]
-    results = runner.sandbox.call(Module(solution), calls, _LIMITS)
-    _raise_problems(map(_result_problem, lines, results))
-    _raise_problems(_changing_results(lines, calls, results, solution, runner))
+def case_from_calls(
+    case_id: str,
+    solution_path: Path,
+    calls_file: Path,
+    runner: Runner,
+    module: str = "",
+    left_out: Collection[Path] = (),
+) -> Case:
+    """Run the calls. An InputError names each line that cannot become a check."""
+    lines = read_lines(calls_file)
+    solution, module = read_solution(solution_path, module, (calls_file, *left_out))
+    case = Case(case_id, case_id, (), module=module)
+    _require_load(case, solution, solution_path, runner)
+    drafts = list(_drafts(lines, _plain_calls(lines, case, solution, runner)))
+    lines = [line for line in lines if not line.is_import]
+    seen = record_now(runner.sandbox, case, solution, drafts)
+    _raise_problems(map(_failure_problem, lines, seen))
+    rows = [
+        list(zip(line.statements, draft.steps, results, strict=True))
+        for line, draft, results in zip(lines, drafts, seen, strict=True)
+    ]
+    habits = Habits(step for row in rows for step in row)
     names = distinct(line.comment or shorten(line.code, NAME_LENGTH) for line in lines)
-    checks = tuple(
-        Check(1, name, call, result.value, _exception_name(result))
-        for name, call, result in zip(names, calls, results, strict=True)
-    )
-    [(function, _)] = Counter(call.function for call in calls).most_common(1)
-    title, contract = title_and_contract(solution.text, function)
-    repaired = Implementation("repaired", Role.REPAIRED, solution)
-    case = Case(
-        case_id, title, (Variant(1, checks),), (repaired,), contract=contract, function=function
+    steps = [[habits.expecting(*step) for step in row] for row in rows]
+    _raise_problems(map(_expectation_problem, lines, steps, seen))
+    checks = [
+        Check.of_steps(1, name, each, setup=draft.setup)
+        for name, each, draft in zip(names, steps, drafts, strict=True)
+    ]
+    _raise_problems(_changing_results(lines, checks, case, solution, runner))
+    case = replace(
+        _described(case, solution, lines, checks),
+        variants=(Variant(1, tuple(checks)),),
+        implementations=(Implementation("repaired", Role.REPAIRED, solution),),
+        warnings=tuple(map(_unrecorded_change, sorted(habits.changes - habits.works_in_place))),
     )
     runner.verified(case)
     return case
@@ -73,122 +77,151 @@ def _raise_problems(problems: Iterable[Problem | None]) -> None:
         raise InputError(*found)
 
 
-def _read_lines(path: Path) -> list[_Line]:
-    text = decode_text(read_file(path, MAX_FIXTURE_BYTES), as_typed(path))
-    rows = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1)
-    parsed = [
-        _parsed(f"{as_typed(path)}:{number}", row.removeprefix(">>>").lstrip())
-        for number, row in rows
-        if row and not row.startswith("#")
+def _require_load(case: Case, solution: Source, path: Path, runner: Runner) -> None:
+    if not (failure := runner.sandbox.load_failure(module_for(case, solution), case.limits)):
+        return
+    cure = "Fix the solution."
+    if path.is_dir():
+        inner = failure.file or solution.path
+        path = path.parent / inner if (path / "__init__.py").exists() else path / inner
+    elif failure.exception in ("ModuleNotFoundError", "ImportError"):
+        cure = "If it imports files of your own, give `--from` their folder."
+    place = as_typed(path) + (f":{failure.line}" if failure.line else "")
+    raise InputError(Problem(place, f"does not load: {failure.summary}", cure))
+
+
+def _plain_calls(
+    lines: Sequence[Line], case: Case, solution: Source, runner: Runner
+) -> dict[str, Call]:
+    """The lines that call a function of the solution with plain values, by their places."""
+    lines = [line for line in lines if line.function or line.is_import]
+    sources = [f"start({case.module!r})"] + [
+        f"arguments({e.function!r}, {e.code!r})" if e.function else f"execute({e.code!r})"
+        for e in lines
     ]
-    _raise_problems(each for each in parsed if isinstance(each, Problem))
-    lines = [each for each in parsed if isinstance(each, _Line)]
-    if not any(line.function for line in lines):
-        raise InputError(Problem(as_typed(path), "holds no call", _FORMAT_CURE))
-    return lines
-
-
-def _parsed(place: str, text: str) -> _Line | Problem:
-    try:
-        statements = parse(text).body
-    except SyntaxError as error:
-        return Problem(place, f"this is not valid Python: {error.msg}", _FORMAT_CURE)
-    except RecursionError:
-        return Problem(place, "this nests too deeply", _FORMAT_CURE)
-    match statements:
-        case [ast.Import() | ast.ImportFrom()]:
-            return _Line(place, text)
-        case [ast.Expr(ast.Call(ast.Name(function)) as call)] if function != "print":
-            # Columns count bytes.
-            data = text.encode()
-            code, rest = data[call.col_offset : call.end_col_offset], data[call.end_col_offset :]
-            return _Line(place, code.decode(), function, rest.partition(b"#")[2].decode().strip())
-    return Problem(place, "this is not one call of a function of the solution", _FORMAT_CURE)
-
-
-def _evaluated(lines: Sequence[_Line], solution: Source, runner: Runner) -> list[Call]:
-    module = Module(
-        load_script("importers", "call_arguments"),
-        before=(load_script("importers", "plain_values"),),
-    )
-    requests = [Call("arguments" if line.function else "execute", (line.code,)) for line in lines]
-    # The sandbox seeds `random` only if it is loaded already.
-    setup = [Call("execute", (code,)) for code in ("__import__('random').seed(0)", solution.code)]
-    results = runner.sandbox.call(module, [*setup, *requests], Limits(max_deaths=1))
-    calls: list[Call] = []
-    problems: list[Problem] = []
-    for line, result in zip(lines, results[len(setup) :], strict=True):
-        if result.failure:
-            if result.failure.kind is not FailureKind.SKIPPED or not problems:
-                part = "an argument" if line.function else "the import"
-                cure = "An argument may use the solution's names, and those of `import` lines."
-                problems.append(
-                    Problem(line.place, f"{part} fails: {result.failure.summary}", cure)
-                )
-        elif line.function:
-            args, kwargs, kind = result.value
-            calls.append(Call(line.function, args, kwargs))
-            if kind:
-                cause = f"an argument holds a `{kind}`, which is not a plain value"
-                cure = "Pass numbers, text, lists, tuples, sets or dicts, as in `list(range(9))`."
-                problems.append(Problem(line.place, cause, cure))
+    steps = [Step(Code(source), asking(Channel.VALUE)) for source in sources]
+    check = Check.of_steps(1, "", steps, setup=load_script("importers", "call_arguments").text)
+    case = replace(case, setup=load_script("importers", "plain_values").text)
+    [[_, *results]] = record_now(runner.sandbox, case, solution, [check])
+    calls, problems = {}, []
+    for line, seen in zip(lines, results, strict=True):
+        if seen.failure:
+            part = "an argument" if line.function else "the import"
+            cure = "An argument may use the solution's names, and those of `import` lines."
+            problems.append(Problem(line.place, f"{part} fails: {seen.failure.summary}", cure))
+            if seen.failure.ends_process:
+                break
+        elif arguments := seen.get(Channel.VALUE):
+            calls[line.place] = Call(line.function, *arguments)
     _raise_problems(problems)
     return calls
 
 
-def _result_problem(line: _Line, result: StepResult) -> Problem | None:
-    failure = result.failure
-    if failure is None:
-        if not object_in(result.value):
-            return None
-        cause = f"the result {show(result.value, 80)} is not a plain value"
-        return Problem(line.place, cause, "Return numbers, text, lists, tuples, sets or dicts.")
-    if failure.kind is FailureKind.SKIPPED:
-        return None
-    if failure.kind is not FailureKind.EXCEPTION:
-        return Problem(line.place, failure.summary, "Fix the call or the solution.")
-    if failure.exception == "TypeError" and failure.line is None:
-        cause = f"the arguments do not fit the function: {failure.message}"
-        return Problem(line.place, cause, "Fix the call.")
-    if "NameError" in result.classes:
-        cause = f"the solution has a mistake at its line {failure.line}: {failure.summary}"
-        return Problem(line.place, cause, "Fix the solution.")
+def _drafts(lines: Sequence[Line], calls: dict[str, Call]) -> Iterator[Check]:
+    """Checks that ask for every channel. The imports that a check's steps use become its setup."""
+    imports: list[Statement] = []
+    for line in lines:
+        if line.is_import:
+            imports += line.statements
+        elif line.place in calls:
+            yield Check.of_steps(1, "", [Step(calls[line.place], _OF_A_CALL)])
+        else:
+            used = [each.code for each in imports if each.imported & {"*", *line.names}]
+            steps = [Step(Code(each.code), _OF_A_STEP) for each in line.statements]
+            yield Check.of_steps(1, "", steps, setup="\n".join(used))
+
+
+def _failure_problem(line: Line, results: Sequence[Seen]) -> Problem | None:
+    """The first failure that is likelier a mistake than something to expect."""
+    for statement, seen in zip(line.statements, results, strict=True):
+        if not (failure := seen.failure) or failure.kind is FailureKind.SKIPPED:
+            continue
+        step = f"`{shorten(statement.code, NAME_LENGTH)}`: " * (len(results) > 1)
+        is_unknown_name = "NameError" in seen.classes or "has no attribute" in failure.message
+        if not seen.raises:
+            cause, cure = failure.summary, "Fix the call or the solution."
+        elif failure.exception == "EOFError" and "input" in failure.code:
+            cause = "the solution reads input, which a list of calls cannot give"
+            cure = "Write this check in the variant's file, with `stdin`."
+        elif failure.exception == "TypeError" and failure.line is None:
+            cause = f"the arguments do not fit the function: {failure.message}"
+            cure = "Fix the call."
+        elif is_unknown_name and failure.line is None:
+            cause = failure.summary
+            cure = "Check the spelling. Each line starts afresh, so join its steps with `;`."
+        elif "NameError" in seen.classes:
+            where = f"line {failure.line} of {failure.file}" if failure.file else ""
+            where = where or f"its line {failure.line}"
+            cause = f"the solution has a mistake at {where}: {failure.summary}"
+            cure = "Fix the solution."
+        else:
+            continue
+        return Problem(line.place, step + cause, cure)
     return None
 
 
-def _changing_results(
-    lines: Sequence[_Line],
-    calls: Sequence[Call],
-    results: Sequence[StepResult],
-    solution: Source,
-    runner: Runner,
-) -> Iterator[Problem]:
-    """Rerun the calls with other seeds, since the sandbox's fixed seed would hide randomness."""
-
-    def rerun(seed: int) -> list[StepResult]:
-        seeding = Source("<seed>", f"__import__('random').seed({seed})")
-        return runner.sandbox.call(Module(solution, before=(seeding,)), calls, _LIMITS)
-
-    count = _RERUNS_WITH_RANDOM if re.search("random|secrets", solution.text) else 1
-    reruns = runner.map(rerun, range(1, count + 1))
-    for line, first, *others in zip(lines, results, *reruns, strict=True):
-        if other := next((each for each in others if not _same(each, first)), None):
-            cause = f"the result changes from run to run: {_shown(first)}, then {_shown(other)}"
-            yield Problem(line.place, cause, "Make it depend on the arguments alone.")
-
-
-def _same(one: StepResult, other: StepResult) -> bool:
-    alike = one.classes == other.classes and bool(one.failure) == bool(other.failure)
-    return alike and equal(one.value, other.value, Compare(strict_types=True))
-
-
-def _shown(result: StepResult) -> str:
-    return shorten(result.failure.summary, 60) if result.failure else show(result.value, 60)
-
-
-def _exception_name(result: StepResult) -> str | None:
-    """The name to expect. The solution's own class has no module, as a candidate has its own."""
-    if not result.failure:
+def _expectation_problem(
+    line: Line, steps: Sequence[Step], results: Sequence[Seen]
+) -> Problem | None:
+    for each in (each for step in steps for each in step.expectations):
+        if isinstance(each.value, str) and _ADDRESS.search(each.value):
+            cause = f"{show(each.value, 80)} holds an object's address, which is never the same"
+            return Problem(line.place, cause, "Give its class a `__repr__`, or leave this out.")
+    if any(step.expectations or step.raises for step in steps):
         return None
-    name = result.classes[0]
-    return result.failure.exception if name.startswith("solution.") or "<" in name else name
+    cause = "no step gives a value, prints or raises"
+    if object_in(value := results[-1].get(Channel.VALUE)):
+        cause = f"the result {show(value, 80)} is not a plain value"
+    cure = (
+        "End the line with a step that gives numbers, text, lists, tuples, sets or dicts, as in "
+        "`s = Stack(); s.push(1); s.size()`, `list(countdown(3))` or `s.find(2) is None`."
+    )
+    return Problem(line.place, f"{cause}, so this check would expect nothing", cure)
+
+
+def _changing_results(
+    lines: Sequence[Line], checks: Sequence[Check], case: Case, solution: Source, runner: Runner
+) -> Iterator[Problem]:
+    """Rerun the checks with other seeds, since the sandbox's fixed seed would hide randomness."""
+    texts = [solution.data, *dict(solution.files).values()]
+    texts += [f"{line.code} {c.setup}".encode() for line, c in zip(lines, checks, strict=True)]
+    count = _RERUNS_WITH_RANDOM if any(re.search(b"random|secrets", t) for t in texts) else 1
+    seeded = (replace(case, prelude=f"__import__('random').seed({n + 1})") for n in range(count))
+    changes: dict[int, str] = {}
+    for rerun in runner.sandbox.run_all(record(each, solution, checks) for each in seeded):
+        for index, (check, results) in enumerate(zip(checks, rerun, strict=True)):
+            if change := next(filter(None, map(_change, check.steps, results)), ""):
+                changes.setdefault(index, change)
+    for index, change in sorted(changes.items()):
+        cause = f"the result changes from run to run: {change}"
+        yield Problem(lines[index].place, cause, "Make it depend on the arguments alone.")
+
+
+def _change(step: Step, seen: Seen) -> str:
+    if seen.raises != step.raises or (seen.failure and not seen.raises):
+        later = shorten(seen.failure.summary, 60) if seen.failure else "no exception"
+        return f"{step.raises or 'no exception'}, then {later}"
+    for each in step.expectations:
+        if not equal(value := seen.get(each.channel), each.value, EXACTLY):
+            return f"{show(each.value, 60)}, then {show(value, 60)}"
+    return ""
+
+
+def _described(
+    case: Case, solution: Source, lines: Sequence[Line], checks: Sequence[Check]
+) -> Case:
+    """The case is about the function that is called most, or else the class that is used most."""
+    functions = Counter(check.call.function for check in checks if check.call.function)
+    defined = re.findall(r"(?m)^(?:class|def) (\w+)", solution.text)
+    used = functions or Counter(name for line in lines for name in line.names if name in defined)
+    subject = used.most_common(1)[0][0] if used else case.id
+    title, contract = title_and_contract(solution.text, subject)
+    function = subject if functions else case.function
+    return replace(case, title=title, contract=contract, function=function)
+
+
+def _unrecorded_change(function: str) -> str:
+    return (
+        f"`{function}` also changes an argument, which is not recorded. If that is part of the "
+        f"task, write a line like `items = [1, 2]; {function}(items); items`."
+    )

@@ -26,11 +26,11 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def title_and_contract(code: str, function: str) -> tuple[str, str]:
-    """The first sentence of a function's docstring, or else its name; and the whole docstring."""
+    """The first sentence of a definition's docstring, or else its name; and the whole of it."""
     tree = tree_of(code)
     contract = ""
     for node in tree.body if tree else ():
-        if isinstance(node, ast.FunctionDef) and node.name == function:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == function:
             # A docstring that follows an import is still meant as one.
             values = (each.value for each in node.body if isinstance(each, ast.Expr))
             texts = (each.value for each in values if isinstance(each, ast.Constant))

@@ -9,13 +9,14 @@ from harness.archive.store import Archive
 from harness.importers.calls import case_from_calls
 from harness.judging.runner import Runner
 from harness.model.case import Case
+from harness.model.steps import Channel
 
 _IF_PRESENT = "Choose another id, or add `--force` to replace that case and all its files."
 
 
-def write_starter(archive: Archive, case_id: str, force: bool) -> Files:
+def write_starter(archive: Archive, case_id: str, kind: str, force: bool) -> Files:
     validate_case_id(case_id)
-    files = starter_case(case_id)
+    files = starter_case(case_id, kind)
     install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
     return files
 
@@ -24,6 +25,7 @@ def write_from_calls(
     archive: Archive,
     case_id: str,
     solution: Path,
+    module: str,
     calls: Path,
     start: Callable[[], Runner],
     force: bool,
@@ -31,7 +33,7 @@ def write_from_calls(
     validate_case_id(case_id)
     # The sandbox is closed first, so that writing is the last thing that can be interrupted.
     with start() as runner:
-        case = case_from_calls(case_id, solution, calls, runner)
+        case = case_from_calls(case_id, solution, calls, runner, module, archive.private)
     files = case_files(case)
     install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
     return case, files
@@ -39,9 +41,13 @@ def write_from_calls(
 
 def notes_on(case: Case) -> Iterator[str]:
     """Warn of recorded results that may not test what their author intends."""
-    results = [check.expected for check in case.checks if not check.raises]
+    yield from case.warnings
+    steps = [step for check in case.checks for step in check.steps]
+    results = [e.value for step in steps for e in step.expectations if not step.raises]
     if results and all(result is None for result in results):
-        yield "Every result is None. A check sees what is returned, not what is printed or changed."
+        yield "Every result is None, so code that does nothing passes. Add a step that shows more."
+    if any(step.expects(Channel.MESSAGE) for step in steps):
+        yield "An exception's message must match. Remove `message` where any wording will do."
     if any(map(_holds_float, results)):
         yield "Floats must match exactly, unless case.yaml has `compare: {tolerance: {rel: 1e-9}}`."
 

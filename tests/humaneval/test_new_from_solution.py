@@ -37,6 +37,7 @@ def clock(): return time.time_ns()
 def leave(): os._exit(0)
 def slip(): return undefined
 def bag(): return {object()}
+def ask(): return input()
 '''
 
 
@@ -54,7 +55,11 @@ def test_from_a_solution_to_a_verified_case(tmp_path):
     write(tmp_path / "calls.txt", "# Means\nmean([1, 2])\n\nmean([])  # no numbers\n")
     command = ("new", "mean", "--from", "solution.py", "--calls", "calls.txt")
     done = harness(*command, cwd=tmp_path, status=0)
-    assert "  mean([1, 2]) returns 1.5\n  mean([]) raises Empty\nFloats must" in done.stdout
+    assert (
+        "  mean([1, 2]) returns 1.5\n  mean([]) raises Empty and says 'no numbers'\n" in done.stdout
+    )
+    assert "Remove `message`" in done.stdout
+    assert "Floats must" in done.stdout
     case = Archive(tmp_path).load("mean")
     assert (case.title, case.function) == ("Return the mean", "mean")
     assert [(check.name, check.expected, check.raises) for check in case.checks] == [
@@ -115,13 +120,20 @@ def test_random_arguments_are_the_same_each_time(record):
     [
         ("mean([1, 2]", "not valid Python"),
         ("mean([1]) == 1", "no expected value"),
-        ("print(mean([1]))", "not one call"),
-        ("same(1); same(2)", "not one call"),
+        ("assert mean([1])", "no expected value"),
+        ("x = 1; return x", "not valid Python"),
+        ("x = same(1)", "would expect nothing"),
+        ("x = []; x.append(1)", "would expect nothing"),
+        ("x = []; x.apend(1); x", "`x.apend(1)`: AttributeError"),
+        ("x.pop()", "Each line starts afresh"),
+        ("print(lazy())", "an object's address"),
+        ("x = 1; print(coin())", "changes from run to run"),
+        ("ask()", "with `stdin`"),
         ("maen([1])", "is `mean` a misspelling"),
         ("mean([1], 2)", "do not fit the function"),
         ("same(nothing)", "an argument fails: NameError"),
         ("import nothing", "the import fails"),
-        ("same(range(3))", "holds a `range`"),
+        ("same(range(3))", "not a plain value"),
         ("lazy()", "not a plain value"),
         ("bag()", "not a plain value"),
         ("coin()", "changes from run to run"),

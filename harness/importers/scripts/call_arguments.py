@@ -1,25 +1,34 @@
-"""Evaluates the arguments of a list of calls, among the names of the reference solution."""
+"""A setup that evaluates the arguments of calls, among the names of the reference solution."""
 
 import ast
+import builtins
+import random
 import sys
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.importers.scripts.plain_values import unplain_type
 
-_module = sys.modules["reference"] = ModuleType("reference")
+_own: dict[str, Any] = {}
+_names: dict[str, Any] = {}
 
 
-def execute(code: str | bytes) -> None:
-    exec(code, vars(_module))
+def start(module: str) -> None:
+    random.seed(0)
+    _own.update(vars(sys.modules[module]))
+    _names.update(_own)
 
 
-def arguments(line: str) -> tuple[Any, Any, str]:
-    """A call's args and kwargs, and the name of a type in them that is not plain, if any."""
+def execute(code: str) -> None:
+    exec(code, _names)
+
+
+def arguments(function: str, line: str) -> tuple[Any, Any] | None:
+    """The args and kwargs, or None unless the line calls the solution with plain values."""
+    if function not in _own and (function in _names or hasattr(builtins, function)):
+        return None
     tree = ast.parse(line, mode="eval")
     assert isinstance(tree.body, ast.Call)
     tree.body.func = ast.parse("lambda *args, **kwargs: (args, kwargs)", mode="eval").body
-    args, kwargs = eval(compile(tree, "<call>", "eval"), vars(_module))
-    kind = unplain_type((args, kwargs))
-    return ((), {}, kind) if kind else (args, kwargs, "")
+    args, kwargs = eval(compile(tree, "<call>", "eval"), _names)
+    return None if unplain_type((args, kwargs)) else (args, kwargs)

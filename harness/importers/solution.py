@@ -1,0 +1,45 @@
+"""Reads a reference solution, and finds the module in it that the calls address."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from harness.archive.code import read_code, read_folder
+from harness.errors import InputError, Problem
+from harness.model.case import Case
+from harness.model.source import Source, module_path
+from harness.support.files import as_typed
+
+_MOST_MODULES_NAMED = 8
+
+
+def read_solution(path: Path, module: str, left_out: Collection[Path]) -> tuple[Source, str]:
+    """The source and its module's name. `left_out` may lie in the folder, but are no part of it."""
+    if module and not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
+        cure = "Write it as `import` does, like `cart` or `shop.cart`."
+        raise InputError(Problem("--module", f"`{module}` is not the name of a module", cure))
+    if not path.is_dir():
+        return read_code(path, module, "repaired.py"), module or Case.module
+    folder = path.resolve()
+    others = [each.resolve() for each in left_out if not folder.is_relative_to(each.resolve())]
+    files = {
+        name: data
+        for name, data in read_folder(path).items()
+        if not any(map((folder / name).is_relative_to, others))
+    }
+    if "__init__.py" in files:
+        package = os.path.basename(os.path.abspath(path))
+        files = {f"{package}/{name}": data for name, data in files.items()}
+    modules = [
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for name in files
+        if name.endswith(".py")
+    ]
+    outermost = [name for name in modules if "." not in name]
+    module = module or (outermost[0] if len(outermost) == 1 else Case.module)
+    if module_path(module, files) not in files:
+        names = ", ".join(sorted(modules, key=lambda name: name.count("."))[:_MOST_MODULES_NAMED])
+        cure = f"Name the module to call with `--module`. It has: {names}."
+        cause = f"holds no module `{module}`" if modules else "holds no Python file"
+        raise InputError(Problem(as_typed(path), cause, cure if modules else "Put the code in it."))
+    return Source.of_folder("repaired", files, module), module

@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from harness.sandbox.execute import Launcher
 from harness.sandbox.inside import protocol
+from harness.sandbox.inside.watch import Watch
 from harness.sandbox.jobs import Job, JobFiles, Product, Reply, Work
-from harness.sandbox.watch import Watch
 
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]);"
@@ -54,11 +55,15 @@ def _run(job: Job) -> Reply:
             assert process.stdout
             # The worker closes this when it is ready, so Python's own start is not timed.
             process.stdout.read()
-            watch, stop = Watch(job, files.descriptors, process.pid, scratch), None
+            watch = Watch(job.packed_limits, files.descriptors, process.pid, scratch)
             try:
-                while process.poll() is None and not (stop := watch.look()):
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(protocol.TICK_MILLISECONDS / 1000)
+                stop = watch.run(partial(_wait_for_end, process))
             finally:
                 process.kill()
         return files.reply(process.returncode, stop)
+
+
+def _wait_for_end(process: subprocess.Popen[bytes], seconds: float | None) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None

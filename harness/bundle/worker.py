@@ -37,6 +37,7 @@ def main(job_path: str, *stream_paths: str) -> None:
         interpreter.load_common_modules()
     _limit_memory(job["memory_bytes"])
     interpreter.prepare(sys.path[1:])
+    executor.answer_the_watcher()
     try:
         executor.Executor(job, file).run()
     finally:

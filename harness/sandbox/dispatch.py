@@ -1,7 +1,7 @@
-"""Sends jobs to the forking parents, watches the slow ones, and collects the replies.
+"""Sends jobs to the forking parents, and collects the replies.
 
 All parents take jobs from one queue, a socket. Each job travels as descriptors: its memory
-files, and a channel on which the parent says how the child is doing.
+files, and a socket of its own on which the parent says how the child ended.
 """
 
 import _socket
@@ -12,15 +12,14 @@ import select
 import threading
 from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic
 
 from harness.errors import HarnessFault, Problem
 from harness.sandbox.inside import protocol
-from harness.sandbox.jobs import Job, JobFiles, Product, Reply, Stop, Work
+from harness.sandbox.jobs import Job, JobFiles, Product, Reply, Work
 from harness.sandbox.memory import memory_file
-from harness.sandbox.watch import Watch
 
 # Jobs wait in the queue so that no parent is idle while the harness judges.
 _JOBS_PER_PARENT = 32
@@ -31,6 +30,7 @@ _BYTES_IN_FLIGHT = 16 << 20
 # While one coroutine is slow, later ones go on and their products wait, up to these amounts.
 _WAITING_PER_PARENT = 1500
 _WAITING_BYTES_PER_PARENT = 32 << 20
+_MOST_LOST_JOBS = 2
 
 
 class _Task(Generic[Product]):
@@ -42,7 +42,7 @@ class _Task(Generic[Product]):
     def __init__(self, work: Work[Product]) -> None:
         self.work = work
         # The bytes of its jobs and replies, as an estimate of the size of its product.
-        self.size = 0
+        self.size = self.lost_jobs = 0
         self.resume(None)
 
     def resume(self, reply: Reply | None) -> None:
@@ -55,8 +55,10 @@ class _Task(Generic[Product]):
 class Dispatcher:
     """The harness's end of the parents' queue. Safe to call from many threads."""
 
-    def __init__(self, queue: _socket.socket, parents: int) -> None:
-        self.queue, self.parents = queue, parents
+    def __init__(
+        self, queue: _socket.socket, parents: int, replace_dead: Callable[[], None]
+    ) -> None:
+        self.queue, self.parents, self.replace_dead = queue, parents, replace_dead
         most = _JOBS_PER_PARENT * parents
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         if descriptors != resource.RLIM_INFINITY:
@@ -120,7 +122,7 @@ class _Loop(Generic[Product]):
     def _send(self, task: _Task[Product]) -> bool:
         """Return False if the queue is full."""
         assert task.job
-        # To block while jobs are running would leave them unwatched.
+        # With jobs of our own under way, it is collecting their replies that makes room.
         may_block = not self._sent
         if not self._dispatcher.free_slots.acquire(may_block):
             return False
@@ -138,7 +140,16 @@ class _Loop(Generic[Product]):
 
     def collect_replies(self) -> None:
         with _as_fault():
+            self._dispatcher.replace_dead()
             _poll([*self._sent])
+        for sent in [each for each in self._sent if each.is_lost]:
+            # A job leaves no trace, so it can simply run again.
+            self._unsent.append(task := self._release(sent))
+            task.lost_jobs += 1
+            if task.lost_jobs > _MOST_LOST_JOBS:
+                raise _fault(
+                    OSError("its processes keep dying; the machine may be short of memory")
+                )
         for sent in [each for each in self._sent if each.status is not None]:
             with _as_fault():
                 reply = sent.reply()
@@ -175,7 +186,7 @@ def _as_fault() -> Iterator[None]:
 
 
 def _poll(jobs: list["_SentJob"]) -> None:
-    """Sleep for up to a tick, and then hear what the parents have said.
+    """Sleep for up to a tick, and then read what the parents have sent.
 
     To wake for every job would cost more than judging it. So of many jobs only the middle one is
     waited for, and the parents still have the later ones to work on.
@@ -191,7 +202,6 @@ def _poll(jobs: list["_SentJob"]) -> None:
     for job in jobs:
         if job.channel in readable:
             job.read_channel()
-        job.stop_if_past_limit()
 
 
 class _SentJob:
@@ -204,8 +214,9 @@ class _SentJob:
         self._files = JobFiles(job)
         self._socket: Any = None
         self._partial_line = b""
-        self._watch: Watch | None = None
-        self._stop: Stop | None = None
+        self._stop = b""
+        # Whether its parent died before it said how the child ended.
+        self.is_lost = False
 
     def send(self, queue: _socket.socket, may_block: bool) -> None:
         self._files.create(memory_file)
@@ -216,30 +227,24 @@ class _SentJob:
             kind = protocol.IMPORTING_JOB if self.job.imports else protocol.PLAIN_JOB
             descriptors = array("i", (theirs.fileno(), *self._files.descriptors))
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)
-            queue.sendmsg([kind], [rights], 0 if may_block else _socket.MSG_DONTWAIT)
+            queue.sendmsg(
+                [kind + self.job.packed_limits], [rights], 0 if may_block else _socket.MSG_DONTWAIT
+            )
         finally:
             theirs.close()
 
     def read_channel(self) -> None:
-        if not (data := os.read(self.channel, 8192)):
-            raise OSError("one of its processes ended before its work was done")
+        data = os.read(self.channel, 8192)
+        self.is_lost = not data
         *lines, self._partial_line = (self._partial_line + data).split(b"\n")
         for line in lines:
             tag, _, body = line.partition(b" ")
             if tag == protocol.ENDED:
-                self.status, self._watch = int(body), None
+                self.status = int(body)
             elif tag == protocol.FAULT:
                 raise OSError(body.decode())
             else:
-                pid, folder = body.split()
-                scratch = os.fsdecode(bytes.fromhex(folder.decode()))
-                self._watch = Watch(self.job, self._files.descriptors, int(pid), scratch)
-
-    def stop_if_past_limit(self) -> None:
-        """The parent kills the child when it sees that the channel is shut."""
-        if self._watch and (stop := self._watch.look()):
-            self._stop, self._watch = stop, None
-            self._socket.shutdown(_socket.SHUT_WR)
+                self._stop = body
 
     def reply(self) -> Reply:
         assert self.status is not None

@@ -142,8 +142,8 @@ class Execution:
         has_streams = is_program or "stdin" in batch.keys
         data: JobData = {
             "memory_bytes": limits.memory_mb << 20,
-            # Only a backstop. Each step is timed from outside.
             "cpu_seconds": math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS,
+            "step_seconds": limits.cpu_seconds,
             "file_bytes": MAX_PROGRAM_OUTPUT_BYTES
             if is_program
             else max(MAX_SCRATCH_BYTES, laid_bytes),

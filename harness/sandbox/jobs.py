@@ -11,29 +11,22 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from harness.model.case import Limits
-from harness.model.results import Failure
 from harness.sandbox.inside import protocol
 
 Product = TypeVar("Product")
 # A coroutine that awaits nothing but jobs.
 Work = Coroutine[Any, Any, Product]
 
-_FIRST_READ_BYTES = 8192
-
-
-class Stop(NamedTuple):
-    """Why the child was killed, and how many steps it had finished by then."""
-
-    failure: Failure
-    finished_steps: int
-
 
 class Reply(NamedTuple):
-    """`exit_code` is negative if a signal ended the process. Only a program has output here."""
+    """`exit_code` is negative if a signal ended the process. Only a program has output here.
+
+    `stop` names the limit at which the watcher stopped the child, if it did.
+    """
 
     data: bytes
     exit_code: int
-    stop: Stop | None = None
+    stop: bytes = b""
     stdout: bytes = b""
     stderr: bytes = b""
 
@@ -57,6 +50,12 @@ class Job:
     output_bytes: int = 0
     laid_bytes: int = 0
 
+    @property
+    def packed_limits(self) -> bytes:
+        """What the watcher needs to know."""
+        seconds = self.limits.cpu_seconds, self.limits.wall_limit
+        return protocol.LIMITS.pack(*seconds, self.steps - 1, self.laid_bytes)
+
     def __await__(self) -> Generator["Job", Reply, Reply]:
         return (yield self)
 
@@ -72,27 +71,17 @@ class JobFiles:
         for _ in range(4 if self._job.has_streams else 1):
             self.descriptors.append(new_file())
         file, data = self.descriptors[0], self._job.pack()
-        os.ftruncate(file, protocol.HEADER_BYTES + len(data) + protocol.REPLY_BYTES)
-        os.lseek(file, protocol.HEADER_BYTES, os.SEEK_SET)
+        os.ftruncate(file, len(data) + protocol.REPLY_BYTES)
         while data:
             data = data[os.write(file, data) :]
 
-    def reply(self, exit_code: int, stop: Stop | None) -> Reply:
+    def reply(self, exit_code: int, stop: bytes) -> Reply:
         file, outputs = self.descriptors[0], self.descriptors[2:]
         os.lseek(file, -protocol.REPLY_BYTES, os.SEEK_END)
-        # The reply runs up to the first byte that was never written.
-        chunks, size = [], _FIRST_READ_BYTES
-        while chunk := os.read(file, size):
-            written, unwritten, _ = chunk.partition(b"\0")
-            chunks.append(written)
-            if unwritten:
-                break
-            size *= 2
+        data = protocol.read_written(file)
         # One byte more than is wanted shows that there is more.
         most = protocol.MAX_PRINTED_PER_STEP if stop else self._job.output_bytes
-        return Reply(
-            b"".join(chunks), exit_code, stop, *(_read(each, most + 1) for each in outputs)
-        )
+        return Reply(data, exit_code, stop, *(_read(each, most + 1) for each in outputs))
 
     def close(self) -> None:
         while self.descriptors:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -45,17 +46,17 @@ class Sandbox(Launcher):
     def __init__(self, size: int, guards: Guards, private: Iterable[Path] = ()) -> None:
         ulimits.require_for_sandbox(size)
         self.private = tuple(private)
-        self._parents: list[subprocess.Popen[bytes]] = []
-        self._scratch_folders: list[str] = []
-        self._queue, their_end = socket.socketpair()
+        self._parents: list[_Parent] = []
+        self._lock, self._is_closed = threading.Lock(), False
+        # Their end stays open here too, for the parents that replace dead ones.
+        self._queue, self._their_end = socket.socketpair()
         self._queue.settimeout(None)
-        their_end.settimeout(None)
-        self._dispatcher = Dispatcher(self._queue, size)
+        self._their_end.settimeout(None)
+        self._dispatcher = Dispatcher(self._queue, size, self._replace_dead_parents)
         try:
-            with their_end:
-                self._room = ScratchRoom(size)
-                self._room.require()
-                self._start(size, guards, self.private, their_end.fileno())
+            self._room = ScratchRoom(size)
+            self._room.require()
+            self._start(size, guards)
         except OSError as error:
             self.close()
             cure = f"Check that TMPDIR is a folder with room in it. {UNCONFINED_CURE}"
@@ -64,45 +65,81 @@ class Sandbox(Launcher):
             self.close()
             raise
 
-    def _start(self, size: int, guards: Guards, private: Iterable[Path], queue: int) -> None:
+    def _start(self, size: int, guards: Guards) -> None:
         library = seccomp.load_library() if guards.seccomp else None
         guards_truncation = guards.landlock_abi >= landlock.TRUNCATE_ABI
-        settings = {
-            "queue": queue,
+        # With a parent for each core, each is pinned to one, so its children find warm caches.
+        cores = sorted(os.sched_getaffinity(0)) if guards.seccomp else []
+        self._settings: dict[str, Any] = {
+            "queue": self._their_end.fileno(),
             "import_path": readable.import_path(),
             "rlimits": guards.rlimits,
             "parent_filter": library and seccomp.parent_filter(library, guards_truncation),
             "child_filter": library and seccomp.child_filter(library),
+            "cores": cores if len(cores) == size else [],
         }
-        grants = readable.grants(private)
-        # With a parent for each core, each is pinned to one, so its children find warm caches.
-        cores = sorted(os.sched_getaffinity(0)) if guards.seccomp else []
-        cores = cores if len(cores) == size else []
+        self._grants, self._landlock_abi = readable.grants(self.private), guards.landlock_abi
         for index in range(size):
-            folder = os.path.realpath(tempfile.mkdtemp(prefix="harness-scratch-"))
-            self._scratch_folders.append(folder)
-            place = {"cores": cores, "own_core": cores and cores[index]}
-            with contextlib.ExitStack() as cleanup:
-                ruleset = None
-                if guards.landlock_abi:
-                    own = (Path(folder), landlock.OWN)
-                    ruleset = landlock.build_ruleset([*grants, own], guards.landlock_abi)
-                    cleanup.callback(os.close, ruleset)
-                self._spawn(settings | place | {"scratch": folder, "ruleset": ruleset})
+            self._parents.append(self._start_parent(index))
         for parent in self._parents:
-            assert parent.stderr
-            with parent.stderr:
-                message = parent.stderr.read()
-            if not message.endswith(protocol.READY):
-                last_line = message.decode(errors="replace").strip().rpartition("\n")[2]
-                raise _fault(f"the sandbox cannot start: {last_line}", UNCONFINED_CURE)
+            parent.wait_until_ready()
 
-    def _spawn(self, settings: dict[str, Any]) -> None:
+    def _start_parent(self, index: int) -> "_Parent":
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="harness-scratch-"))
+        cores, ruleset = self._settings["cores"], None
+        try:
+            if self._landlock_abi:
+                own = (Path(folder), landlock.OWN)
+                ruleset = landlock.build_ruleset([*self._grants, own], self._landlock_abi)
+            own_settings = {
+                "own_core": cores and cores[index],
+                "scratch": folder,
+                "ruleset": ruleset,
+            }
+            return _Parent(self._settings | own_settings)
+        except BaseException:
+            scratch.remove(folder)
+            raise
+        finally:
+            if ruleset is not None:
+                os.close(ruleset)
+
+    def _replace_dead_parents(self) -> None:
+        """A parent may be killed from outside, for instance when the machine runs out of memory."""
+        with self._lock:
+            if self._is_closed:
+                raise OSError("it was closed while code ran in it")
+            for index, parent in enumerate(self._parents):
+                if parent.is_dead:
+                    parent.close()
+                    self._parents[index] = self._start_parent(index)
+                    self._parents[index].wait_until_ready()
+
+    def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
+        return self._dispatcher.run_all(map(self._room.guard, works))
+
+    def close(self) -> None:
+        """End every child and parent. Calls that are under way raise a fault."""
+        with self._lock:
+            self._is_closed = True
+        with contextlib.suppress(OSError):
+            self._queue.shutdown(socket.SHUT_RDWR)
+        self._their_end.close()
+        while self._parents:
+            self._parents.pop().close()
+        self._queue.close()
+
+
+class _Parent:
+    """The harness's handle on one forking parent and its scratch folder."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._scratch = settings["scratch"]
         environment = readable.search_paths() | _USER
         if "PYTHONHOME" in os.environ:
             environment["PYTHONHOME"] = os.environ["PYTHONHOME"]
         environment |= protocol.ENVIRONMENT | dict.fromkeys(("HOME", "TMPDIR"), settings["scratch"])
-        parent = subprocess.Popen(
+        self._process = parent = subprocess.Popen(
             [sys.executable, *["-B"] * sys.dont_write_bytecode, "-P", "-S", "-c", _BOOT],
             env=environment | {"HARNESS_HOME": str(Path(__file__).parents[2])},
             stdin=subprocess.PIPE,
@@ -112,25 +149,26 @@ class Sandbox(Launcher):
             # Out of reach of Ctrl-C and of a kill of the harness's group, so that it can tidy up.
             start_new_session=True,
         )
-        self._parents.append(parent)
         ulimits.lift_soft_limits(parent.pid)
         assert parent.stdin
         with parent.stdin:
             parent.stdin.write(marshal.dumps(settings))
 
-    def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
-        return self._dispatcher.run_all(map(self._room.guard, works))
+    def wait_until_ready(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as errors:
+            message = errors.read()
+        if not message.endswith(protocol.READY):
+            last_line = message.decode(errors="replace").strip().rpartition("\n")[2]
+            raise _fault(f"the sandbox cannot start: {last_line}", UNCONFINED_CURE)
+
+    @property
+    def is_dead(self) -> bool:
+        return self._process.poll() is not None
 
     def close(self) -> None:
-        """End every child and parent. Calls that are under way raise a fault."""
-        with contextlib.suppress(OSError):
-            self._queue.shutdown(socket.SHUT_RDWR)
-        while self._parents:
-            parent = self._parents.pop()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                parent.wait(_CLOSING_SECONDS)
-            parent.kill()
-            parent.wait()
-        while self._scratch_folders:
-            scratch.remove(self._scratch_folders.pop())
-        self._queue.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_CLOSING_SECONDS)
+        self._process.kill()
+        self._process.wait()
+        scratch.remove(self._scratch)

@@ -13,6 +13,7 @@ from harness.model.case import Limits
 from harness.model.results import Failure, FailureKind
 from harness.sandbox.inside import protocol
 from harness.sandbox.jobs import Reply
+from harness.sandbox.loops import Place, loop_around
 from harness.sandbox.module import Module
 from harness.values import codec
 from harness.values.show import shorten
@@ -95,7 +96,7 @@ def read_reply(
     if "argv" in groups[0][0]:
         result = _read_program(reply, groups[0][0], _FailureReader(reply, module, limits))
         return [result], bool(result.reported_failure and result.reported_failure.ends_process)
-    if not reply.stop and (values := _only_values(reply.data, groups)):
+    if values := _only_values(reply.data, groups):
         return values, False
     lines, failures = _step_lines(reply), _FailureReader(reply, module, limits)
     results: list[StepResult] = []
@@ -122,10 +123,10 @@ def read_reply(
 
 def _read_program(reply: Reply, step: "StepData", failures: "_FailureReader") -> StepResult:
     """A program may end at any point with any status, but not by a signal or at a limit."""
-    lines = _step_lines(reply._replace(stop=None))
+    lines = _step_lines(reply)
     has_started, line = next(lines).tag == protocol.LOADED, next(lines)
     if reply.stop or reply.exit_code < 0 or not has_started:
-        result = StepResult(failure=failures.death())
+        result = StepResult(failure=failures.death(line))
     elif line.tag in (protocol.RETURNED, _NO_LINE):
         result = StepResult(b"null")
     else:
@@ -147,9 +148,7 @@ def _only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[St
 
 
 def _step_lines(reply: Reply) -> Iterator[_Line]:
-    """A line that came after the child was stopped is ignored."""
     data, start = reply.data, 0
-    steps_left = reply.stop.finished_steps if reply.stop else len(data)
     printed, observed, other_lines = b"", list[bytes](), 0
     while (end := data.find(b"\n", start)) >= 0:
         tag, _, body = data[start:end].partition(b" ")
@@ -163,8 +162,6 @@ def _step_lines(reply: Reply) -> Iterator[_Line]:
             elif len(printed) <= protocol.MAX_PRINTED_PER_STEP:
                 printed += _unhex(body) if tag == protocol.PRINTED else CUT_NOTICE.encode()
             continue
-        if (steps_left := steps_left - 1) < 0:
-            break
         yield _Line(tag, body, printed.decode(errors="backslashreplace"), observed)
         printed, observed = b"", []
     while True:
@@ -218,8 +215,8 @@ class _FailureReader:
 
     def _exception(self, line: _Line, usual_tag: bytes, at_end_of_input: str) -> StepResult:
         """`usual_tag` is the one that an exception has at this place of the reply."""
-        if line.tag == _NO_LINE:
-            return StepResult(failure=self.death())
+        if line.tag in (_NO_LINE, protocol.STOPPED):
+            return StepResult(failure=self.death(line))
         match _parse(line.body) if line.tag in (usual_tag, protocol.OUT_OF_MEMORY) else None:
             case {"classes": [str(), *_] as names, "message": str(message), "frames": list(frames)}:
                 classes = tuple(str(name)[:200] for name in names[:100])
@@ -233,17 +230,12 @@ class _FailureReader:
             failure = Failure(FailureKind.MEMORY, f"needed more than {limit} MB of memory")
         elif (name, message) == ("EOFError", "EOF when reading a line"):
             failure = Failure(kind, at_end_of_input, name)
-        result = StepResult(failure=self._located(failure, frames[:100]))
+        result = StepResult(failure=self._located(failure, _places(frames)))
         result.classes, result.message = classes, message
         return result
 
-    def _located(self, failure: Failure, frames: list[object]) -> Failure:
+    def _located(self, failure: Failure, places: list[Place]) -> Failure:
         """Add the innermost line of the implementation, and the outermost of the check's code."""
-        places = [
-            (frame[0], frame[1])
-            for frame in frames
-            if type(frame) is list and [*map(type, frame)] == [str, int] and 0 < frame[1] < 1 << 31
-        ]
         if places and places[0][0] in (protocol.STEP_FILE, protocol.SETUP_FILE):
             failure = replace(failure, step_line=places[0][1])
         for file, line in reversed(places):
@@ -253,11 +245,36 @@ class _FailureReader:
                 return replace(failure, line=line, code=code, file=file)
         return failure
 
-    def death(self) -> Failure:
-        if self._reply.stop:
-            return self._reply.stop.failure
+    def death(self, line: _Line) -> Failure:
+        """Why the process ended during this line's step."""
+        if self._reply.stop or line.tag == protocol.STOPPED:
+            failure = _limit_passed(self._reply.stop, self._limits)
+            match _parse(line.body) if line.tag == protocol.STOPPED else None:
+                case {"frames": list(frames)} if failure.kind is FailureKind.TIMEOUT:
+                    return self._located(failure, loop_around(_places(frames), self._module))
+            return failure
         if (code := self._reply.exit_code) >= 0:
             message = f"the process exited with status {code} before it answered"
         else:
             message = f"the process was ended by signal {-code} ({signal.strsignal(-code)})"
         return Failure(FailureKind.CRASH, message)
+
+
+def _places(frames: list[object]) -> list[Place]:
+    return [
+        (frame[0], frame[1])
+        for frame in frames[:100]
+        if type(frame) is list and [*map(type, frame)] == [str, int] and 0 < frame[1] < 1 << 31
+    ]
+
+
+def _limit_passed(name: bytes, limits: Limits) -> Failure:
+    """With no name, the child itself has found that a step took too long."""
+    if name == protocol.WALL_LIMIT:
+        return Failure(FailureKind.TIMEOUT, f"gave no answer in {limits.wall_limit:g} s")
+    if name == protocol.THREAD_LIMIT:
+        return Failure(FailureKind.CRASH, f"passed the limit of {protocol.MAX_THREADS} threads")
+    if name == protocol.SCRATCH_LIMIT:
+        room = f"{protocol.MAX_SCRATCH_BYTES >> 20} MB or {protocol.MAX_SCRATCH_ENTRIES:,} files"
+        return Failure(FailureKind.CRASH, f"passed the scratch folder's limit of {room}")
+    return Failure(FailureKind.TIMEOUT, f"used more than {limits.cpu_seconds:g} s of CPU time")

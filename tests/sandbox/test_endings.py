@@ -17,15 +17,14 @@ SPINNER = "def solve():\n    open('started', 'w').close()\n    while True: pass"
 
 
 @pytest.mark.parametrize(
-    ("victim", "sent", "status"),
+    ("sent", "status"),
     [
-        ("harness", signal.SIGINT, 130),
-        ("harness", signal.SIGTERM, 143),
-        ("harness", signal.SIGKILL, -9),
-        ("parent", signal.SIGKILL, 3),
+        (signal.SIGINT, 130),
+        (signal.SIGTERM, 143),
+        (signal.SIGKILL, -9),
     ],
 )
-def test_nothing_is_left(tmp_path, victim, sent, status):
+def test_nothing_is_left(tmp_path, sent, status):
     write_case(tmp_path, "c", ["expected: 1"], settings="limits: {cpu_seconds: 99}", buggy=SPINNER)
     (temporary := tmp_path / "tmp").mkdir()
     with subprocess.Popen(
@@ -39,14 +38,16 @@ def test_nothing_is_left(tmp_path, victim, sent, status):
         try:
             eventually(lambda: list(temporary.glob("*/started")))
             [parent] = children(process.pid)
-            [child] = children(parent)
-            os.kill(process.pid if victim == "harness" else parent, sent)
+            child, watcher = eventually(lambda: children(parent)[1:] and children(parent))
+            os.kill(process.pid, sent)
             output, errors = process.communicate(timeout=60)
         finally:
             process.kill()
     assert (process.returncode, output) == (status, "")
     assert "Traceback" not in errors
-    eventually(lambda: not (is_running(parent) or is_running(child) or os.listdir(temporary)))
+    eventually(
+        lambda: not (any(map(is_running, (parent, child, watcher))) or os.listdir(temporary))
+    )
     assert not (tmp_path / "out.xml").exists()
 
 

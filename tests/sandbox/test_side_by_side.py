@@ -1,7 +1,5 @@
 """Jobs that are handed in together are judged as if each were alone."""
 
-import errno
-import os
 import resource
 import socket
 import subprocess
@@ -80,16 +78,6 @@ def test_closing_the_sandbox_is_no_crash_of_the_code(tmp_path, started):
         eventually(started)
     with pytest.raises(HarnessFault):
         observed.result()
-
-
-def test_a_failed_look_is_our_fault(runner, tmp_path, monkeypatch):
-    def out_of_descriptors(_):
-        raise OSError(errno.EMFILE, "Too many open files")
-
-    judge = judge_on(runner, tmp_path, "")
-    monkeypatch.setattr(os, "scandir", out_of_descriptors)
-    with pytest.raises(HarnessFault, match="Too many open files"):
-        judge.observe(Source("s.py", solve("import time; time.sleep(1); return args[0]")))
 
 
 def test_few_descriptors_are_enough(tmp_path):

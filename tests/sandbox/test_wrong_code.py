@@ -102,7 +102,7 @@ NEVER_RETURNS = {
     "stops itself": "os.kill(os.getpid(), 19)",
     "blocks signals": "import signal; signal.pthread_sigmask(0, range(1, 32)); sum(range(10**12))",
     "prints for ever": "while True: print('x')",
-    "fakes progress": FIND_REPLY + "while True: reply[0] = (reply[0] + 1) % 256",
+    "fakes progress": FIND_REPLY + "while True: reply.write(b'printed \\n'); sum(range(10**5))",
 }
 
 

@@ -118,3 +118,9 @@ def test_the_depth_limit_is_exact(wrap):
 def test_malformed_data_is_a_value_error(data):
     with pytest.raises(ValueError):
         codec.decode(data)
+
+
+def test_items_and_characters_have_a_limit_each():
+    assert len(codec.encode(("12345678",) * 1_100_000)["value"]) == 1_100_000
+    with pytest.raises(codec.ValueLimitError):
+        codec.encode(("x" * 100,) * 200_000)

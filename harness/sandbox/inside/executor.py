@@ -6,10 +6,12 @@ scripts of a bundle.
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import builtins
 import marshal
 import os
 import sys
+from time import process_time
 
 from harness.sandbox.inside import interpreter, program, protocol, streams
 from harness.sandbox.inside.workspace import Workspace
@@ -18,6 +20,7 @@ from harness.values import codec
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mmap import mmap
+    from types import FrameType
     from typing import Any, NoReturn
 
     from harness.sandbox.inside.protocol import JobData, StepData
@@ -33,6 +36,7 @@ _RETURNED, _OBSERVED = protocol.RETURNED.decode(), protocol.OBSERVED.decode()
 _NO_MEMORY_LINE = (
     protocol.OUT_OF_MEMORY + b' {"classes":["MemoryError"],"message":"","frames":[]}\n'
 )
+_OUT_OF_TIME_LINE = protocol.STOPPED + b' {"frames":[]}\n'
 _MAX_NAMES = 50
 _MAX_FRAMES = 20
 _WARM_UP_RUNS = 20
@@ -40,7 +44,7 @@ _WARM_UP_RUNS = 20
 
 def read_job(file: mmap) -> JobData:
     """Read the job from its memory file, and leave the position where the reply starts."""
-    job: JobData = _unmarshal(memoryview(file)[protocol.HEADER_BYTES :])
+    job: JobData = _unmarshal(file)
     file.seek(-protocol.REPLY_BYTES, os.SEEK_END)
     return job
 
@@ -57,34 +61,52 @@ class _StepBuiltins(dict):  # type: ignore[type-arg]
 class Executor:
     def __init__(self, job: JobData, reply: mmap) -> None:
         self._job, self._workspace = job, Workspace(job)
-        self._finished_steps = memoryview(reply)[: protocol.HEADER_BYTES].cast("Q")
         self._send = _stdout.send = _stderr.send = reply.write
         # How many bytes of values may still be sent.
         self._room = protocol.MAX_VALUES_BYTES
-        self._is_out_of_memory = False
+        # After running out of time or memory, the remaining checks get a new process.
+        self._must_end = False
+        self._step_start = 0.0
         self._module: dict[str, Any] = {}
         # The names of the current check's setup and steps, if it has any.
         self._names: dict[str, Any] | None = None
 
     def run(self) -> None:
-        send, finished_steps, count = self._send, self._finished_steps, 0
+        _running[:] = [self]
+        self._step_start = process_time()
         for index, group in enumerate(self._job["groups"]):
             steps: list[StepData] = _unmarshal(group)
             if "argv" in steps[0]:
                 self._run_program(steps[0])
-            send(line := self._load(steps[0], is_first=not index))
-            finished_steps[0] = count = count + 1
+            self._finish(line := self._load(steps[0], is_first=not index))
             for step in steps if line is _LOADED_LINE else ():
-                send(self._run_step(step))
-                finished_steps[0] = count = count + 1
-                if self._is_out_of_memory:
+                if self._must_end:
                     break
+                self._finish(self._run_step(step))
                 if _stdout.in_step or _stderr.in_step:
                     _stdout.next_step()
                     _stderr.next_step()
-            # The memory that the code holds would count against later checks.
-            if self._is_out_of_memory:
+            if self._must_end:
                 return
+
+    def _finish(self, line: bytes) -> None:
+        """Send a step's line, unless the step took too long.
+
+        The watcher looks only every few milliseconds. This makes the limit exact for honest code.
+        """
+        start, self._step_start = self._step_start, process_time()
+        if self._step_start - start > self._job["step_seconds"]:
+            line, self._must_end = _OUT_OF_TIME_LINE, True
+        self._send(line)
+
+    def stop_at(self, frame: FrameType | None) -> NoReturn:
+        """Say where the code is, and end the process. The watcher asks for this with a signal."""
+        places: list[tuple[str, int]] = []
+        while frame:
+            places.append((frame.f_code.co_filename, frame.f_lineno))
+            frame = frame.f_back
+        self._send(_line(protocol.STOPPED, {"frames": self._own_frames(places[::-1])}))
+        _exit(0)
 
     def _load(self, first: StepData, is_first: bool) -> bytes:
         try:
@@ -114,7 +136,7 @@ class Executor:
         if builtins.input is quiet:
             builtins.input = ask
         try:
-            return line if self._is_out_of_memory else self._report(step, arguments) + line
+            return line if self._must_end else self._report(step, arguments) + line
         except BaseException as error:
             return self._failure_line(protocol.RAISED, error)
 
@@ -203,7 +225,9 @@ class Executor:
         line, status = b"", 0
 
         def leave(status: int) -> NoReturn:
-            self._send(self._report(step, []) + (line or self._value_line(_RETURNED, None, False)))
+            self._finish(
+                self._report(step, []) + (line or self._value_line(_RETURNED, None, False))
+            )
             workspace.remove_laid_files(files)
             _exit(status)
 
@@ -222,36 +246,36 @@ class Executor:
             status = program.status_of(error, options["print_traceback"])
             if not isinstance(error, SystemExit):
                 line = self._failure_line(protocol.RAISED, error, frames)
-        leave(status if self._is_out_of_memory else program.finalize(status, workspace.imported()))
+        leave(status if self._must_end else program.finalize(status, workspace.imported()))
 
     def _failure_line(
         self, tag: bytes, error: BaseException, frames: list[list[object]] | None = None
     ) -> bytes:
         try:
             if isinstance(error, MemoryError):
-                tag, self._is_out_of_memory = protocol.OUT_OF_MEMORY, True
+                tag, self._must_end = protocol.OUT_OF_MEMORY, True
             frames = frames or self._frames(error)
             error.__traceback__ = None
             classes = [codec.class_name(kind)[:200] for kind in type(error).__mro__[:_MAX_NAMES]]
             message = self._message(error, frames)[: protocol.MAX_MESSAGE]
             return _line(tag, {"classes": classes, "message": message, "frames": frames})
         except MemoryError:
-            self._is_out_of_memory = True
+            self._must_end = True
             return _NO_MEMORY_LINE
 
     def _frames(self, error: BaseException) -> list[list[object]]:
-        """The file and line of each frame in the job's own code: the first, and the last few."""
-        frames: list[list[object]] = []
-        names = {name: name for name in (protocol.STEP_FILE, protocol.SETUP_FILE)}
-        entry = error.__traceback__
+        places, entry = [], error.__traceback__
         while entry:
-            filename = entry.tb_frame.f_code.co_filename
-            if filename not in names:
-                names[filename] = self._workspace.name_of(filename)
-            if names[filename]:
-                frames.append([names[filename], entry.tb_lineno])
-                del frames[1:-_MAX_FRAMES]
+            places.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
             entry = entry.tb_next
+        return self._own_frames(places)
+
+    def _own_frames(self, places: list[tuple[str, int]]) -> list[list[object]]:
+        """The file and line of each frame in the job's own code: the first, and the last few."""
+        names = {file: self._workspace.name_of(file) for file in dict(places)}
+        names |= {name: name for name in (protocol.STEP_FILE, protocol.SETUP_FILE)}
+        frames: list[list[object]] = [[names[file], line] for file, line in places if names[file]]
+        del frames[1:-_MAX_FRAMES]
         return frames
 
     def _message(self, error: BaseException, frames: list[list[object]]) -> str:
@@ -265,6 +289,15 @@ class Executor:
             return str(error)
         except BaseException:
             return "(its message could not be read)"
+
+
+_running: list[Executor] = []
+
+
+def answer_the_watcher() -> None:
+    """Call this once, before the first job."""
+    if hasattr(_signal, "SIGXCPU"):
+        _signal.signal(_signal.SIGXCPU, lambda _, frame: _running and _running[0].stop_at(frame))
 
 
 def _decoded(args: list[Any], kwargs: dict[str, Any], step: StepData) -> tuple[Any, Any]:
@@ -291,6 +324,7 @@ def warm_up(reply: mmap) -> None:
     job: JobData = {
         "memory_bytes": 0,
         "cpu_seconds": 0,
+        "step_seconds": 60,
         "file_bytes": 0,
         "module": "solution",
         "sources": [("<warm-up>", source)],
@@ -300,7 +334,8 @@ def warm_up(reply: mmap) -> None:
         "groups": [marshal.dumps([step] * 4)] * 2,
     }
     for _ in range(_WARM_UP_RUNS):
-        reply.seek(protocol.HEADER_BYTES)
+        reply.seek(0)
         Executor(job, reply).run()
     _stdout.send = _stderr.send = len
+    _running.clear()
     del sys.modules["solution"]

@@ -24,10 +24,10 @@ from harness.sandbox.inside import (
     protocol,
     scratch,
     streams,
-    waiting,
 )
-from harness.sandbox.inside.executor import Executor, read_job, warm_up
+from harness.sandbox.inside.executor import Executor, answer_the_watcher, read_job, warm_up
 from harness.sandbox.inside.protocol import IMPORTING_JOB
+from harness.sandbox.inside.waiting import SlowChild, tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _TWO_DESCRIPTORS, _FIVE_DESCRIPTORS = Struct("2i"), Struct("5i")
 _ANCILLARY_BYTES = _socket.CMSG_SPACE(_FIVE_DESCRIPTORS.size)
 _CHILD_SIGNAL = (_signal.SIGCHLD,)
 _TICK_SECONDS = protocol.TICK_MILLISECONDS / 1000
-_ENDED_WELL = b"%b 0\n" % protocol.ENDED
+_MESSAGE_BYTES = len(IMPORTING_JOB) + protocol.LIMITS.size
 
 
 class Parent:
@@ -51,7 +51,8 @@ class Parent:
         self.confine = kernel.confiner(
             settings["rlimits"], settings["ruleset"], settings["child_filter"]
         )
-        self.past_descriptors = max(settings["queue"], settings["ruleset"] or 0, 32) + 1
+        # A child closes every descriptor below this.
+        self.descriptor_limit = max(settings["queue"], settings["ruleset"] or 0, 32) + 1
         # Only a child that has not yet run foreign code holds the writing end.
         self.start_reader, self.start_writer = os.pipe()
         os.set_blocking(self.start_reader, False)
@@ -87,43 +88,40 @@ class Parent:
         receive = self.queue.recvmsg
         wait_for_signal = _signal.sigtimedwait if self.confined else None
         start_reader, start_writer = self.start_reader, self.start_writer
-        confine, past_descriptors = self.confine, self.past_descriptors
+        confine, descriptor_limit = self.confine, self.descriptor_limit
         folder, clean_mtime, preloaded = os.fsencode(self.scratch), self.mark_scratch_clean(), False
         in_use = self.prepare_to_fork()
         while True:
-            kind, ancillary, _, _ = receive(1, _ANCILLARY_BYTES)
-            if not kind:
+            message, ancillary, _, _ = receive(_MESSAGE_BYTES, _ANCILLARY_BYTES)
+            if not message:
                 return
             packed = ancillary[0][2]
             layout = _TWO_DESCRIPTORS if len(packed) == _TWO_DESCRIPTORS.size else _FIVE_DESCRIPTORS
             descriptors = layout.unpack(packed)
             channel = descriptors[0]
-            if kind == IMPORTING_JOB and not preloaded:
+            if not preloaded and message[:1] == IMPORTING_JOB:
                 interpreter.load_common_modules()
                 in_use, preloaded = self.prepare_to_fork(), True
             try:
                 if not (pid := fork()):
-                    _become_child(descriptors, confine, in_use, start_writer, past_descriptors)
+                    _become_child(descriptors, confine, in_use, start_writer, descriptor_limit)
                 ended = wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS)
                 reaped, status = waitpid(pid, WNOHANG) if ended else (0, 0)
                 if not reaped:
-                    status = self.wait_for_slow_child(pid, channel)
+                    status = self.wait_for_slow_child(pid, descriptors, message[1:])
                 if stat(folder).st_mtime_ns != clean_mtime:
                     clean_mtime = self.clean_scratch()
                 _require_start(start_reader)
             except OSError as error:
-                _tell(channel, b"%b %b\n" % (protocol.FAULT, ascii(str(error))[1:-1].encode()))
+                tell(channel, protocol.FAULT, ascii(str(error))[1:-1].encode())
                 return
-            _tell(channel, b"%b %d\n" % (protocol.ENDED, status) if status else _ENDED_WELL)
+            tell(channel, protocol.ENDED, b"%d" % status)
             for descriptor in descriptors:
                 close(descriptor)
 
-    def wait_for_slow_child(self, pid: int, channel: int) -> int:
-        folder = os.fsencode(self.scratch).hex().encode()
-        _tell(channel, b"%b %d %b\n" % (protocol.SLOW, pid, folder))
-        status = waiting.wait_or_kill(
-            pid, channel, self.queue.fileno(), self.cores, not self.confined
-        )
+    def wait_for_slow_child(self, pid: int, descriptors: tuple[int, ...], limits: bytes) -> int:
+        child = SlowChild(pid, descriptors, self.queue.fileno())
+        status = child.wait(limits, self.scratch, self.cores, self.confined)
         self.forget_ended_children()
         return status
 
@@ -157,7 +155,7 @@ def _become_child(
     confine: Callable[[int, int, int], None],
     in_use: int,
     start_writer: int,
-    past_descriptors: int,
+    descriptor_limit: int,
 ) -> NoReturn:
     try:
         try:
@@ -172,7 +170,7 @@ def _become_child(
             write(start_writer, ascii(error).encode())
             raise
         write(start_writer, _STARTED)
-        closerange(3, past_descriptors)
+        closerange(3, descriptor_limit)
         Executor(job, file).run()
     finally:
         _exit(0)
@@ -187,13 +185,6 @@ def _require_start(start_reader: int) -> None:
         raise OSError("a child ended before it was ready") from None
 
 
-def _tell(channel: int, line: bytes) -> None:
-    try:  # noqa: SIM105
-        write(channel, line)
-    except ConnectionError:
-        pass
-
-
 def main() -> None:
     """Settings come on standard input. Standard error carries `ready`, or what went wrong."""
     settings = loads(sys.stdin.buffer.read())
@@ -201,6 +192,7 @@ def main() -> None:
         parent = Parent(settings)
         write(2, protocol.READY)
         interpreter.prepare(settings["import_path"])
+        answer_the_watcher()
         with mmap(-1, PAGESIZE) as page:
             warm_up(page)
         parent.serve()

@@ -2,7 +2,7 @@
 
 A job and its reply share one memory file, which the parent passes on without reading it:
 
-    number of finished steps (8 bytes) | JobData (marshal) | reply (lines of ASCII)
+    JobData (marshal) | reply (lines of ASCII, up to the first byte that was never written)
 
 The harness writes the job, so the child may read it with marshal. The reply may be forged by the
 code under test, so it is JSON. It has a line for each step: a tag, a space and a body. Loading the
@@ -12,6 +12,9 @@ A job with standard input also has three more memory files, for descriptors 0, 1
 """
 
 from __future__ import annotations
+
+import os
+from struct import Struct
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +61,9 @@ if TYPE_CHECKING:
         """The work of one child."""
 
         memory_bytes: int
+        # For the whole process, as a backstop, and for each step.
         cpu_seconds: int
+        step_seconds: float
         file_bytes: int
         # The name under which the module is imported.
         module: str
@@ -73,7 +78,6 @@ if TYPE_CHECKING:
         groups: list[bytes]
 
 
-HEADER_BYTES = 8
 MAX_VALUES_BYTES = 64 << 20
 REPLY_BYTES = MAX_VALUES_BYTES + (16 << 20)
 
@@ -86,7 +90,7 @@ MAX_OPEN_FILES = 256
 MAX_SCRATCH_BYTES = 64 << 20
 MAX_SCRATCH_ENTRIES = 10_000
 
-# A job that runs for longer than one tick is watched, once a tick.
+# A job that runs for longer than one tick gets a watcher.
 TICK_MILLISECONDS = 20
 
 # The tags of a reply's lines, and their bodies.
@@ -97,6 +101,7 @@ LOAD_RAISED = b"load-raised"  # as RAISED
 OUT_OF_MEMORY = b"out-of-memory"  # as RAISED
 NO_FUNCTION = b"no-function"  # {"functions": [the names that are defined]}
 OVER_LIMIT = b"over-limit"  # {"cause": text}
+STOPPED = b"stopped"  # {"frames": [[file, line]]}: the step ran out of time
 # These come before the line of their step.
 OBSERVED = b"observed"  # the encoded content of a channel
 PRINTED = b"printed"  # the bytes, in hexadecimal
@@ -110,12 +115,16 @@ STEPS_MODULE = "__steps__"
 # From the harness to a parent, together with the job's descriptors.
 PLAIN_JOB = b"p"
 IMPORTING_JOB = b"i"
+# Follows that byte: a step's CPU and wall seconds, how many steps may follow the first, and the
+# bytes of the job's own files. The child could change these if they were in the memory file.
+LIMITS = Struct("ddqq")
 
 # From a parent to the harness, a line each.
 READY = b"ready"
-SLOW = b"slow"  # the child's process id, and its scratch folder in hexadecimal
 ENDED = b"ended"  # the child's wait status
 FAULT = b"fault"  # what went wrong in the parent
+# A watcher that kills a child sends STOPPED first, with one of these.
+CPU_LIMIT, WALL_LIMIT, THREAD_LIMIT, SCRATCH_LIMIT = b"cpu", b"wall", b"threads", b"scratch"
 
 # Stands in the child's seccomp filter for its process id, which is known only after the fork.
 OWN_PID = 0x7FEDCBA9
@@ -134,3 +143,15 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+
+
+def read_written(file: int) -> bytes:
+    """Read a reply from the file's position, up to the first byte that was never written."""
+    chunks, size = [], 8192
+    while chunk := os.read(file, size):
+        written, unwritten, _ = chunk.partition(b"\0")
+        chunks.append(written)
+        if unwritten:
+            break
+        size *= 2
+    return b"".join(chunks)

@@ -5,45 +5,108 @@ from __future__ import annotations
 import os
 import select
 
-from harness.sandbox.inside import kernel
+from harness.sandbox.inside import kernel, protocol
+from harness.sandbox.inside.watch import Watch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
 
 
-def wait_or_kill(pid: int, channel: int, queue: int, cores: list[int], has_group: bool) -> int:
-    """Wait for the child's status. Kill the child if the harness asks for that, or is gone."""
-    try:
-        if cores:
-            _unpin(pid, cores)
-        _wait_for_end_or_stop(pid, channel, queue)
-    finally:
-        os.kill(pid, kernel.SIGKILL)
-        if has_group:
-            _end_group(pid)
-        status = os.waitpid(pid, 0)[1]
-    hang_up = select.poll()
-    hang_up.register(queue, select.POLLHUP)
-    if hang_up.poll(0):
-        raise OSError("it was closed while code ran in it")
-    return status
+class SlowChild:
+    """`descriptors` are the job's: its channel to the harness, and then its files."""
+
+    def __init__(self, pid: int, descriptors: Sequence[int], queue: int) -> None:
+        self._pid, self._queue = pid, queue
+        self._channel, *self._files = descriptors
+
+    def wait(self, limits: bytes, scratch: str, cores: list[int], is_confined: bool) -> int:
+        """Return the child's status. It is killed if the harness gives the job up, or is gone."""
+        watcher = has_ended = 0
+        try:
+            # An unconfined child has not had its first tick yet.
+            if is_confined or not self._wait_for_end(protocol.TICK_MILLISECONDS):
+                _unpin(self._pid, cores)
+                watcher, has_ended = self._start_watcher(limits, scratch, cores)
+                self._wait_for_end(None)
+        finally:
+            status = self._kill(is_confined, watcher, has_ended)
+        hang_up = select.poll()
+        hang_up.register(self._queue, select.POLLHUP)
+        if hang_up.poll(0):
+            raise OSError("it was closed while code ran in it")
+        return status
+
+    def _kill(self, is_confined: bool, watcher: int, has_ended: int) -> int:
+        os.kill(self._pid, kernel.SIGKILL)
+        if not is_confined:
+            _end_group(self._pid)
+        # The child is reaped last, so that its id is not reused while the watcher may signal it.
+        if hasattr(os, "waitid"):
+            os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOWAIT)
+        watcher_status = 0
+        if watcher:
+            os.close(has_ended)
+            watcher_status = os.waitpid(watcher, 0)[1]
+        status = os.waitpid(self._pid, 0)[1]
+        if watcher_status:
+            raise OSError("the process that kept a child's limits has died")
+        return status
+
+    def _start_watcher(self, limits: bytes, scratch: str, cores: list[int]) -> tuple[int, int]:
+        """Return its id, and a descriptor to close when the child has ended."""
+        reader, writer = os.pipe()
+        if not (watcher := os.fork()):
+            os.close(writer)
+            self._watch(reader, limits, scratch, cores)
+        os.close(reader)
+        return watcher, writer
+
+    def _watch(self, has_ended: int, limits: bytes, scratch: str, cores: list[int]) -> NoReturn:
+        def wait_for_end(seconds: float | None) -> bool:
+            return bool(select.select([has_ended], [], [], seconds)[0])
+
+        try:
+            _unpin(0, cores)
+            if limit := Watch(limits, self._files, self._pid, scratch).run(wait_for_end):
+                tell(self._channel, protocol.STOPPED, limit)
+        except BaseException as error:
+            # Time is no longer kept, so the child must not run on.
+            tell(self._channel, protocol.FAULT, f"a child could not be watched: {error!a}".encode())
+        finally:
+            os._exit(0)
+
+    def _wait_for_end(self, milliseconds: int | None) -> bool:
+        events = select.poll()
+        events.register(self._channel, select.POLLIN)
+        events.register(self._queue, select.POLLHUP)
+        pidfd = kernel.open_pidfd(self._pid)
+        if pidfd >= 0:
+            events.register(pidfd, select.POLLIN)
+            has_ended = bool(events.poll(milliseconds))
+            os.close(pidfd)
+            return has_ended
+        waited = 0
+        while not (events.poll(1) or _has_ended(self._pid)):
+            if (waited := waited + 1) == milliseconds:
+                return False
+        return True
 
 
-def _wait_for_end_or_stop(pid: int, channel: int, queue: int) -> None:
-    events = select.poll()
-    events.register(channel, select.POLLIN)
-    events.register(queue, select.POLLHUP)
-    pidfd = kernel.open_pidfd(pid)
-    if pidfd < 0:
-        while not (events.poll(1) or _has_ended(pid)):
-            pass
-        return
-    events.register(pidfd, select.POLLIN)
-    events.poll()
-    os.close(pidfd)
+def tell(channel: int, tag: bytes, body: bytes) -> None:
+    """Send a line to the harness, which may have given the job up already."""
+    try:  # noqa: SIM105 - contextlib is too heavy for this process
+        os.write(channel, b"%b %b\n" % (tag, body))
+    except ConnectionError:
+        pass
 
 
 def _unpin(pid: int, cores: list[int]) -> None:
-    """A slow child may move to whichever core is free."""
-    try:  # noqa: SIM105
-        os.sched_setaffinity(pid, cores)
+    """A slow child and its watcher may move to whichever core is free."""
+    try:
+        if cores:
+            os.sched_setaffinity(pid, cores)
     except OSError:
         pass
 
@@ -61,7 +124,7 @@ def _has_ended(pid: int) -> bool:
 
 def _end_group(pid: int) -> None:
     """An unconfined child may have started others."""
-    try:  # noqa: SIM105 - contextlib is too heavy for this process
+    try:  # noqa: SIM105
         os.killpg(pid, kernel.SIGKILL)
     except (ProcessLookupError, PermissionError):
         pass

@@ -12,12 +12,14 @@ from collections.abc import Generator
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 
 _CASE_FILES = ("case.yaml", "case.yml", "case.json")
 _VARIANT_FILE = re.compile(r"variant-[0-9]+\.(?:yaml|yml|json)")
+_TOPS = ("fixtures", "implementations")
 _ROLES = ("buggy", "partial", "repaired")
 
 
@@ -33,6 +35,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         action="store_true",
         help="Run cases without Landlock and seccomp. Only for code that you trust.",
     )
+    _skip_conftest_files_of_cases(pluginmanager)
     pluginmanager.register(_Plugin(), "failure-map")
 
 
@@ -40,28 +43,27 @@ class _Plugin:
     def __init__(self) -> None:
         self._has_imported = False
 
-    def pytest_collect_directory(self, path: Path) -> None:
-        """A killed command may have moved a case away. Opening the archive brings it back."""
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> Any:
+        # A killed command may have moved a case away. Opening the archive brings it back.
         if os.path.exists(path / ".harness-draft/journal"):
             self._import("session").open_archive(path)
+        # As a `Package`, a case's folder would have its `__init__.py` imported.
+        return pytest.Dir.from_parent(parent, path=path) if _case_folder(path) else None
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
-        """Collect a case at its case.yaml, or at a variant that was named or has no case.yaml."""
-        if _VARIANT_FILE.fullmatch(file_path.name):
-            has_case_file = any(file_path.with_name(name).exists() for name in _CASE_FILES)
-            if has_case_file and not parent.session.isinitpath(file_path):
-                return None
-        elif file_path.name not in _CASE_FILES:
-            return None
-        return self._claims(file_path, "fixtures", parent)
-
-    def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> Any:
-        """pytest would import a Python file that is named, and so run it outside the sandbox."""
-        if module_path.name == "contract.py":
-            return self._claims(module_path, "fixtures", parent)
-        if module_path.stem.partition("-")[0] in _ROLES:
-            return self._claims(module_path, "implementations", parent)
-        return None
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> Generator[None, list[Any], list[Any]]:
+        """Drop what others collect in a case's folders: its code may run only in the sandbox."""
+        found = yield
+        if not (folder := _case_folder(file_path.parent)):
+            return found
+        if not _stands_for_its_case(file_path, folder, parent.session):
+            return []
+        if _name_clash():
+            return [_UnreadCase.from_parent(parent, path=file_path)]
+        return [self._import("claims").CaseFile.from_parent(parent, path=file_path, folder=folder)]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -82,15 +84,6 @@ class _Plugin:
         """
         return self._import("repairs").RepairCheck(request)
 
-    def _claims(self, file: Path, top: str, parent: pytest.Collector) -> Any:
-        """The collector of the case that has this file below the folder `top`, or None."""
-        folder = file.parent
-        if folder.parent.name != top or not _is_case(folder.parent.parent, folder.name):
-            return None
-        if _name_clash():
-            return _UnreadCase.from_parent(parent, path=file)
-        return self._import("claims").CaseFile.from_parent(parent, path=file)
-
     def _import(self, name: str) -> Any:
         if clash := _name_clash():
             pytest.fail(clash, pytrace=False)
@@ -103,12 +96,44 @@ class _UnreadCase(pytest.File):
         raise self.CollectError(_name_clash())
 
 
+def _case_folder(folder: Path) -> Path | None:
+    """The fixtures/CASE or implementations/CASE that is this folder or holds it."""
+    for each in (*reversed(folder.parents), folder):
+        if each.parent.name in _TOPS and _is_case(each.parent.parent, each.name):
+            return each
+    return None
+
+
+def _stands_for_its_case(file: Path, folder: Path, session: pytest.Session) -> bool:
+    """A file that was named, a case.yaml, or a variant that has no case.yaml."""
+    if session.isinitpath(file):
+        return True
+    if file.parent != folder or folder.parent.name != "fixtures":
+        return False
+    if _VARIANT_FILE.fullmatch(file.name):
+        return not any(file.with_name(name).exists() for name in _CASE_FILES)
+    return file.name in _CASE_FILES
+
+
+def _skip_conftest_files_of_cases(manager: pytest.PytestPluginManager) -> None:
+    """pytest has no hook for this, so its own method is wrapped. Without it nothing changes."""
+    if not (load := getattr(manager, "_importconftest", None)):
+        return
+
+    def load_unless_in_a_case(path: Path, *args: Any, **kwargs: Any) -> Any:
+        if _case_folder(path.parent):
+            return ModuleType("conftest")
+        return load(path, *args, **kwargs)
+
+    vars(manager)["_importconftest"] = load_unless_in_a_case
+
+
 def _is_case(root: Path, case_id: str) -> bool:
     """Other projects have a fixtures/ or an implementations/ folder too, but not both."""
     fixtures, implementations = root / "fixtures" / case_id, root / "implementations"
     if not (fixtures.is_dir() and implementations.is_dir()):
         return False
-    roles = (implementations / case_id / f"{role}.py" for role in _ROLES)
+    roles = (implementations / case_id / (role + end) for role in _ROLES for end in (".py", ""))
     return any(fixtures.glob("variant-*")) or any(map(Path.exists, roles))
 
 

@@ -1,20 +1,23 @@
 """The coordinator's side: checks the workers, sends them chunks, and yields results in order."""
 
 import logging
-import pickle
 import pkgutil
 import platform
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from harness.cluster import worker
+from harness.cluster import data, worker
 from harness.errors import HarnessError, HarnessFault, InputError, Problem
 from harness.judging.runner import recording_time
 from harness.model.results import Conditions
+from harness.model.steps import DataFile
+from harness.support.files import MEGABYTE, as_typed
 from harness.support.ordered import in_turn
 
 Result = TypeVar("Result")
@@ -23,6 +26,9 @@ _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 30
 _POLL_SECONDS = 2
 _RETRIES = 3
+# How often one chunk may reach a worker that has not been sent its files.
+_MAX_LATE_WORKERS = 20
+_PIECE_BYTES = 4 * MEGABYTE
 _CHUNKS_AHEAD_PER_THREAD = 3
 _RUN_AGAIN = "Look at the cluster's logs, then run the same command again."
 
@@ -31,6 +37,10 @@ class Cluster:
     def __init__(self, address: str, *, unconfined: bool, private: Iterable[Path]) -> None:
         self._address = address
         self._settings = worker.RunSettings(worker.versions(), unconfined, tuple(private))
+        # The `!file`s that chunks have named, by hash, and those not yet offered to workers.
+        self._files: dict[str, DataFile] = {}
+        self._unsent: list[str] = []
+        self._payloads: dict[Any, bytes] = {}
         self._client = _connect(address)
         try:
             with self._as_fault():
@@ -92,34 +102,82 @@ class Cluster:
 
     def map(self, work: Callable[..., list[Result]], chunks: Iterable[object]) -> Iterator[Result]:
         """Have workers call `work(state, *chunk)`. A chunk whose worker dies is done again."""
-        futures = (self._submit(work, chunk) for chunk in chunks)
+        futures = (self._submit(self.pickled((work, chunk))) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_THREAD * self._threads + 1):
             yield from self._result(future)
 
-    def _submit(self, work: Callable[..., object], chunk: object) -> Any:
-        # As bytes, so that neither Dask nor the scheduler looks into users' values.
-        payload = pickle.dumps((work, chunk))
+    def pickled(self, value: object) -> bytes:
+        """Bytes, so that neither Dask nor the scheduler looks into users' values."""
+        return data.dumps(value, self._remember)
+
+    def _remember(self, file: DataFile) -> None:
+        if file.sha256 not in self._files:
+            self._files[file.sha256] = file
+            self._unsent.append(file.sha256)
+
+    def _own_file(self, name: str, sha256: str) -> DataFile:
+        file = self._files[sha256]
+        return file if file.name == name else replace(file, name=name)
+
+    def _submit(self, payload: bytes) -> Any:
         with self._as_fault():
-            return self._client.submit(
+            if self._unsent:
+                self._send_files(self._unsent)
+                self._unsent = []
+            future = self._client.submit(
                 worker.serve, self._settings, payload, pure=False, retries=_RETRIES
             )
+        self._payloads[future.key] = payload
+        return future
+
+    def _send_files(self, hashes: list[str]) -> None:
+        """Send each file, in pieces, to the workers that lack it. One that dies is left out."""
+        lacking = self._client.run(data.lacking, hashes, on_error="ignore")
+        for sha256 in hashes:
+            workers = [address for address, own in lacking.items() if sha256 in own]
+            path, sender = self._files[sha256].path, uuid.uuid4().hex
+            with path.open("rb") as file:
+                while workers:
+                    piece = file.tell(), file.read(_PIECE_BYTES)
+                    replies = self._client.run(
+                        data.store, sha256, sender, *piece, workers=workers, on_error="return"
+                    )
+                    if False in replies.values():
+                        cause = "was changed during the run"
+                        raise InputError(Problem(as_typed(path), cause, "Run the command again."))
+                    self._raise_if_alive({a: r for a, r in replies.items() if r is not True})
+                    workers = [a for a, reply in replies.items() if reply is True and piece[1]]
+
+    def _raise_if_alive(self, errors: dict[str, Exception]) -> None:
+        for address in errors.keys() & (self._client.nthreads() if errors else ()):
+            # An error with a number comes from the worker's disk, and not from a lost connection.
+            if getattr(errors[address], "errno", None):
+                cause = f"cannot store a `!file`: {errors[address]}"
+                raise HarnessFault(Problem(f"worker {address}", cause, "Make room in its TMPDIR."))
 
     def _result(self, future: Any) -> list[Any]:
+        for _ in range(_MAX_LATE_WORKERS):
+            payload, results = self._payloads.pop(future.key), self._reply(future)
+            if isinstance(results, InputError):
+                raise results
+            if not isinstance(results, data.MissingFileError):
+                return results  # type: ignore[no-any-return]
+            self._unsent = list(self._files)
+            future = self._submit(payload)
+        raise HarnessFault(Problem(self._address, "workers keep losing `!file`s", _RUN_AGAIN))
+
+    def _reply(self, future: Any) -> Any:
         timeout = _POLL_SECONDS
         with self._as_fault():
             while True:
                 try:
-                    results = pickle.loads(future.result(timeout))
-                    break
+                    return data.loads(future.result(timeout), self._own_file)
                 except TimeoutError:
                     if future.status == "error":
                         raise future.exception() from None
                     # The time covers fetching too, which is slow if the results are large.
                     timeout *= 2 if future.done() else 1
                     self._wait_for_workers()
-        if isinstance(results, InputError):
-            raise results
-        return results  # type: ignore[no-any-return]
 
 
 def _connect(address: str) -> Any:

@@ -1,6 +1,5 @@
 """`run` and `grade` on a cluster. Order, resuming and every file stay with the coordinator."""
 
-import pickle
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.cluster.connection import Cluster
@@ -31,7 +30,7 @@ class ClusterBackend:
     def __init__(self, cluster: Cluster, cases: Sequence[Case], *, whole_runs: bool) -> None:
         self.conditions = cluster.conditions
         self._cluster = cluster
-        self._pickled = {case.id: pickle.dumps(case) for case in cases}
+        self._pickled = {case.id: cluster.pickled(case) for case in cases}
         chunks = ((chunk, whole_runs) for chunk in in_chunks(cases, _CASES_PER_CHUNK))
         self.runs = list(cluster.map(_verify, chunks))
 
@@ -41,9 +40,13 @@ class ClusterBackend:
     def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         chunks = (
             (chunk, {task.case: self._pickled[task.case] for task in chunk})
-            for chunk in in_chunks(tasks, _TASKS_PER_CHUNK)
+            for chunk in in_chunks(tasks, _TASKS_PER_CHUNK, _size)
         )
         return self._cluster.map(_grade, chunks)
+
+
+def _size(task: Task) -> int:
+    return len(task.code) + sum(len(content) for _, content in task.files)
 
 
 def _verify(state: WorkerState, cases: list[Case], whole_runs: bool) -> list[CaseRun]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness import version
+from harness.cluster import data
 from harness.errors import HarnessFault, InputError, Problem
 from harness.judging.runner import Runner
 from harness.sandbox import readable
@@ -38,7 +39,8 @@ def mismatch(who: str, theirs: tuple[str, str], ours: tuple[str, str]) -> Proble
 
 class WorkerState:
     def __init__(self, settings: RunSettings, threads: int) -> None:
-        self.runner = Runner(threads, unconfined=settings.unconfined, private=settings.private)
+        private = (*settings.private, data.folder())
+        self.runner = Runner(threads, unconfined=settings.unconfined, private=private)
         atexit.register(self.runner.close)
         self.judge = lru_cache(_JUDGES_KEPT)(lambda case: self.runner.judge(pickle.loads(case)))
 
@@ -79,14 +81,14 @@ def check_guards(settings: RunSettings, dask_worker: Any) -> tuple[str, ...]:
 
 
 def serve(settings: RunSettings, payload: bytes) -> bytes:
-    """Run a chunk. Dask retries what raises, so an `InputError` is returned and not raised."""
+    """Run a chunk. Dask retries what raises, so errors that a retry cannot fix are returned."""
     import distributed
 
     state = _state_for(settings, distributed.get_worker())
-    work, chunk = pickle.loads(payload)
     try:
-        return pickle.dumps(work(state, *chunk))
-    except InputError as error:
+        work, chunk = pickle.loads(payload)
+        return data.dumps(work(state, *chunk))
+    except (InputError, data.MissingFileError) as error:
         return pickle.dumps(error)
     except HarnessFault:
         with _lock:

@@ -14,12 +14,13 @@ from harness.errors import InputError, Problem
 from harness.grading.backend import Backend, LocalBackend, with_max_deaths
 from harness.grading.catalogue import Catalogue
 from harness.grading.inputs import are_samples
-from harness.grading.model import Submission
+from harness.grading.model import Row, Submission, Task
 from harness.grading.results.counts import USUAL_KS, OutcomeCounts
 from harness.grading.results.driver import Finished, grade_into
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.layout import SUMMARY
 from harness.grading.results.lines import LineFormat, student_rows
+from harness.grading.samples.completions import source_of
 from harness.grading.samples.reader import Samples
 from harness.model.case import Case
 from harness.model.results import CaseRun
@@ -70,6 +71,13 @@ def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
         raise InputError(Problem("--student", "the name is empty", "Give any name."))
 
 
+def _with_code(row: Row, submission: Submission) -> Row:
+    """The results hold no code, so it is read again, one student at a time."""
+    task = submission.work
+    source = source_of(row.case, task) if isinstance(task, Task) else None
+    return replace(row, choice=submission.choice, source=source)
+
+
 class _Job:
     """One run. The zips and the locked results folder stay open until `closing` ends."""
 
@@ -110,7 +118,7 @@ class _Job:
         counts, runs = self._grade(room.cases, room, len(room.students) * len(room.cases))
         files = ClassFiles(runs, room.doubts)
         stored = student_rows(self.folder.lines(), [run.case for run in runs])
-        rows = (replace(row, choice=each) for row, each in zip(stored, room.choices, strict=True))
+        rows = (_with_code(row, each) for row, each in zip(stored, room, strict=True))
         for name, text in files.of(rows):
             self.folder.write(name, text)
         summary = counts.of_class(len(room.students), lister.ignored, room.doubts)

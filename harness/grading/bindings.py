@@ -33,7 +33,7 @@ def module_level(*statements: ast.stmt) -> Iterator[ast.AST]:
 
 
 def binding_of(function: str, code: bytes, own_modules: Container[str] = ()) -> Binding:
-    """An import from `own_modules` does not count, because a file is graded without them."""
+    """An import from `own_modules` does not count, because the file that it names is the answer."""
     if not (tree := tree_of(code)):
         name, text = re.escape(function.encode()), code.removeprefix(codecs.BOM_UTF8)
         if re.search(
@@ -60,7 +60,10 @@ def _binding(node: ast.AST, function: str, own_modules: Container[str]) -> Bindi
                 return Binding.INDIRECT
             if names & {function, "*"} and package not in own_modules:
                 return Binding.POSSIBLE
-        case ast.FunctionDef(name, body=body) if name == function and all(map(_is_filler, body)):
+        case ast.ImportFrom(_, aliases, _) if not own_modules:
+            if {function, "*"} & set(map(name_bound_by, aliases)):
+                return Binding.POSSIBLE
+        case ast.FunctionDef(name) | ast.ClassDef(name) if name == function and _is_filler(node):
             return Binding.STUB
         # A plain `import` binds a module, which cannot be called.
         case _ if name_bound_by(node) == function and not isinstance(node, ast.alias):
@@ -71,11 +74,18 @@ def _binding(node: ast.AST, function: str, own_modules: Container[str]) -> Bindi
 def _is_filler(statement: ast.stmt) -> bool:
     """Is this what a starter file has in place of a body?"""
     match statement:
+        case ast.FunctionDef(body=body) | ast.ClassDef(bases=[], body=body):
+            return all(map(_is_filler, body))
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant()):
             return True
         case ast.Raise(ast.Name(name) | ast.Call(ast.Name(name))):
             return name == "NotImplementedError"
     return False
+
+
+def has_main_guard(code: bytes) -> bool:
+    tree = tree_of(code)
+    return tree is not None and any(map(_is_main_guard, tree.body))
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:

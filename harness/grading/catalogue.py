@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem, did_you_mean
+from harness.model.case import Case
 
 
 class Catalogue:
@@ -28,6 +29,13 @@ class Catalogue:
                 self._invalid.append(case_id)
             self._settings[case_id] = {name: found.get(name) for name in ("task_id", "function")}
         return self._settings[case_id][key] or default
+
+    def load(self, case_id: str) -> Case:
+        """The whole case. An invalid one has no checks here, and is reported only if graded."""
+        try:
+            return self._archive.load(case_id)
+        except InputError:
+            return Case(case_id, "", (), function=self.function(case_id))
 
     def task_id(self, case_id: str) -> str:
         return self._setting(case_id, "task_id", case_id)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome, all_passed
+from harness.model.source import Files, Source
 
 
 class Form(StrEnum):
@@ -26,6 +27,8 @@ class Task(NamedTuple):
     code: str | bytes
     form: Form
     verdict_only: bool = False
+    # The other files of a student's folder.
+    files: Files = ()
 
 
 class NotRunReason(StrEnum):
@@ -156,6 +159,8 @@ class Row:
     problem: str
     late: bool
     choice: str = ""
+    # The code that was graded, if any.
+    source: Source | None = None
 
 
 def total(numbers: Iterable[float]) -> float:

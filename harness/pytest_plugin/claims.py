@@ -19,11 +19,16 @@ from harness.values.show import visible
 class CaseFile(pytest.File):
     """Any file of a case. It collects the whole case, because a claim covers all variants."""
 
+    def __init__(self, *, folder: Path, **node: Any) -> None:
+        """`folder` is fixtures/CASE or implementations/CASE."""
+        super().__init__(**node)
+        self._root, self._case_id = folder.parents[1], folder.name
+
     def collect(self) -> Iterator[pytest.Item]:
-        if is_junk_file(self.path.parent.name):
+        if is_junk_file(self._case_id):
             return
         try:
-            case = archive_at(self.path.parents[2], self.config).load(self.path.parent.name)
+            case = archive_at(self._root, self.config).load(self._case_id)
         except HarnessError as error:
             raise self.CollectError(message(error)) from None
         if not case.implementations:
@@ -31,19 +36,21 @@ class CaseFile(pytest.File):
             raise self.CollectError(visible(f"{case.id} has no implementation to run. {cure}"))
         for each in case.implementations:
             claim = "passes_every_check" if each.role is Role.REPAIRED else "fails_a_check"
-            yield Claim.from_parent(self, name=f"{each.name}_{claim}", case=case, subject=each)
+            yield Claim.from_parent(
+                self, name=f"{each.name}_{claim}", root=self._root, case=case, subject=each
+            )
 
 
 class Claim(pytest.Item):
-    def __init__(self, *, case: Case, subject: Implementation, **node: Any) -> None:
+    def __init__(self, *, root: Path, case: Case, subject: Implementation, **node: Any) -> None:
         super().__init__(**node)
-        self._case, self._subject = case, subject
+        self._root, self._case, self._subject = root, case, subject
         self._failure = ""
 
     def setup(self) -> None:
         """Run in setup, so that pytest reports a wrong fixture as an error and not a failure."""
         with without_traceback():
-            archive = archive_at(self.path.parents[2], self.config)
+            archive = archive_at(self._root, self.config)
             [run] = archive.run(replace(self._case, implementations=(self._subject,))).cases
         self._failure = ""
         if run.problems:

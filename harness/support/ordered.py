@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
+_FULL_CHUNK_BYTES = 8 << 20
 
 
 def in_turn(futures: Iterable[Future[Item]], ahead: Callable[[], int]) -> Generator[Future[Item]]:
@@ -27,9 +27,20 @@ def in_turn(futures: Iterable[Future[Item]], ahead: Callable[[], int]) -> Genera
             future.cancel()
 
 
-def in_chunks(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
-    """Chunks start small, so that a small job is shared out too, and grow to `most` items."""
-    rest, size = iter(items), 1
-    while chunk := list(islice(rest, size)):
+def in_chunks(
+    items: Iterable[Item], most: int, bytes_in: Callable[[Item], int] = lambda _: 0
+) -> Iterator[list[Item]]:
+    """Chunks start small, so that a small job is shared out too, and grow to `most` items.
+
+    A chunk of large items ends earlier.
+    """
+    chunk: list[Item] = []
+    length, size = 1, 0
+    for item in items:
+        chunk.append(item)
+        size += bytes_in(item)
+        if len(chunk) == length or size > _FULL_CHUNK_BYTES:
+            yield chunk
+            chunk, length, size = [], min(most, length + 1 + length // 4), 0
+    if chunk:
         yield chunk
-        size = min(most, size + 1 + size // 4)

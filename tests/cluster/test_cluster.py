@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from grading_support import results
 from support import COMMAND, PROJECT, eventually, harness, write, write_case
 
 distributed = pytest.importorskip("distributed")
@@ -67,8 +68,8 @@ def grading_midway(root, out, address):
     process = subprocess.Popen(
         command, cwd=root, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
-    results = root / out / "results.jsonl"
-    eventually(lambda: results.exists() and results.read_bytes().count(b"\n") >= 20)
+    lines = root / out / "results.jsonl"
+    eventually(lambda: lines.exists() and lines.read_bytes().count(b"\n") >= 20)
     assert process.poll() is None
     return process
 
@@ -165,3 +166,40 @@ def test_a_malformed_address(examples, address):
     assert (
         "tcp://HOST:8786" in harness("run", "--scheduler", address, cwd=examples, status=2).stderr
     )
+
+
+def test_data_files_and_folders_reach_every_worker_even_a_late_one(cluster, tmp_path):
+    [first] = cluster.add_workers(1)
+    check = "program: true, stdin: !file data/big.in, stdout: !file data/big.ans"
+    program = "import sys\nprint(len(sys.stdin.read()))\n"
+    folder = write_case(tmp_path, "size", [check], repaired=program)
+    write(folder / "data/big.in", b"x" * 9_000_000)
+    write(folder / "data/big.ans", "9000000\n")
+    write(tmp_path / "class/ann/main.py", "import helper")
+    write(tmp_path / "class/ann/helper.py", program)
+    write(tmp_path / "class/bo/main.py", "print(0)")
+    for out, more in (("local", []), ("remote", ["--scheduler", cluster.address])):
+        harness("grade", "class", "--out", out, *more, cwd=tmp_path, status=0)
+    assert [each["passed"] for each in results(tmp_path / "remote")] == [True, False]
+    assert results(tmp_path / "remote") == results(tmp_path / "local")
+
+    script = f"""
+        import sys
+        from pathlib import Path
+        from harness.archive.store import Archive
+        from harness.cluster.work import ClusterRunner
+        case = Archive(Path()).load("size")
+        with ClusterRunner({cluster.address!r}, unconfined=False, private=[]) as runner:
+            for _ in range(2):
+                [run] = runner.run([case])
+                print(run.status, run.case.data_files[0].path.name, flush=True)
+                sys.stdin.readline()
+    """
+    command = [sys.executable, write(tmp_path / "twice.py", script)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as coordinator:
+        assert coordinator.stdout.readline() == "verified big.in\n"
+        cluster.add_workers(1)
+        first.kill()
+        assert coordinator.communicate("\n\n")[0] == "verified big.in\n"
+    assert len(list(cluster.folder.glob("harness-data-*/*"))) == 4

@@ -98,3 +98,19 @@ def test_the_fixture_keeps_a_projects_own_file_repaired(tmp_path):
     output = pytest_in(tmp_path / "tests", status=1)
     assert "2 failed, 1 passed" in output and "overfit on double" in output
     assert "Call      solve(-1)" in output and "Did you mean `double`?" in output
+
+
+def test_a_case_of_folders_is_collected_and_none_of_its_files_is_imported(tmp_path):
+    write_case(tmp_path, "c", CHECKS)
+    marker = tmp_path / "imported"
+    telltale = f'""">>> 1\n2\n"""\nopen({str(marker)!r}, "w")\ndef test_it(): pass\n'
+    repaired = tmp_path / "implementations/c/repaired"
+    write(repaired / "solution.py", "from helper import solve")
+    write(repaired / "helper.py", RIGHT)
+    for folder in (repaired, repaired / "tests", tmp_path / "fixtures/c/data"):
+        for name in ("test_it.py", "conftest.py", "__init__.py"):
+            write(folder / name, telltale)
+    write(tmp_path / "fixtures/c/conftest.py", telltale)
+    assert " 1 passed" in pytest_in(tmp_path, "--doctest-modules", status=0)
+    assert " 1 passed" in pytest_in(tmp_path, repaired / "tests/test_it.py", status=0)
+    assert not marker.exists()

@@ -1,30 +1,23 @@
 """Chooses which of a student's files answers a case. If several fit equally, none is graded."""
 
 import codecs
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harness.errors import InputError
-from harness.grading.bindings import Binding, binding_of
-from harness.grading.classroom.naming import is_python, stem
+from harness.grading.bindings import Binding, binding_of, has_main_guard
+from harness.grading.classroom.companions import companions_of
+from harness.grading.classroom.files import StudentFile
+from harness.grading.classroom.imports import imports_of
+from harness.grading.classroom.naming import stem
+from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Upload
 from harness.grading.model import Form, NotRun, NotRunReason, Student, Submission, Task
-from harness.support.files import MAX_SOURCE_BYTES
+from harness.model.source import Files
 
 _MAX_NAMES_SHOWN = 5
-
-
-class StudentFile(NamedTuple):
-    """An upload, what the student called it, and the case that its path mentions, if any.
-
-    `is_exact` says that the file's name holds only the case's name, and perhaps the student's.
-    """
-
-    upload: Upload
-    name: str
-    case: str
-    late: bool
-    is_exact: bool = False
+_PACKAGE_FILE = "__init__.py"
+_TEST_FILE = re.compile(r"tests?(_.*)?\.py|.*_tests?\.py|conftest\.py|setup\.py", re.IGNORECASE)
 
 
 class _Candidate(NamedTuple):
@@ -38,22 +31,113 @@ def choose(
     student: Student,
     student_files: Sequence[StudentFile],
     case: str,
-    function_of: Callable[[str], str],
-    function_is_unique: bool,
+    graded_cases: Sequence[str],
+    target_of: Callable[[str], Target],
 ) -> Submission:
-    """`function_is_unique` says that no other graded case has a function of the same name."""
-    function = function_of(case)
-    python = _python_files(student_files)
-    modules = {stem(each.name) for each in python}
-    files = [_candidate(each, function, modules) for each in python if each.case in (case, "")]
-    if function_is_unique and not _likely(_named(files, case)):
+    target, targets = target_of(case), list(map(target_of, graded_cases))
+    is_unique = sum(map(target.is_like, targets)) == 1
+    python = [each for each in student_files if each.is_python]
+    files = _candidates(python, target, target_of, is_unique)
+    likely = _modules(python, target)
+    if is_the_module := bool(likely):
+        likely = _narrowed(likely, lambda each: each.source.case == case)
+        files = [*likely, *(f for f in files if f.source not in [each.source for each in likely])]
+    elif target.names:
+        likely = _providers(files, target, is_unique)
+    else:
+        likely = _programs(files, case)
+    if not likely:
+        return _without_code(student, student_files, case)
+    first, late = likely[0], any(each.source.late for each in likely)
+    path = first.source.upload.path
+    companions = companions_of(first.source, student_files, target)
+    versions = (
+        (each.code, each.read_error, companions_of(each.source, student_files, target).files)
+        for each in likely[1:]
+    )
+    problem = ""
+    has_own_module = is_the_module and sum(e.module == target.module for e in targets) == 1
+    if any(each != (first.code, first.read_error, companions.files) for each in versions):
+        problem = f"several files could be the answer: {_listed([f.source for f in likely])}"
+    elif not (first.source.case or is_unique or has_own_module):
+        problem = f"{_listed([first.source])} does not say which case it is for; name it {case}.py"
+    if problem:
+        work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
+        return Submission(path, work, student, late, answers=len(likely))
+    rest = [each for each in files if each is not first and each.source not in companions.used]
+    notes = companions.notes[:_MAX_NAMES_SHOWN]
+    if rest:
+        graded, *passed_over = _names([each.source for each in (first, *rest)])
+        notes.insert(0, f"graded {graded}, and not {joined(passed_over)}")
+    in_doubt = bool(companions.notes) or any(
+        each.code != first.code and _is_an_answer(each, target) for each in rest
+    )
+    if not (target.names or is_the_module or _is_named_as_main(first)):
+        # Only imports and guards spoke for this file, and its helper may be the real program.
+        helpers = (each.code for each in files if each.source in companions.used)
+        if not has_main_guard(first.code) and any(map(has_main_guard, helpers)):
+            in_doubt = True
+            notes.append(f"ran {first.source.name}, though a file that it imports has a main guard")
+    task = _work(first, case, companions.files)
+    return Submission(path, task, student, late, None, "; ".join(notes), in_doubt, len(likely))
+
+
+def defined(student_files: Sequence[StudentFile], functions: Sequence[str]) -> set[str]:
+    """The functions, of those given, that any of a student's files defines."""
+    codes = (each.read()[0] for each in student_files if each.is_python)
+    return {function for code in codes for function in functions if _defines(code, function)}
+
+
+def _candidates(
+    python: Sequence[StudentFile],
+    target: Target,
+    target_of: Callable[[str], Target],
+    is_unique: bool,
+) -> list[_Candidate]:
+    case = target.case.id
+    own = {stem(each.original_name) for each in python}.union(*(each.folder for each in python))
+    files = [_candidate(each, target, own) for each in python if each.case in (case, "")]
+    if is_unique and not _likely(_named(files, case)):
         # One file may answer several cases, and be named after the first.
-        others = (each for each in python if each.case and function_of(each.case) != function)
+        others = (each for each in python if each.case and not target.is_like(target_of(each.case)))
         files += [
-            _candidate(e, function, modules) for e in others if _defines(_read(e)[0], function)
+            _candidate(each, target, own)
+            for each in others
+            if any(_defines(each.read()[0], name) for name in target.names)
         ]
+    return files
+
+
+def _modules(python: Sequence[StudentFile], target: Target) -> list[_Candidate]:
+    """The files that have the name of the case's `module`. Those in the right folder come first."""
+    if not target.module:
+        return []
+    parts, case = tuple(target.module.split(".")), target.case.id
+    python = [each for each in python if each.case in (case, "") or each.is_exact]
+    name = f"{parts[-1]}.py"
+    named = [each for each in python if each.original_name.casefold() == name.casefold()]
+    found = [each for each in named if (*each.folder, parts[-1])[-len(parts) :] == parts]
+    if not found:
+        inside = [each for each in python if each.folder[-len(parts) :] == parts]
+        found = [each for each in inside if each.original_name == _PACKAGE_FILE] or named
+        if inside and not found and any(e.startswith(f"{target.module}.") for e in target.imports):
+            # A package needs no `__init__.py`.
+            empty = Upload((*inside[0].folder, _PACKAGE_FILE), lambda _: b"")
+            found = [inside[0]._replace(upload=empty, name=_PACKAGE_FILE)]
+    return [_candidate(each, target, set()) for each in found]
+
+
+def _providers(files: list[_Candidate], target: Target, is_unique: bool) -> list[_Candidate]:
+    """The files that best provide the names that the checks use."""
+    case = target.case.id
+    if len(target.names) > 1 and not any(each.read_error for each in files):
+        names = [n for n in target.names if any(_is_written(n, each.code) for each in files)]
+        counts = [sum(binding_of(n, each.code) > Binding.STUB for n in names) for each in files]
+        fullest = [each for each, count in zip(files, counts, strict=True) if count == max(counts)]
+        fullest = [each for each in fullest if not _is_a_test(each)] or files
+        files = [each for each in files if each in fullest or _is_exact_answer(each, case)]
     likely = _likely(files)
-    if not function_is_unique:
+    if not is_unique:
         # Only its name can tie a file to this case.
         likely = _named(likely, case) or likely or _named(files, case)
     likely = likely or [each for each in files if each.code.strip()] or files
@@ -61,35 +145,50 @@ def choose(
     if likely and not any(each.read_error for each in likely):
         best = max(each.binding for each in likely)
         likely = [each for each in likely if each.binding == best]
-    if not likely:
-        return _without_code(student, student_files, case)
-    first, late = likely[0], any(each.source.late for each in likely)
-    work, choice = _work(first, case), ""
-    if len({(each.code, each.read_error) for each in likely}) > 1:
-        problem = f"several files could be the answer: {_listed([f.source for f in likely])}"
-        work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
-    elif not (first.source.case or function_is_unique):
-        problem = f"{_listed([first.source])} does not say which case it is for; name it {case}.py"
-        work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
-    elif rest := [each.source for each in files if each is not first]:
-        graded, *passed_over = _names([first.source, *rest])
-        choice = f"graded {graded}, and not {joined(passed_over)}"
-    other_answer = bool(choice) and any(
-        each.code != first.code and (each.binding or (each.source.is_exact and each.code.strip()))
+    return likely
+
+
+def _programs(files: list[_Candidate], case: str) -> list[_Candidate]:
+    """The files that are most like the one that the student would run."""
+    imported = {
+        part
         for each in files
-    )
-    path = first.source.upload.path
-    return Submission(path, work, student, late, None, choice, other_answer, len(likely))
+        if not _is_a_test(each)
+        for name in imports_of(each.code)
+        for part in name.split(".")
+    }
+    for fits in (
+        lambda each: each.code.strip() or each.read_error,
+        lambda each: each.source.is_exact,
+        lambda each: not _is_a_test(each) and each.source.original_name != _PACKAGE_FILE,
+        lambda each: each.source.case == case and stem(each.source.original_name) not in imported,
+        _is_named_as_main,
+        lambda each: stem(each.source.original_name) not in imported,
+        lambda each: has_main_guard(each.code) or each.read_error,
+    ):
+        files = _narrowed(files, fits)
+    return files
 
 
-def defined(student_files: Sequence[StudentFile], functions: Sequence[str]) -> set[str]:
-    """The functions, of those given, that any of a student's files defines."""
-    codes = (_read(each)[0] for each in _python_files(student_files))
-    return {function for code in codes for function in functions if _defines(code, function)}
+def _narrowed(files: list[_Candidate], fits: Callable[[_Candidate], object]) -> list[_Candidate]:
+    return list(filter(fits, files)) or files
 
 
-def _python_files(student_files: Sequence[StudentFile]) -> list[StudentFile]:
-    return [each for each in student_files if each.upload.read and is_python(each.name)]
+def _is_named_as_main(file: _Candidate) -> bool:
+    return file.source.is_exact or file.source.original_name.lower() in ("main.py", "__main__.py")
+
+
+def _is_a_test(file: _Candidate) -> bool:
+    return bool(_TEST_FILE.fullmatch(file.source.original_name))
+
+
+def _is_exact_answer(file: _Candidate, case: str) -> bool:
+    return file.source.is_exact and file.source.case == case and file.binding == Binding.DEFINED
+
+
+def _is_an_answer(file: _Candidate, target: Target) -> bool:
+    may_be_it = file.source.is_exact or not (target.names or _is_a_test(file))
+    return bool(file.binding or (may_be_it and file.code.strip()))
 
 
 def _named(files: Sequence[_Candidate], case: str) -> list[_Candidate]:
@@ -97,26 +196,18 @@ def _named(files: Sequence[_Candidate], case: str) -> list[_Candidate]:
 
 
 def _likely(files: Sequence[_Candidate]) -> list[_Candidate]:
-    """The files that bind the function. One that only might is kept if the rest are stubs."""
+    """The files that bind a name. One that only might is kept if the rest are stubs."""
     has_answer = any(each.binding > Binding.POSSIBLE for each in files)
     unlikely = (Binding.NONE, Binding.POSSIBLE) if has_answer else (Binding.NONE,)
     return [each for each in files if each.binding not in unlikely]
 
 
-def _candidate(file: StudentFile, function: str, own_modules: set[str]) -> _Candidate:
-    code, error = _read(file)
+def _candidate(file: StudentFile, target: Target, own_modules: set[str]) -> _Candidate:
+    code, error = file.read()
+    bindings = (binding_of(name, code, own_modules) for name in target.names)
     # A file that cannot be read may be the real answer.
-    binding = Binding.DEFINED if error else binding_of(function, code, own_modules)
+    binding = Binding.DEFINED if error else max(bindings, default=Binding.NONE)
     return _Candidate(file, code, error, binding)
-
-
-def _read(file: StudentFile) -> tuple[bytes, str]:
-    """The file's content, and why it cannot be read, if so."""
-    assert file.upload.read
-    try:
-        return file.upload.read(MAX_SOURCE_BYTES), file.upload.read_error
-    except InputError as error:
-        return b"", error.problems[0].cause
 
 
 def _defines(code: bytes, function: str) -> bool:
@@ -125,16 +216,21 @@ def _defines(code: bytes, function: str) -> bool:
     return function.encode() in code and binding_of(function, code) in defining
 
 
-def _work(file: _Candidate, case: str) -> Task | NotRun:
+def _is_written(name: str, code: bytes) -> bool:
+    return binding_of(name, code) > Binding.POSSIBLE
+
+
+def _work(file: _Candidate, case: str, companions: Files) -> Task | NotRun:
     if file.read_error:
         return NotRun(case, NotRunReason.UNREADABLE, file.read_error)
-    if not file.code.removeprefix(codecs.BOM_UTF8).strip():
+    is_package = companions and file.source.original_name == _PACKAGE_FILE
+    if not (is_package or file.code.removeprefix(codecs.BOM_UTF8).strip()):
         return NotRun(case, NotRunReason.EMPTY, "the file is empty")
     if file.code.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return NotRun(case, NotRunReason.UNREADABLE, "the file is UTF-16, and Python needs UTF-8")
     if b"\0" in file.code:
         return NotRun(case, NotRunReason.UNREADABLE, "the file is binary, and not Python source")
-    return Task(case, file.code, Form.FILE)
+    return Task(case, file.code, Form.FILE, files=companions)
 
 
 def _without_code(student: Student, student_files: Sequence[StudentFile], case: str) -> Submission:

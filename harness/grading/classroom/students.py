@@ -4,12 +4,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from harness.errors import InputError, Problem, counted
 from harness.grading.catalogue import Catalogue
-from harness.grading.classroom.choosing import StudentFile, choose, defined, joined
+from harness.grading.classroom.choosing import choose, defined, joined
+from harness.grading.classroom.files import StudentFile
 from harness.grading.classroom.naming import (
     CaseNames,
     as_download,
@@ -18,6 +20,7 @@ from harness.grading.classroom.naming import (
     is_python,
     stem,
 )
+from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Parts, Upload, UploadLister
 from harness.grading.inputs import SAMPLE_ENDINGS
 from harness.grading.model import Student, Submission
@@ -32,8 +35,8 @@ _STAFF_FILE = re.compile(
 class Classroom:
     """Every student gets one submission for each case, also where there is nothing to run.
 
-    Only names are held. A file is read when its turn comes, and `choices` then gains the
-    submission's `choice`. Once all have been read, `doubts` is complete too.
+    Only names are held. A file is read when its turn comes, on every pass over the class. Once all
+    have been read, `doubts` is complete.
     """
 
     def __init__(
@@ -51,7 +54,7 @@ class Classroom:
         if self._only_student:
             self._files[self._only_student] = []
         self._named_by: dict[Student, list[str]] = {}
-        self.choices: list[str] = []
+        self._target_of = cache(lambda case: Target.of(catalogue.load(case)))
         self.doubts: list[str] = []
         self._gather(paths)
         self._refuse_if_no_class(paths)
@@ -59,9 +62,6 @@ class Classroom:
         self.students = sorted(self._files, key=lambda each: (natural_order(each.name), each.id))
 
     def __iter__(self) -> Iterator[Submission]:
-        function_of = self._catalogue.function
-        uses = Counter(map(function_of, self.cases))
-        self.choices.clear()
         # A student with an id was named by Canvas or Moodle, so that name has no typing error.
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
         self.doubts = [*self._cases_left_out(), *doubts_about(typed, self._names)]
@@ -71,10 +71,7 @@ class Classroom:
         for student in self.students:
             student_files = sorted(self._files[student], key=lambda each: each.upload.parts)
             for case in self.cases:
-                chosen = choose(
-                    student, student_files, case, function_of, uses[function_of(case)] == 1
-                )
-                self.choices.append(chosen.choice)
+                chosen = choose(student, student_files, case, self.cases, self._target_of)
                 if chosen.had_other_answer:
                     students_by_choice.setdefault((case, chosen.choice), []).append(str(student))
                 if chosen.answers > 1 and not student.id:

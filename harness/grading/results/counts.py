@@ -44,12 +44,14 @@ class OutcomeCounts:
             "python": self._conditions.python,
             "confinement": list(self._conditions.confinement),
             **_counts(sum(self._outcomes.values(), Counter())),
+            "exposed": sum(map(_exposed, self._cases)),
             "cases": [
                 {
                     "case": json_text(case.id),
                     "task_id": json_text(case.task_id or case.id),
                     "digest": case.digest,
                     **_counts(self._outcomes[case.id]),
+                    "exposed": _exposed(case),
                 }
                 for case in self._cases
             ],
@@ -83,6 +85,10 @@ class OutcomeCounts:
             "tasks_without_samples": list(map(json_text, without_samples)),
             "left_out": left_out,
         }
+
+
+def _exposed(case: Case) -> int:
+    return sum(check.exposed for check in case.checks)
 
 
 def _counts(outcomes: Counter[str]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from harness.grading.model import GradeRecord, Row, Student, Submission, Task, p
 from harness.model.case import Case
 from harness.model.record import json_text, observation_from
 from harness.model.results import Conditions
+from harness.model.source import sha256_of_files
 from harness.sandbox.software import harness_digest
 from harness.values.codec import encode, to_json
 from harness.version import __version__
@@ -51,7 +52,8 @@ class LineFormat:
         code = task.code
         data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
         manner = f"{task.form} {task.verdict_only}".encode()
-        whole = b"\0".join((self._stamps[task.case], manner, data))
+        others = sha256_of_files(task.files).encode() if task.files else b""
+        whole = b"\0".join((self._stamps[task.case], manner, others, data))
         return hashlib.sha256(whole).hexdigest()
 
     def line(self, submission: Submission, fingerprint: str, record: GradeRecord) -> bytes:

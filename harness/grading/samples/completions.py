@@ -30,7 +30,7 @@ class _Block(NamedTuple):
 def source_of(case: Case, task: Task) -> Source:
     code = task.code
     if task.form is Form.FILE or isinstance(code, bytes):
-        return Source(SOURCE_NAME, code)
+        return Source(SOURCE_NAME, code, task.files)
     prompt = case.prompt if task.form is Form.COMPLETION else ""
     program = _joined(prompt, code, case.function)
     if ("```" in code or "~~~" in code) and not tree_of(program):

@@ -64,7 +64,11 @@ def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> st
 def _heading(what: str, summary: Summary, reused: int) -> list[str]:
     unconfined = "" if "landlock" in summary["confinement"] else ", unconfined"
     earlier = f" Reused {counted(reused, 'earlier result')}." if reused else ""
-    return [style(f"Graded {what}{unconfined}.", bold=True) + earlier]
+    lines = [style(f"Graded {what}{unconfined}.", bold=True) + earlier]
+    if exposed := summary["exposed"]:
+        risk = "the answers are in the code's own process, so hostile code could forge a pass"
+        lines.append(style(f"{counted(exposed, 'exposed check')}: {risk}.", fg="yellow"))
+    return lines
 
 
 def _outcomes(summary: Summary) -> list[str]:

@@ -1,0 +1,150 @@
+"""Collects the files that come along with a student's main file.
+
+A Python file comes along only if the main file or a check imports it, directly or not. So `forbid`
+does not judge a student's own tests, drafts or answers to other cases.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness.archive.code import MAX_FOLDER_BYTES, MAX_FOLDER_FILES
+from harness.archive.data import problem_with_name
+from harness.grading.classroom.files import StudentFile
+from harness.grading.classroom.imports import imports_of
+from harness.grading.classroom.targets import Target
+from harness.grading.classroom.uploads import Parts
+from harness.model.source import Files
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
+
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".ppt", ".pptx", ".ipynb")
+_PACKAGE_FILE = "__init__.py"
+
+
+class Companions(NamedTuple):
+    """`notes` tell the staff what had to be left out."""
+
+    files: Files
+    used: list[StudentFile]
+    notes: list[str]
+
+
+def companions_of(main: StudentFile, files: Sequence[StudentFile], target: Target) -> Companions:
+    others = [each for each in files if each.upload.read and each is not main]
+    if not others:
+        return Companions((), [], [])
+    collector = _Collector(main, target)
+    collector.add_imported([main, *(each for each in others if each.is_python)])
+    collector.add_data([each for each in others if not each.is_python])
+    return Companions(tuple(sorted(collector.files.items())), collector.used, collector.notes)
+
+
+class _Collector:
+    def __init__(self, main: StudentFile, target: Target) -> None:
+        self._main, self._target = main, target
+        module = tuple(target.case.module.split("."))
+        self._package = module if main.original_name == _PACKAGE_FILE else module[:-1]
+        depth = len(main.folder) - len(self._package)
+        # The folder that the student ran Python in.
+        self._root = main.folder[:depth] if main.folder[depth:] == self._package else main.folder
+        case = target.case
+        given = [*dict(case.common), *case.files, *(n for each in case.checks for n in each.files)]
+        own = "/".join(module) + (f"/{_PACKAGE_FILE}" if module == self._package else ".py")
+        self._paths = {own, *given}
+        self._folders = {folder for path in self._paths for folder in _folders_above(path)}
+        self._size = 0
+        self.files: dict[str, bytes] = {}
+        self.used: list[StudentFile] = []
+        self.notes: list[str] = []
+
+    def add_imported(self, python: Sequence[StudentFile]) -> None:
+        modules, module = self._modules(python), self._target.case.module
+        wanted = imports_of(self._main.read()[0], ".".join(self._package))
+        # Under its own name, the main file would hide the library that it means to import.
+        wanted -= {name for name in wanted if modules.get(name, ("", []))[1] == [self._main]}
+        pending = sorted(wanted | self._target.imports | imports_of(f"import {module}"))
+        seen = {module}
+        while pending:
+            if (name := pending.pop()) in seen:
+                continue
+            seen.add(name)
+            if name.endswith(".*"):
+                pending += [each for each in modules if each.rpartition(".")[0] == name[:-2]]
+            elif name in modules and self._add(*modules[name], MAX_SOURCE_BYTES):
+                path = modules[name][0]
+                pending += sorted(imports_of(self.files[path], ".".join(path.split("/")[:-1])))
+
+    def _modules(self, python: Sequence[StudentFile]) -> dict[str, tuple[str, list[StudentFile]]]:
+        """Each name that can be imported, its path, and the files that could be meant by it."""
+        folder, case = self._main.folder, self._target.case
+        # Canvas drops folders, so a package's modules may simply lie beside the main file.
+        places = [(folder, self._package), (self._root, ())]
+        places += [(folder[:depth], ()) for depth in range(len(folder), -1, -1)]
+        taken = {_module_name(path) for path, _ in case.common} | sys.stdlib_module_names
+        modules: dict[str, tuple[str, list[StudentFile]]] = {}
+        for source, destination in places:
+            for path, files in _by_path(python, source, destination).items():
+                name = _module_name(path)
+                answers_another = files[0].case not in ("", case.id)
+                if not (name in taken and (answers_another or files[0] is self._main)):
+                    modules.setdefault(name, (path, files))
+        return modules
+
+    def add_data(self, files: Sequence[StudentFile]) -> None:
+        data = [each for each in files if not each.name.lower().endswith(_DOCUMENTS)]
+        found = _by_path(data, self._root, ())
+        # `data-1.txt` may be Canvas's name for `data.txt`, or the student's own name.
+        found = {path: copies for path, copies in found.items() if len(copies) == 1}
+        for each in data:
+            if each.folder == self._root:
+                found[each.name] = [each]
+        for path, copies in sorted(found.items()):
+            # What the student's own run left behind must not pass for the work of the code.
+            if path not in self._target.outputs:
+                self._add(path, copies, MAX_FOLDER_BYTES)
+
+    def _add(self, path: str, copies: Sequence[StudentFile], limit: int) -> bool:
+        file = next((each for each in copies if each.name == each.original_name), copies[0])
+        data, problem = file.read(limit)
+        if any(each.read(limit)[0] != data for each in copies if each is not file):
+            if file.name == file.original_name:
+                self.notes.append(f"used {file.name}, of which there is a different copy")
+            else:
+                problem = "there are several different copies of it"
+        if cause := problem_with_name(path):
+            problem = f"its name {cause}"
+        elif path in self._folders or not self._paths.isdisjoint(_folders_above(path)):
+            problem = "a file and a folder would have the same name"
+        elif len(self.files) >= MAX_FOLDER_FILES or self._size + len(data) > MAX_FOLDER_BYTES:
+            megabytes = MAX_FOLDER_BYTES // MEGABYTE
+            problem = f"a submission holds at most {MAX_FOLDER_FILES:,} files and {megabytes} MB"
+        if problem:
+            self.notes.append(f"left out {path}: {problem}")
+            return False
+        self.files[path] = data
+        self._size += len(data)
+        self._paths.add(path)
+        self._folders.update(_folders_above(path))
+        self.used += copies
+        return True
+
+
+def _by_path(
+    files: Sequence[StudentFile], source: Parts, destination: Parts
+) -> dict[str, list[StudentFile]]:
+    """The files below the folder `source`, by the path that each gets below `destination`."""
+    found: dict[str, list[StudentFile]] = {}
+    for each in files:
+        if each.folder[: len(source)] == source:
+            parts = (*destination, *each.folder[len(source) :], each.original_name)
+            found.setdefault("/".join(parts), []).append(each)
+    return found
+
+
+def _module_name(path: str) -> str:
+    return path.removesuffix(f"/{_PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path

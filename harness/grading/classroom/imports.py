@@ -1,0 +1,31 @@
+"""Which modules a source imports, read from its text. Nothing of it runs."""
+
+import ast
+from collections.abc import Iterator
+
+from harness.support.syntax import tree_of
+
+# Functions whose first argument may name a module or its file.
+_LOADERS = {"import_module", "__import__", "run_module", "run_path", "open"}
+
+
+def imports_of(code: str | bytes, package: str = "") -> set[str]:
+    """Dotted names that may be modules, with the packages above them. `a.*` is all of `a`."""
+    tree = tree_of(code)
+    names = [name for node in ast.walk(tree) for name in _named(node, package)] if tree else []
+    split = (name.split(".") for name in names if name)
+    return {".".join(parts[:count]) for parts in split for count in range(1, len(parts) + 1)}
+
+
+def _named(node: ast.AST, package: str) -> Iterator[str]:
+    match node:
+        case ast.Import(aliases):
+            yield from (each.name for each in aliases)
+        case ast.ImportFrom(module, aliases, level):
+            parts = package.split(".")
+            above = parts[: len(parts) + 1 - level] if level else []
+            yield from (".".join(filter(None, (*above, module, each.name))) for each in aliases)
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), [ast.Constant(str(text)), *_]):
+            if name in _LOADERS and (name != "open" or text.endswith(".py")):
+                text = text.removeprefix("./").removesuffix(".py").replace("/", ".")
+                yield package + text if text.startswith(".") else text

@@ -1,32 +1,48 @@
 """A stand-in for a withheld `contract.py`, so that a bundle still gives its page's tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from harness.archive.layout import HOOKS_FILE
 from harness.model import stand_in
-from harness.model.results import Result
+from harness.model.case import Case
+from harness.model.results import Observation, Outcome, Result
 from harness.model.source import Source
+from harness.model.steps import Channel, Pattern
 from harness.values.compare import equal
+from harness.values.text import same_text
 
 
-def stand_in_hooks(results: Iterable[Result]) -> Source | None:
+def stand_in_hooks(case: Case, results: Iterable[Result]) -> Source | None:
     """None if comparison alone gives every outcome."""
-    judged = [
-        each
-        for result in results
-        for each in result.observations
-        if not each.error and not each.check.raises
-    ]
-    if all(
-        each.passed == equal(each.actual, each.check.expected, each.check.compare)
-        for each in judged
-    ):
+    if not (case.hooks and "accepts" in case.hooks.text):
         return None
-    marks = {
-        stand_in.fingerprint(each.check.call, each.actual, each.check.expected)
-        for each in judged
-        if each.passed
-    }
-    lines = "".join(f'ACCEPTED.add("{mark}")\n' for mark in sorted(marks))
-    return Source(HOOKS_FILE, f"{Path(stand_in.__file__).read_text('utf-8')}\n\n{lines}")
+    observations = [each for result in results for each in result.observations]
+    plain = [each for each in observations if each.check.is_plain_call and each.passed]
+    plain = [each for each in plain if not each.raises]
+    marks = {mark for each in observations for mark in each.accepted}
+    is_stricter = any(map(_may_pass_without_hook, observations))
+    if not (marks or is_stricter) and all(map(_holds, plain)):
+        return None
+    marks |= {stand_in.fingerprint(each.check.call, each.actual, each.expected) for each in plain}
+    lines = [f'ACCEPTED.add("{mark}")\n' for mark in sorted(marks)]
+    if not is_stricter:
+        lines.append("OTHERWISE = NotImplemented\n")
+    return Source(HOOKS_FILE, f"{Path(stand_in.__file__).read_text('utf-8')}\n\n{''.join(lines)}")
+
+
+def _may_pass_without_hook(row: Observation) -> bool:
+    """Only a part of a long text is kept, so what comparison would say of it is not known."""
+    if row.outcome is not Outcome.FAILED or row.error or row.raises:
+        return False
+    return not isinstance(row.expected, Pattern) and (bool(row.first_line) or _holds(row))
+
+
+def _holds(row: Observation) -> bool:
+    """Does the usual comparison let the row's values pass?"""
+    rules = row.check.steps[row.step].compare
+    if type(row.actual) is type(row.expected) is str:
+        text_rule = rules.text or ("exact" if row.channel is Channel.VALUE else "")
+        return same_text(row.actual, row.expected, replace(rules, text=text_rule))
+    return equal(row.actual, row.expected, rules)

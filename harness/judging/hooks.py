@@ -7,10 +7,12 @@ given the expected value.
 import marshal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import InputError, Problem, did_you_mean
 from harness.judging.comparing import HOOK_CHANNELS, expected_value
+from harness.model import stand_in
 from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.entries import data_files
@@ -138,13 +140,23 @@ class Hooks:
     def _accepts_step(self, question: Question) -> "StepData":
         check = question.check
         details = {} if check.is_plain_call and not self._case.files else self._details(question)
+        if details:
+            details["files"] = {name: _plain(each) for name, each in details["files"].items()}
         first = question.actual, question.expected, check.call.function
         step = _step("_harness_accepts", check.call, *first, details=details)
         if question.actual_json:
             step["first_json"], step["has_tags"] = question.actual_json, True
         return step
 
-    def _details(self, question: Question) -> dict[str, object]:
+    def fingerprint(self, question: Question) -> str:
+        """The mark by which a bundle's stand-in for `accepts` knows this answer."""
+        call = question.check.call
+        seen = SimpleNamespace(
+            function=call.function, args=call.args, kwargs=call.kwargs, **self._details(question)
+        )
+        return stand_in.fingerprint(seen, question.actual, question.expected)
+
+    def _details(self, question: Question) -> dict[str, Any]:
         """The attributes of the hook's `call` that a plain call has no use for."""
         step, files = question.check.steps[question.step], self._case.files | question.check.files
         return {
@@ -152,8 +164,8 @@ class Hooks:
             "file": question.file,
             "run": step.action.source if isinstance(step.action, Code) else "",
             "argv": list(step.action.argv) if isinstance(step.action, Program) else [],
-            "stdin": _plain(text_of(step.stdin or "")),
-            "files": {name: _plain(_file_content(content)) for name, content in files.items()},
+            "stdin": text_of(step.stdin or ""),
+            "files": {name: _file_content(content) for name, content in files.items()},
         }
 
     def _disagreement(self, hook: str, check: Check, failure: Failure | None) -> InputError:

@@ -16,7 +16,6 @@ from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome, all_passed
 from harness.model.source import Source
-from harness.model.stand_in import fingerprint
 from harness.model.steps import Pattern
 from harness.sandbox.execute import Batch, Execution, Launcher, call_step
 from harness.sandbox.module import Module, load_script
@@ -138,7 +137,20 @@ class Judge:
         undecided = [each for each in chain(*by_check) if each.is_open]
         await self._search([each for each in undecided if isinstance(each.expected, Pattern)])
         await self._ask_accepts([e for e in undecided if not isinstance(e.expected, Pattern)])
-        return [_with_accepted(deciding(comparisons), comparisons) for comparisons in by_check]
+        return [self._with_accepted(deciding(comparisons), comparisons) for comparisons in by_check]
+
+    def _with_accepted(
+        self, observation: Observation, comparisons: list[Comparison]
+    ) -> Observation:
+        """A plain call's row holds all that the hook saw. Any other row has to remember it."""
+        if observation.check.is_plain_call and not self.case.files:
+            return observation
+        accepted = tuple(
+            self.hooks.fingerprint(_question(each))
+            for each in comparisons
+            if each.is_open and each.observation.passed and not isinstance(each.expected, Pattern)
+        )
+        return replace(observation, accepted=accepted) if accepted else observation
 
     def _judge_and_remember(self, index: int, result: StepResult) -> Observation:
         observation = deciding(Comparer(self.checks[index], [result], False, 0).comparisons())
@@ -189,15 +201,3 @@ def _decided(observation: Observation, result: StepResult, asked: str) -> Observ
         return replace(observation, outcome=outcome)
     outcome = Outcome.SKIPPED if result.failure.kind is FailureKind.SKIPPED else outcome
     return replace(observation, outcome=outcome, note=f"{asked}: {result.failure.summary}")
-
-
-def _with_accepted(observation: Observation, comparisons: list[Comparison]) -> Observation:
-    """A plain call's row holds all that the hook saw. Any other row has to remember it."""
-    if observation.check.is_plain_call:
-        return observation
-    accepted = tuple(
-        fingerprint(observation.check.call, each.actual, each.expected)
-        for each in comparisons
-        if each.is_open and each.observation.passed and not isinstance(each.expected, Pattern)
-    )
-    return replace(observation, accepted=accepted) if accepted else observation

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
+from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.entries import entry_of, entry_to_json
 from harness.model.results import (
@@ -12,13 +13,14 @@ from harness.model.results import (
     Conditions,
     Failure,
     FailureKind,
+    Frame,
     Observation,
     Outcome,
     Result,
 )
 from harness.model.steps import Channel, Expectation, Pattern
 from harness.values.codec import decode, encode, to_json
-from harness.values.show import visible
+from harness.values.show import spelled_out
 
 FORMAT = 1
 
@@ -40,13 +42,18 @@ def with_member(members: dict[str, Any], name: str, json: str) -> str:
 def failure_data(failure: Failure) -> dict[str, Any]:
     data: dict[str, Any] = {
         "kind": failure.kind.value,
-        "exception": visible(failure.exception) or None,
+        "exception": spelled_out(failure.exception) or None,
         "message": json_text(failure.message),
         "line": failure.line,
         "code": json_text(failure.code),
     }
     extras = ("while_loading", "file", "step_line", "in_setup")
     data |= {key: getattr(failure, key) for key in extras if getattr(failure, key)}
+    if failure.callers:
+        data["callers"] = [
+            {"file": json_text(file), "line": line, "code": json_text(code)}
+            for file, line, code in failure.callers
+        ]
     return data
 
 
@@ -103,6 +110,7 @@ def observation_from(data: dict[str, Any], check: Check) -> Observation:
     if error := data.get("error"):
         known = {each.name: error[each.name] for each in fields(Failure) if each.name in error}
         known |= {"kind": FailureKind(error["kind"]), "exception": error["exception"] or ""}
+        known["callers"] = tuple(Frame(**each) for each in error.get("callers", ()))
         failure = Failure(**known)
     if "channel" in data:
         expected = decode(data["expected"])
@@ -143,12 +151,19 @@ def result_json(result: Result) -> str:
     return with_member(members, "observations", observations_json(result.observations))
 
 
+def exposed_member(case: Case) -> dict[str, int]:
+    """How many of the case's checks are `exposed`. The key is left out if none is."""
+    count = sum(check.exposed for check in case.checks)
+    return {"exposed": count} if count else {}
+
+
 def case_json(run: CaseRun) -> str:
     members = {
         "id": json_text(run.case.id),
         "digest": run.case.digest,
         "status": run.status.value,
         "problems": list(map(json_text, run.problems)),
+        **exposed_member(run.case),
     }
     return with_member(members, "results", f"[{','.join(map(result_json, run.results))}]")
 

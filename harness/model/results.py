@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
@@ -41,12 +41,21 @@ class FailureKind(StrEnum):
     SKIPPED = "skipped"
 
 
+class Frame(NamedTuple):
+    """A line of the implementation. `file` is empty for its main file."""
+
+    file: str
+    line: int
+    code: str
+
+
 @dataclass(frozen=True)
 class Failure:
     """What happened in place of a value.
 
     `line` and `code` point into the implementation: into its main file, unless `file` names
     another. `step_line` is the line of the step's own source, or of the setup's if `in_setup`.
+    `callers` are the implementation's lines that led to `line`, outermost first.
     """
 
     kind: FailureKind
@@ -58,6 +67,7 @@ class Failure:
     file: str = ""
     step_line: int | None = None
     in_setup: bool = False
+    callers: tuple[Frame, ...] = ()
 
     @property
     def summary(self) -> str:

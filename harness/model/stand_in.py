@@ -5,9 +5,14 @@ It may therefore refuse a right answer of yours.
 """
 
 import hashlib
+from itertools import repeat
 from typing import Any
 
 ACCEPTED: set[str] = set()
+# The verdict on any other answer. `NotImplemented` leaves it to the usual comparison.
+OTHERWISE: object = False
+_DETAILS = ("channel", "file", "run", "argv", "stdin", "files")
+_OF_A_PLAIN_CALL: list[object] = ["value", "", "", [], "", {}]
 
 
 def _text(value: Any) -> str:
@@ -24,9 +29,12 @@ def _text(value: Any) -> str:
 
 
 def fingerprint(call: Any, actual: object, expected: object) -> str:
-    text = _text([call.function, list(call.args), call.kwargs, actual, expected])
+    """Covers all that `accepts` can see, as the same answer may be wrong for another input."""
+    details = list(map(getattr, repeat(call), _DETAILS, _OF_A_PLAIN_CALL))
+    text = _text([call.function, list(call.args), call.kwargs, details, actual, expected])
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def accepts(call: Any, actual: object, expected: object) -> bool:
-    return _text(actual) == _text(expected) or fingerprint(call, actual, expected) in ACCEPTED
+def accepts(call: Any, actual: object, expected: object) -> object:
+    is_known = _text(actual) == _text(expected) or fingerprint(call, actual, expected) in ACCEPTED
+    return is_known or OTHERWISE

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.errors import counted
+from harness.reports.highlight import highlight
 from harness.values.show import visible
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -32,6 +33,7 @@ _JINJA = Environment(
     auto_reload=False,
 )
 _JINJA.filters["counted"] = counted
+_JINJA.filters["highlight"] = highlight
 
 
 def render(template: str, /, **context: object) -> str:

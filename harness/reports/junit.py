@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import BinaryIO
 from xml.etree import ElementTree
 
-from harness.model.case import Role
+from harness.model.case import Case, Role
+from harness.model.record import exposed_member
 from harness.model.results import CaseRun, Conditions, Result
 from harness.reports import wording
 from harness.values.show import visible
@@ -38,6 +39,11 @@ def _suite_xml(run: CaseRun, conditions: Conditions) -> str:
         skipped="0",
         timestamp=conditions.recorded_at.isoformat(timespec="seconds"),
     )
+    if exposed := exposed_member(run.case):
+        properties = ElementTree.SubElement(suite, "properties")
+        ElementTree.SubElement(
+            properties, "property", name="exposed", value=str(exposed["exposed"])
+        )
     suite.extend(tests)
     ElementTree.indent(suite)
     return ElementTree.tostring(suite, encoding="unicode") + "\n"
@@ -50,15 +56,22 @@ def _tests(run: CaseRun) -> Iterator[ElementTree.Element]:
         if implementation.role is Role.REPAIRED:
             for result in results:
                 problem = "" if result.passed else f"{implementation.source.name} fails a check"
-                yield _test(group_name, f"passes variant {result.variant}", problem, [result])
+                yield _test(
+                    group_name,
+                    f"passes variant {result.variant}",
+                    problem,
+                    _failures(run.case, [result]),
+                )
         else:
             problem = run.problem_of(implementation)
-            yield _test(group_name, "loads and fails a check", problem, results)
+            yield _test(
+                group_name, "loads and fails a check", problem, _failures(run.case, results)
+            )
 
 
-def _test(group: str, name: str, problem: str, results: list[Result]) -> ElementTree.Element:
+def _test(group: str, name: str, problem: str, lines: Iterable[str]) -> ElementTree.Element:
     test = ElementTree.Element("testcase", classname=group, name=name)
-    details = "\n".join(line for result in results for line in _failures(result))
+    details = "\n".join(lines)
     if problem:
         ElementTree.SubElement(test, "failure", message=visible(problem)).text = details
     elif details:
@@ -66,13 +79,10 @@ def _test(group: str, name: str, problem: str, results: list[Result]) -> Element
     return test
 
 
-def _failures(result: Result) -> Iterator[str]:
-    for observation in result.observations:
-        if not observation.passed:
-            row = wording.row(observation, _VALUE_WIDTH)
-            yield f"variant {result.variant}, {row.name}: {row.outcome}"
-            yield f"  input:    {wording.call_text(observation.check, _VALUE_WIDTH)}"
-            yield f"  actual:   {row.actual}"
-            yield f"  expected: {row.expected}"
-            notes = wording.explanation(observation, result.implementation.source.name)
-            yield from (f"  {note}" for note in notes if note != row.actual)
+def _failures(case: Case, results: list[Result]) -> Iterator[str]:
+    for result in results:
+        name = result.implementation.source.name
+        for observation in (each for each in result.observations if not each.passed):
+            account = wording.account(observation, name, _VALUE_WIDTH, case.files)
+            yield f"variant {result.variant}, {account.row.name}: {account.row.outcome}"
+            yield from (f"  {line}" for line in account.lines)

@@ -4,8 +4,9 @@
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from harness.reports.wording import Account
 from harness.values.show import visible
 
 _MARKUP = re.compile(
@@ -19,14 +20,14 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-_OUTER_SPACE = re.compile(r"^ | $")
+_OUTER_SPACE = re.compile(r"^\s|\s$")
 _BACKTICKS = re.compile(r"`+")
 
 
 def text(content: str) -> str:
     """One line that renders as exactly `content`, anywhere in a document."""
     escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", visible(content)))
-    return _OUTER_SPACE.sub("&#32;", escaped)
+    return _OUTER_SPACE.sub(lambda found: f"&#{ord(found[0])};", escaped)
 
 
 def code(content: str) -> str:
@@ -52,6 +53,22 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(
         "| " + " | ".join([cell.replace("|", "\\|") for cell in line]) + " |" for line in lines
     )
+
+
+def prose(content: str) -> str:
+    """Paragraphs of plain text, with their line breaks."""
+    paragraphs = (each.split("\n") for each in re.split(r"\n\s*\n", content.strip()) if each)
+    return "\n\n".join("\\\n".join(text(line) for line in lines) for lines in paragraphs)
+
+
+def account_blocks(account: Account) -> Iterator[str]:
+    """A check's transcript, diff and hint."""
+    yield fenced("\n".join(account.result_lines), "text")
+    if account.diff:
+        yield f"{account.diff_title}:"
+        yield fenced("\n".join(account.diff_lines), "diff")
+    if account.hint:
+        yield f"**Hint:** {prose(account.hint)}"
 
 
 def _more_backticks(content: str, least: int) -> str:

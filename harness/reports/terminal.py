@@ -18,6 +18,7 @@ _GAP = 2
 # tabulate makes a column this much wider than its header.
 _HEADER_PADDING = 2
 _NARROWEST_VALUE = 10
+_DIFF_COLOURS = {"- ": "green", "+ ": "red"}
 _STATUS_COLOURS = {Status.VERIFIED: "green", Status.UNREPAIRED: "yellow", Status.BROKEN: "red"}
 
 
@@ -54,7 +55,7 @@ def table(observations: Sequence[Observation], file_name: str, width: int) -> st
     lines = []
     if shown:
         narrowest_name, *_, outcome_width = (len(c) + _HEADER_PADDING for c in wording.COLUMNS)
-        longest_name = max(wcswidth(visible(each.check.name)) for each in shown)
+        longest_name = max(wcswidth(wording.check_name(each.check)) for each in shown)
         room = width - outcome_width - 3 * _GAP
         name_width = max(narrowest_name, min(longest_name, room * 2 // 5))
         value_width = max(_NARROWEST_VALUE, (room - name_width) // 2)
@@ -67,14 +68,36 @@ def table(observations: Sequence[Observation], file_name: str, width: int) -> st
 
 
 def _notes(observations: Sequence[Observation], file_name: str, width: int) -> Iterator[str]:
-    for notes, alike in groupby(
-        observations, key=lambda each: wording.explanation(each, file_name)
+    for (headline, lines), alike in groupby(
+        observations, key=lambda each: _note(each, file_name, width)
     ):
-        if notes:
+        if headline or lines:
             first, *others = alike
             name = visible(first.check.name) + (f" and {len(others)} more" if others else "")
-            yield wrap(f"{name}: {notes[0]}", width, "  ")
-            yield from (fit(f"    {note}", width) for note in notes[1:])
+            yield wrap(f"{name}: {headline}", width, "  ")
+            yield from lines
+
+
+def _note(observation: Observation, file_name: str, width: int) -> tuple[str, list[str]]:
+    """What stands beside a failed check's name, and the lines under it."""
+    if observation.passed:
+        return "", []
+    account, error = wording.account(observation, file_name, width - 14), observation.error
+    headline, *lines = wording.explanation(observation, file_name) or [""]
+    was_run = observation.outcome is not Outcome.SKIPPED and not (error and error.unusable)
+    if was_run and not account.is_one_call:
+        # The table cuts long errors, so the headline is the only place that has them whole.
+        headline, lines = headline if error else "", account.result_lines
+    lines = [fit(f"    {line}", width) for line in lines]
+    if account.diff:
+        lines.append(wrap(f"{account.diff_title}:", width, "    "))
+        lines += (
+            style(fit(f"    {line}", width), fg=_DIFF_COLOURS.get(line[:2]))
+            for line in account.diff_lines
+        )
+    if account.hint and was_run:
+        lines.append(wrap(f"Hint: {account.hint}", width, "    "))
+    return headline, lines
 
 
 def wrap(text: str, width: int, indent: str = "") -> str:
@@ -139,6 +162,7 @@ def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant:
     variants = {result.variant for result in run.results}
     if len(variants) < len(case.variants):
         verdict += f" (variant {shown} only)"
+    remarks = _remarks(run, width)
     return "\n\n".join(
         (
             case_title(case, width),
@@ -147,19 +171,18 @@ def case_report(run: CaseRun, conditions: Conditions, width: int, every_variant:
                 for result in sorted(results, key=lambda result: result.variant)
             ),
             _summary(run, width),
-            "\n".join(
-                [style(line, dim=True) for line in closing] + [verdict, *_problem_lines(run, width)]
-            ),
+            "\n".join([style(line, dim=True) for line in closing] + [verdict, *remarks]),
         )
     )
 
 
-def _problem_lines(run: CaseRun, width: int) -> list[str]:
-    return [wrap(visible(problem), width, "  ") for problem in run.problems]
+def _remarks(run: CaseRun, width: int) -> list[str]:
+    remarks = filter(None, (*run.problems, wording.exposed_note(run.case.checks)))
+    return [wrap(visible(remark), width, "  ") for remark in remarks]
 
 
 def case_line(run: CaseRun, width: int) -> str:
-    """One line for a case among many, and more only if it is broken."""
+    """One line for a case among many, and more only if it is broken or has exposed checks."""
     status = style(f"{run.status:<11}", fg=_STATUS_COLOURS[run.status])
     title = fit(visible(f"{run.case.id}  {run.case.title}"), max(width - 12, _NARROWEST_VALUE))
-    return "\n".join([f"{status} {title}", *_problem_lines(run, width)])
+    return "\n".join([f"{status} {title}", *_remarks(run, width)])

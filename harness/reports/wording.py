@@ -3,14 +3,29 @@
 All text from here has been through `visible`; a format adds only its own quoting.
 """
 
+import shlex
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from harness.errors import counted
 from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
-from harness.model.results import Observation, Outcome, Result, Status
-from harness.values.compare import first_difference
-from harness.values.show import shorten, show, show_call, show_difference, show_pair, visible
+from harness.model.results import Failure, Frame, Observation, Outcome, Result, Status
+from harness.model.steps import Call, Channel, Code, Content, DataFile, Pattern, Program, Step
+from harness.reports.marks import DiffLine, Piece, mark_pair
+from harness.reports.text_diff import LINE_END, SPACE, text_diff
+from harness.values.compare import Compare, equal, first_difference
+from harness.values.show import (
+    shorten,
+    show,
+    show_call,
+    show_difference,
+    show_pair,
+    spelled_out,
+    visible,
+)
 
 COLUMNS = ("Boundary fixture", "Actual", "Expected", "Outcome")
 _STAGES = {
@@ -21,6 +36,27 @@ _STAGES = {
 _UNVERIFIED_STAGES = _STAGES | {Role.REPAIRED: "3 / The claimed repair"}
 # From this many characters on, a note says where two values differ.
 _LONG_VALUE = 40
+_NARROWEST_VALUE = 10
+_MOST_INPUT_LINES = 12
+_MOST_CODE_LINES = 40
+_MOST_EARLIER_STEPS = 20
+_CHANNEL_WORDS = {
+    Channel.VALUE: "",
+    Channel.MESSAGE: "message ",
+    Channel.STDOUT: "prints ",
+    Channel.STDERR: "stderr ",
+    Channel.ARGS_AFTER: "arguments become ",
+    Channel.EXIT: "exit status ",
+}
+_TEXT_NAMES = {
+    Channel.VALUE: "the returned text",
+    Channel.MESSAGE: "the message",
+    Channel.STDOUT: "the printed text",
+    Channel.STDERR: "standard error",
+}
+_LONGEST_LINE_BESIDE_A_DIFF = 80
+_NO_ERROR = "no error"
+_INDENT = " " * len("Expected: ")
 
 
 class RowText(NamedTuple):
@@ -60,38 +96,339 @@ def percentage(part: float, whole: float = 1) -> float:
     return min(max(rounded, 0.1), 99.9) if 0 < part < whole else rounded
 
 
+def exposed_note(checks: Iterable[Check]) -> str:
+    """What every output says of `exposed` checks, or "" if there are none."""
+    count = sum(check.exposed for check in checks)
+    if not count:
+        return ""
+    verb, subject = ("is", "its") if count == 1 else ("are", "their")
+    return (
+        f"{counted(count, 'check')} {verb} exposed: {subject} assertions run in the same process "
+        "as the code under test, so hostile code could forge a pass."
+    )
+
+
+def check_name(check: Check) -> str:
+    return visible(check.name) + " (exposed)" * check.exposed
+
+
+def size_text(size: int) -> str:
+    if size < 1000:
+        return counted(size, "byte")
+    return f"{size / 1000:.1f} KB" if size < 999_950 else f"{size / 1e6:.1f} MB"
+
+
+def rules_text(check: Check) -> str:
+    """How the check's steps are compared, or "" for the usual way."""
+    rules = dict.fromkeys(rule for step in check.steps for rule in _rules(step.compare))
+    return f"Compared: {', '.join(rules)}." if rules else ""
+
+
+def _rules(compare: Compare) -> Iterator[str]:
+    applies = {
+        "types must match": compare.strict_types,
+        "any kind of sequence": compare.any_sequence,
+        "in any order": compare.ignore_order,
+        "keys in order": compare.key_order,
+        "character by character": compare.text == "exact",
+        "word by word": compare.text == "tokens",
+        "the text may stand anywhere": compare.text == "contains",
+        "in any letter case": compare.ignore_case,
+        "without prompts": compare.ignore_prompts,
+    }
+    yield from (words for words in applies if applies[words])
+    if tolerance := compare.tolerance:
+        yield f"within {tolerance.abs:g} absolute or {tolerance.rel:g} relative"
+
+
 def call_text(check: Check, limit: int | None = None) -> str:
-    return visible(show_call(check.call.function, check.call.args, check.call.kwargs, limit))
+    """What a check runs, on one line."""
+    step = check.steps[0]
+    if isinstance(step.action, Code):
+        text = "; ".join(" ".join(_source_of(each, limit).split()) for each in check.steps)
+    else:
+        text = _source_of(step, limit)
+        text += "" if step.stdin is None else f" < {_value(step.stdin, limit)}"
+    return shorten(visible(text), limit)
+
+
+def _source_of(step: Step, limit: int | None, program: str = "program") -> str:
+    match step.action:
+        case Call(function, args, kwargs):
+            return show_call(function, args, kwargs, limit)
+        case Code(source):
+            return source
+        case Program(argv):
+            return " ".join([program, *map(shlex.quote, argv)])
+
+
+def _value(value: object, limit: int | None) -> str:
+    """A `!file` is named, and never read."""
+    if isinstance(value, DataFile):
+        return visible(f"{value.name} ({size_text(value.size)})")
+    if isinstance(value, Pattern):
+        return shorten(f"a match for /{spelled_out(value.regex)}/", limit)
+    return show(value, limit)
+
+
+def _on_channel(channel: Channel, file: str, value: object, text: str) -> str:
+    """`text` is the value as it is shown."""
+    if channel is Channel.FILES_AFTER:
+        return f"no file {visible(file)}" if value is None else f"{visible(file)} holds {text}"
+    if channel is Channel.STDOUT and value == "":
+        return "prints nothing"
+    return _CHANNEL_WORDS[channel] + text
 
 
 def row(observation: Observation, limit: int | None = None) -> RowText:
     """A table's row. Values longer than `limit` are cut around their first difference."""
-    check, error = observation.check, observation.error
-    if error or check.raises:
-        actual = (
-            shorten(visible(error.summary), limit) if error else show(observation.actual, limit)
-        )
-        expected = (
-            f"raises {visible(check.raises)}" if check.raises else show(check.expected, limit)
-        )
-    elif observation.passed:
-        actual, expected = show(observation.actual, limit), show(check.expected, limit)
+    actual, expected = _cells(observation, limit)
+    return RowText(
+        check_name(observation.check), actual, expected, outcome_label(observation.outcome)
+    )
+
+
+def _cells(observation: Observation, limit: int | None) -> tuple[str, str]:
+    error, channel = observation.error, observation.channel
+    file = observation.expectation.file if observation.expectation else ""
+    values = observation.actual, observation.expected
+    room = limit and max(limit - len(_on_channel(channel, file, ..., "")), _NARROWEST_VALUE)
+    if _are_compared(observation):
+        texts = show_pair(*values, room)
     else:
-        actual, expected = show_pair(observation.actual, check.expected, limit)
-    return RowText(visible(check.name), actual, expected, outcome_label(observation.outcome))
+        texts = _value(values[0], room), _value(values[1], room)
+    # In a narrow cell, the difference matters more than the channel's name.
+    actual, expected = (
+        text if limit and len(whole) > limit else whole
+        for value, text in zip(values, texts, strict=True)
+        for whole in [_on_channel(channel, file, value, text)]
+    )
+    if observation.raises:
+        expected = f"raises {visible(observation.raises)}"
+        actual = _NO_ERROR if observation.check.is_program else actual
+    elif not (observation.expectation or observation.check.is_plain_call):
+        actual = expected = _NO_ERROR
+    return shorten(visible(error.summary), limit) if error else actual, expected
+
+
+def _are_compared(observation: Observation) -> bool:
+    """Is the row about two values that differ?"""
+    has_no_pair = observation.error or observation.raises
+    return not (observation.passed or has_no_pair or isinstance(observation.expected, Pattern))
+
+
+def _rules_of(observation: Observation) -> Compare:
+    return observation.check.steps[observation.step].compare
 
 
 def explanation(observation: Observation, file_name: str) -> list[str]:
     """Lines that say more than the row does: where it raised, or where two values differ."""
-    check, error = observation.check, observation.error
     if observation.passed:
         return []
-    if error:
-        place = [f"{file_name}:{error.line}: {error.code}"] if error.line else []
-        return [visible(line) for line in (error.summary, *place)]
-    if observation.note or check.raises:
-        return [visible(observation.note or f"returned a value and did not raise {check.raises}")]
-    difference = first_difference(observation.actual, check.expected, check.compare)
-    if difference and difference.path and len(show(check.expected, _LONG_VALUE)) >= _LONG_VALUE:
-        return [f"first difference {show_difference(difference)}"]
-    return []
+    if error := observation.error:
+        return [visible(error.summary), *_places(error, observation, file_name)]
+    if observation.note:
+        return [visible(observation.note)]
+    if observation.raises:
+        did = "ended" if observation.check.is_program else "returned a value"
+        return [visible(f"{did} and did not raise {observation.raises}")]
+    if not _are_compared(observation) or len(show(observation.expected, _LONG_VALUE)) < _LONG_VALUE:
+        return []
+    return _where_values_differ(observation.actual, observation.expected, _rules_of(observation))
+
+
+def _places(error: Failure, observation: Observation, file_name: str) -> Iterator[str]:
+    """The line that failed, and then each that led to it."""
+    if error.line:
+        yield _place(Frame(error.file, error.line, error.code), file_name)
+    yield from (f"called from {_place(each, file_name)}" for each in reversed(error.callers))
+    action = observation.check.steps[observation.step].action
+    if error.in_setup:
+        yield "in the setup" + f", at its line {error.step_line}" * bool(error.step_line)
+    elif error.step_line and isinstance(action, Code):
+        lines = action.source.strip("\n").split("\n")
+        code = "".join(action.source.split("\n")[error.step_line - 1 : error.step_line]).strip()
+        where = f"step {observation.step + 1}" + f", line {error.step_line}" * (len(lines) > 1)
+        yield spelled_out(f"in {where}: {shorten(code, 200)}")
+
+
+def _place(frame: Frame, file_name: str) -> str:
+    return f"{visible(frame.file or file_name)}:{frame.line}: {spelled_out(frame.code)}"
+
+
+def _where_values_differ(actual: object, expected: object, rules: Compare) -> list[str]:
+    difference = first_difference(actual, expected, rules)
+    if not difference:
+        return []
+    path = "".join(f"[{show(step, _LONG_VALUE)}]" for step in difference.path)
+    if note := _missing_or_extra(difference.actual, difference.expected, path, rules):
+        return [note]
+    return [f"first difference {show_difference(difference)}"] if path else []
+
+
+def _missing_or_extra(actual: Any, expected: Any, path: str, rules: Compare) -> str:
+    """For two collections of one kind, the first item that only one of them has."""
+    kind = type(expected)
+    if type(actual) is not kind or kind not in (list, tuple, dict, set, frozenset):
+        return ""
+    if kind in (list, tuple):
+        if len(actual) == len(expected):
+            return ""
+        sizes = f"{counted(len(actual), 'item')}, expected {len(expected):,}"
+        sizes = f"at {path}: {sizes}" if path else sizes
+        if rules.ignore_order:
+            return sizes
+        pairs = enumerate(zip(actual, expected, strict=False))
+        shorter, longer = sorted((actual, expected), key=len)
+        index = next((i for i, pair in pairs if not equal(*pair, rules)), len(shorter))
+        if index < len(shorter) and not equal(shorter[index], longer[index + 1], rules):
+            mine, theirs = show_pair(actual[index], expected[index], _LONG_VALUE)
+            return f"{sizes}; first difference at {path}[{index}]: {mine}, expected {theirs}"
+        state = "missing" if longer is expected else "extra"
+        return f"{sizes}; {show(longer[index], _LONG_VALUE)} is {state} at {path}[{index}]"
+    for state, these, others in (("missing", expected, actual), ("extra", actual, expected)):
+        if items := [show(each, _LONG_VALUE) for each in these if each not in others]:
+            what = "the key " * (kind is dict) + min(items)
+            more = f", and {len(items) - 1:,} more" * (len(items) > 1)
+            return f"{what} is {state}{f' at {path}' * bool(path)}{more}"
+    return ""
+
+
+def input_lines(
+    check: Check,
+    program: str,
+    limit: int,
+    files: Mapping[str, Content] | None = None,
+    last_step: int | None = None,
+) -> list[str]:
+    """What a check is given and runs, like a session at Python's prompt.
+
+    `program` is the file that a program is started as, and `files` are the case's. With
+    `last_step`, the steps before it held, and the lines end where that step's result would stand.
+    """
+    lines = []
+    for name, content in {**(files or {}), **check.files}.items():
+        lines += _content_lines(f"File {visible(name)}:", content, limit)
+    if check.setup:
+        lines += ["# setup", *_prompted(check.setup, limit), "# steps"]
+    steps = check.steps if last_step is None else check.steps[: last_step + 1]
+    if last_step and (skipped := last_step - _MOST_EARLIER_STEPS) > 0:
+        lines, steps = [*lines, f"# {counted(skipped, 'earlier step')}"], steps[skipped:]
+    for number, step in enumerate(steps, 1):
+        source = _source_of(step, limit, f"python {program}")
+        if check.is_program:
+            lines.append(shorten(visible(f"$ {source}"), limit))
+        else:
+            lines += _prompted(source, limit) if lines or check.sequence else [visible(source)]
+        if step.stdin is not None:
+            lines += _content_lines("Standard input:", step.stdin, limit)
+        if number < len(steps):
+            results = [f"raises {visible(step.raises)}"] if step.raises else []
+            results += (
+                _on_channel(each.channel, each.file, each.value, _value(each.value, limit))
+                for each in step.expectations
+            )
+            lines += (text + "  # as expected" * (last_step is not None) for text in results)
+    return lines
+
+
+def _prompted(source: str, limit: int) -> list[str]:
+    first, *others = _first_lines(source.strip("\n"), _MOST_CODE_LINES, limit)
+    return [f">>> {first}", *(f"... {line}" for line in others)]
+
+
+def _content_lines(label: str, content: Content, limit: int) -> list[str]:
+    if not isinstance(content, str) or "\n" not in content.removesuffix("\n"):
+        return [f"{label} {_value(content, limit)}"]
+    return [label, *(f"  {line}" for line in _first_lines(content, _MOST_INPUT_LINES, limit))]
+
+
+def _first_lines(text: str, most: int, limit: int) -> list[str]:
+    lines = text.removesuffix("\n").split("\n")
+    shown = [spelled_out(shorten(line, limit), keep="\t") for line in lines[:most]]
+    return shown + [f"[{counted(len(lines) - most, 'more line')}]"] * (len(lines) > most)
+
+
+def printed_diff(observation: Observation) -> list[DiffLine]:
+    """The diff of a row about two texts. One line that was returned needs none."""
+    actual, expected, rules = observation.actual, observation.expected, _rules_of(observation)
+    if not (_are_compared(observation) and type(actual) is type(expected) is str):
+        return []
+    if observation.channel in (Channel.VALUE, Channel.MESSAGE) and "\n" not in actual + expected:
+        return []
+    if observation.channel is Channel.VALUE and not rules.text:
+        rules = replace(rules, text="exact")
+    return text_diff(actual, expected, rules, observation.first_line)
+
+
+class Account(NamedTuple):
+    """All that is said about one check's result. Each format only lays it out.
+
+    `given` is the input, up to the step that decided. It is one bare call if `is_one_call`.
+    `notes` do not repeat the row.
+    """
+
+    given: list[str]
+    is_one_call: bool
+    row: RowText
+    # The row's two values again, cut where they differ.
+    actual: list[Piece]
+    expected: list[Piece]
+    notes: list[str]
+    diff: list[DiffLine]
+    # What the diff is of.
+    subject: str
+    hint: str
+
+    @property
+    def diff_title(self) -> str:
+        changed = "".join(line.text for line in self.diff if line.sign in "-+")
+        signs = {SPACE: "a space", LINE_END: "a line end"}
+        legend = "".join(f", {sign} is {signs[sign]}" for sign in signs if sign in changed)
+        return f"Difference in {self.subject} (- expected, + actual{legend})"
+
+    @property
+    def diff_lines(self) -> list[str]:
+        return [line.text if line.sign == "@" else f"{line.sign} {line.text}" for line in self.diff]
+
+    @property
+    def result_lines(self) -> list[str]:
+        """The input, both values and the notes, as plain text."""
+        values = [f"Expected: {self.row.expected}", f"Actual:   {self.row.actual}"]
+        if self.diff and max(map(len, values)) > _LONGEST_LINE_BESIDE_A_DIFF:
+            values = []
+        given = [f"Input:    {self.given[0]}"] if self.is_one_call else self.given
+        return [*given, *values, *(_INDENT + note for note in self.notes)]
+
+    @property
+    def closing_lines(self) -> list[str]:
+        """The diff and the hint, as plain text."""
+        diff = [f"{self.diff_title}:", *self.diff_lines] if self.diff else []
+        return diff + (f"Hint: {self.hint}".split("\n") if self.hint else [])
+
+    @property
+    def lines(self) -> list[str]:
+        return self.result_lines + self.closing_lines
+
+
+def account(
+    observation: Observation, file_name: str, limit: int, files: Mapping[str, Content] | None = None
+) -> Account:
+    """`file_name` is the implementation's, and `files` are the case's."""
+    check, cells = observation.check, row(observation, limit)
+    actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
+    if _are_compared(observation):
+        actual, expected = mark_pair(cells.actual, cells.expected, _rules_of(observation))
+    file = observation.expectation.file if observation.expectation else ""
+    was_tried = observation.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
+    return Account(
+        input_lines(check, file_name, limit, files, observation.step),
+        check.is_plain_call and not files,
+        cells,
+        actual,
+        expected,
+        explanation(observation, file_name)[bool(observation.error) :],
+        printed_diff(observation),
+        _TEXT_NAMES.get(observation.channel) or visible(file),
+        visible(check.hint.strip(), keep="\n") if was_tried else "",
+    )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import closest
 from harness.model.case import Limits
-from harness.model.results import Failure, FailureKind
+from harness.model.results import Failure, FailureKind, Frame
 from harness.sandbox.inside import protocol
 from harness.sandbox.jobs import Reply
 from harness.sandbox.loops import Place, loop_around
@@ -27,6 +27,7 @@ _MAIN_GUARD = '`if __name__ == "__main__":`'
 _MOVE_THE_LINE = f"move this line under {_MAIN_GUARD}"
 _NO_INPUT = f"standard input is empty; take values as arguments, or {_MOVE_THE_LINE}"
 _END_OF_INPUT = "it asked for more input than there is"
+_MAX_CALLERS = 6
 _MAX_FAILURE_BYTES = 1 << 18
 # Stands for the tag of a step that has no line, because the process ended first.
 _NO_LINE = b""
@@ -235,15 +236,21 @@ class _FailureReader:
         return result
 
     def _located(self, failure: Failure, places: list[Place]) -> Failure:
-        """Add the innermost line of the implementation, and the outermost of the check's code."""
+        """Add the lines of the implementation, and the outermost one of the check's code."""
         if places and places[0][0] in (protocol.STEP_FILE, protocol.SETUP_FILE):
             failure = replace(failure, step_line=places[0][1])
-        for file, line in reversed(places):
+        own = []
+        for file, line in places:
             if source := self._module.source_at(file):
                 code = shorten(source.line(line).strip(), 200)
-                file = "" if source is self._module.source else file
-                return replace(failure, line=line, code=code, file=file)
-        return failure
+                own.append(Frame("" if source is self._module.source else file, line, code))
+        if not own:
+            return failure
+        # A recursion repeats its lines, and each is kept once.
+        callers = [each for each in dict.fromkeys(own) if each != own[-1]]
+        del callers[1 : 1 - _MAX_CALLERS]
+        file, line, code = own[-1]
+        return replace(failure, line=line, code=code, file=file, callers=tuple(callers))
 
     def death(self, line: _Line) -> Failure:
         """Why the process ended during this line's step."""

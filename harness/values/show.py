@@ -1,5 +1,6 @@
 """Values and users' text, formatted for people to read."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -18,13 +19,26 @@ _BRACKETS: dict[type, Sequence[str]] = {
     dict: "{}",
 }
 _LEAD_IN = 12
+# Control characters, line separators, changes of direction, and what UTF-8 or XML cannot hold.
+_UNSAFE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
+    r"\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def visible(text: str, keep: str = "") -> str:
-    """Spell out control characters and lone surrogates, except those in `keep`.
+    """Spell out control and direction-changing characters, except those in `keep`.
 
     Every renderer sends users' text through here before it applies its own format's quoting.
+    Special spaces and joiners belong to many names, so they stay as typed.
     """
+    if text.isprintable():
+        return text
+    return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def spelled_out(text: str, keep: str = "") -> str:
+    """Spell out every character that cannot be seen. In code and in answers, each one matters."""
     if text.isprintable():
         return text
     return "".join(
@@ -55,7 +69,7 @@ def _pieces(value: Any) -> Iterator[str]:
     elif kind is Fraction:
         yield f"Fraction({int_to_text(value.numerator)}, {int_to_text(value.denominator)})"
     elif kind not in _BRACKETS or not value:
-        yield visible(repr(value))
+        yield spelled_out(repr(value))
     else:
         yield _BRACKETS[kind][0]
         for index, item in enumerate(in_stable_order(value) if kind in (set, frozenset) else value):

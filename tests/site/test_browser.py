@@ -57,7 +57,8 @@ def test_every_link_leads_somewhere(browser, site):
         with page.expect_download() as download:
             page.get_by_role("link", name="Download source bundle").click()
         assert download.value.path().read_bytes().startswith(b"PK")
-    assert {path for path, _ in links} == {site / "index.html", *site.glob("cases/*/*")}
+    for_people = {path for path in site.glob("cases/*/*") if path.name != "case.json"}
+    assert {path for path, _ in links} == {site / "index.html", *for_people}
 
 
 def test_variants_and_inputs_work_without_javascript(browser, site):
@@ -69,8 +70,11 @@ def test_variants_and_inputs_work_without_javascript(browser, site):
         assert page.inner_text(".scale") == "Variant 3 · 6 checks per implementation"
         row = page.locator("#buggy tbody tr").first
         call = row.locator("details code")
-        assert not call.is_visible()
-        row.locator("summary").click()
+        assert call.is_visible()
+        passing = page.locator("#buggy tr.yes").first
+        assert not passing.locator("details code").is_visible()
+        passing.locator("summary").click()
+        assert passing.locator("details code").is_visible()
         assert call.inner_text() == "solve([[3, 4, 5, 6, 7], 1, 4])"
         assert row.locator("td").all_inner_texts() == [
             *("[[3, 6, 5, 4, 7], [0, 2, 1, 0, 4]]", "[[3, 6, 5, 4, 7], [0, 3, 2, 1, 4]]", "Failed")
@@ -129,9 +133,9 @@ def test_the_keyboard_is_enough(browser, site):
             tab_to(link)
             page.keyboard.press("Enter")
             page.wait_for_url(f"**/FA-46296/{target}.html")
-        tab_to(".results summary")
+        tab_to(".results .yes summary")
         page.keyboard.press("Enter")
-        assert page.locator(".results details code").first.is_visible()
+        assert page.locator(".results .yes details code").first.is_visible()
 
 
 @pytest.mark.parametrize(("viewport", "scheme"), [(PHONE, "dark"), (DESKTOP, "light")])

@@ -12,8 +12,8 @@ from referencing import Registry, Resource
 from harness.archive.schema import SCHEMAS
 from harness.archive.writer import value_text
 from harness.model.case import PROSE_FIELDS
-from harness.reports.site.highlight import highlight
-from harness.reports.site.marks import diff, mark_pair
+from harness.reports.highlight import highlight
+from harness.reports.marks import diff, mark_pair
 from harness.values.compare import Compare, Tolerance
 from harness.values.show import visible
 

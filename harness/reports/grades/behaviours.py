@@ -119,8 +119,8 @@ def _behaviour(observation: Observation) -> object:
         return None
     if error := observation.error:
         detail = error.message if error.kind is FailureKind.FORBIDDEN else error.exception
-        return [error.kind, detail, error.while_loading]
-    return [encode(observation.actual)]
+        return [error.kind, detail, error.while_loading, observation.step]
+    return [encode(observation.actual), observation.step, observation.channel]
 
 
 def _group(row: Row, wrong: Sequence[Observation], known: list[Implementation]) -> Group:

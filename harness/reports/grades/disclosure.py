@@ -1,17 +1,17 @@
-"""What a student may be view. Feedback and Gradescope see a row only through this.
+"""What a student may see. Feedback and Gradescope see a row only through this.
 
 Nothing that a hidden check's process said gets through, not even an error while loading: by then
 the process already holds the hidden arguments.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.errors import counted
 from harness.grading.model import Row, points_of
 from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
+from harness.model.steps import Content
 from harness.reports import wording
-from harness.values.show import visible
 
 LONGEST_VALUE = 400
 _MAX_PRINTED_LINES = 40
@@ -29,6 +29,7 @@ class StudentView:
     hidden_max_score: float
     file_name: str
     several_variants: bool
+    files: dict[str, Content]
 
     @property
     def hidden_line(self) -> str:
@@ -43,19 +44,12 @@ class StudentView:
         return None
 
     def name_of(self, check: Check) -> str:
-        return visible(check.name) + (f" (variant {check.variant})" * self.several_variants)
+        return wording.check_name(check) + (f" (variant {check.variant})" * self.several_variants)
 
-    def details(self, observation: Observation) -> list[str]:
-        """The call, what it should give and what it gave, a line each."""
-        row = wording.row(observation, LONGEST_VALUE)
-        lines = [
-            f"Input:    {wording.call_text(observation.check, LONGEST_VALUE)}",
-            f"Expected: {row.expected}",
-            f"Actual:   {row.actual}",
-        ]
+    def account(self, observation: Observation) -> wording.Account:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
-        notes = [] if observation.note else wording.explanation(observation, self.file_name)
-        return lines + [f"          {note}" for note in notes[bool(observation.error) :]]
+        observation = replace(observation, note="")
+        return wording.account(observation, self.file_name, LONGEST_VALUE, self.files)
 
 
 def printed(observation: Observation) -> str:
@@ -84,4 +78,5 @@ def student_view(row: Row) -> StudentView:
         points_of(each.check for each in hidden),
         row.submission.rpartition("/")[2],
         len({each.check.variant for each in shown}) > 1,
+        row.case.files,
     )

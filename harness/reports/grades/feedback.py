@@ -48,7 +48,7 @@ def _checks(view: StudentView) -> Iterator[str]:
     failing = [each for each in view.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
     alike: dict[tuple[str, str], list[Observation]] = {}
     for each in (*failing, *(each for each in view.shown if each.passed and each.output)):
-        alike.setdefault(("\n".join(view.details(each)), printed(each)), []).append(each)
+        alike.setdefault(("\n".join(view.account(each).lines), printed(each)), []).append(each)
     for (details, _), (each, *others) in alike.items():
         name = markdown.text(view.name_of(each.check))
         more = f", and {len(others)} more like it" if others else ""

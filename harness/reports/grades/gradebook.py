@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 
 from harness.grading.model import Row
@@ -13,7 +14,7 @@ from harness.values.show import shorten, visible
 
 # Without it, Excel reads UTF-8 in the system's old code page.
 _BYTE_ORDER_MARK = "\ufeff"
-_STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+_STARTS_A_FORMULA = re.compile(r'[\s"\xad\u200b-\u200d\u2060\ufeff]*[-=+@\uff1d\uff0b\uff0d\uff20]')
 _OWN_COLUMNS = ("student", "student_id", "score", "max_score", "percent", "late", "notes")
 _LONGEST_NOTE = 300
 _DEATHS = (Outcome.TIMEOUT, Outcome.MEMORY, Outcome.CRASHED)
@@ -53,7 +54,8 @@ def _reason_for_zero(row: Row) -> str:
         return f"{row.outcome}: {row.problem}"
     view = student_view(row)
     if view.blocker and (error := view.blocker.error):
-        return shorten(error.summary, _LONGEST_NOTE) + f" (line {error.line})" * bool(error.line)
+        place = ", ".join(filter(None, (error.file, f"line {error.line}")))
+        return shorten(error.summary, _LONGEST_NOTE) + f" ({place})" * bool(error.line)
     deaths = [each for each in (*view.shown, *row.observations) if each.outcome in _DEATHS]
     if deaths and not row.score and (error := deaths[0].error):
         why = "in a hidden check" if deaths[0].check.hidden else error.message
@@ -64,7 +66,4 @@ def _reason_for_zero(row: Row) -> str:
 def _text(cell: str) -> str:
     """Stop a spreadsheet from reading a cell as a formula, even if it splits at semicolons."""
     pieces = visible(cell).split(";")
-    return ";".join(
-        f"'{piece}" if piece.lstrip(' "').startswith(_STARTS_A_FORMULA) else piece
-        for piece in pieces
-    )
+    return ";".join(f"'{piece}" if _STARTS_A_FORMULA.match(piece) else piece for piece in pieces)

@@ -21,7 +21,9 @@ def _tests(row: Row) -> Iterator[dict[str, Any]]:
     if not row.observations:
         yield _test(case, False, 0, row.max_score, [f"Nothing could be run: {view.problem}."])
     for each in view.shown:
-        lines = view.details(each) + ["", "Your code printed:", printed(each)] * bool(each.output)
+        lines = view.account(each).lines + ["", "Your code printed:", printed(each)] * bool(
+            each.output
+        )
         name, points = f"{case}: {view.name_of(each.check)}", each.check.points
         yield _test(name, each.passed, points if each.passed else 0, points, lines)
     if view.hidden_count:

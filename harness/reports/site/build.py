@@ -9,7 +9,7 @@ from harness.archive.store import MAX_FIXTURE_BYTES, Archive
 from harness.bundle.zipped import bundle
 from harness.model.results import CaseRun, Conditions
 from harness.reports.site import html_pages, markdown_pages, places
-from harness.reports.site.case_record import case_record
+from harness.reports.site.case_record import case_record, readable
 from harness.reports.site.catalogue import Entry, catalogue_script, read_catalogue
 from harness.reports.site.folder import Folder, mark
 from harness.reports.site.page import Recording, case_page
@@ -37,6 +37,8 @@ def _render(published: Published, conditions: Conditions, sign_in_url: str) -> _
     where = page.places
     files = {path: text.encode() for path, text in html_pages.case_pages(page)}
     files[where.record] = case_record(published, conditions, mark(where.record)).encode()
+    record = case_record(published, conditions, mark(where.readable_record))
+    files[where.readable_record] = readable(record).encode()
     if page.stages:
         files[where.bundle] = bundle(page.case, where.slug, mark(where.bundle), published.abridged)
     return _Rendered(page.case.id, Entry.of(published), markdown_pages.case_text(page), files)
@@ -72,7 +74,7 @@ class Build:
     def _can_keep_pages(self, case_id: str, entry: Entry) -> bool:
         """Are the case's pages there, and is all that they show still allowed?"""
         where = places.CasePlaces(entry.slug)
-        needed = (where.markdown, where.record, where.in_site("index.html"))
+        needed = (where.markdown, where.record, where.readable_record, where.in_site("index.html"))
         if (entry.access == "members") != (case_id in self._held):
             return False
         if not all(map(self._folder.is_ours, needed)):

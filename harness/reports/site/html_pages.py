@@ -9,7 +9,6 @@ from harness.reports import html, wording
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
-from harness.reports.site.highlight import highlight
 from harness.reports.site.page import ACCESS_LABELS, Page
 from harness.reports.site.tiers import Tier
 
@@ -18,13 +17,11 @@ _ASSETS = ("site.css", "search.js")
 
 
 def case_pages(page: Page) -> Iterator[tuple[str, str]]:
-    sources = [highlight(stage.implementation.source.text) for stage in page.stages]
-    prelude = page.case.prelude and highlight(page.case.prelude)
     shared = {"top": "../../", "tier": page.tier, "page": page, "columns": wording.COLUMNS}
     render = partial(html.render, "site/case.html", **shared)
     for variant in page.variants:
         path = page.places.in_site(variant.file)
-        yield path, render(mark=mark(path), variant=variant, prelude=prelude, sources=sources)
+        yield path, render(mark=mark(path), variant=variant)
 
 
 def index_files(entries: list[Entry], tier: Tier) -> Iterator[tuple[str, str]]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from harness.errors import counted
 from harness.model.results import Status
 from harness.reports import wording
-from harness.reports.markdown import code, fenced, table, text
+from harness.reports.markdown import account_blocks, code, fenced, prose, table, text
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
+from harness.reports.site.listing import ListedFile
 from harness.reports.site.page import ACCESS_LABELS, Notice, Page, Recording, Section, VariantView
 from harness.reports.site.tables import Stage, Table
 from harness.reports.site.tiers import Tier
@@ -58,21 +59,16 @@ def _document(path: str, blocks: Iterator[str]) -> str:
     return "\n\n".join([f"<!-- {mark(path)} -->", *filter(None, blocks)]) + "\n"
 
 
-def _prose(content: str) -> str:
-    paragraphs = (each.split("\n") for each in re.split(r"\n\s*\n", content.strip()) if each)
-    return "\n\n".join("\\\n".join(text(line) for line in lines) for lines in paragraphs)
-
-
 def _case_blocks(page: Page) -> Iterator[str]:
     case, (first, *others) = page.case, page.variants
     yield f"[← Case archive]({places.MARKDOWN_INDEX})"
     yield _FOR_MEMBERS if page.tier is Tier.MEMBER else ""
     yield f"{text(wording.heading(case))} / {page.access}"
     yield f"# {text(case.title.strip())}"
-    yield _prose(case.summary)
+    yield prose(case.summary)
     links = [f"[Download source bundle]({page.places.bundle})"] if page.stages else []
     verdict = f"**{'✓ ' * (page.status is Status.VERIFIED)}{page.verdict}**"
-    yield " · ".join([verdict, first.scale, *links, f"[JSON]({page.places.record})"])
+    yield " · ".join([verdict, first.scale, *links, f"[JSON]({page.places.readable_record})"])
     yield from _notice(page.warning)
     yield from _sections([*first.findings, *page.context])
     if page.stages:
@@ -84,6 +80,9 @@ def _case_blocks(page: Page) -> Iterator[str]:
         if case.prelude:
             yield "This prelude runs before each implementation:"
             yield fenced(case.prelude, "python")
+        if page.common:
+            yield "Every implementation gets these files, unless it has its own:"
+            yield from _files(page.common)
     for stage in page.stages:
         yield from _stage(stage, first.number)
     yield from _notice(page.held)
@@ -94,7 +93,7 @@ def _case_blocks(page: Page) -> Iterator[str]:
             yield f"**{text(stage.title)}** · {stage.tables[variant.number].exit}"
             yield from _table(stage.tables[variant.number])
     yield "## Verification and scope"
-    yield from map(_prose, page.verification)
+    yield from map(prose, page.verification)
     yield page.recording.text
     yield f"Case digest / `{page.digest}`"
 
@@ -102,7 +101,7 @@ def _case_blocks(page: Page) -> Iterator[str]:
 def _sections(sections: list[Section]) -> Iterator[str]:
     for section in sections:
         yield f"## {section.heading}"
-        yield _prose(section.text)
+        yield prose(section.text)
 
 
 def _notice(notice: Notice | None) -> Iterator[str]:
@@ -125,19 +124,36 @@ def _overview(page: Page, variant: VariantView) -> Iterator[str]:
     headers = [wording.COLUMNS[0], *(text(stage.implementation.name) for stage in page.stages)]
     yield table(headers, outcomes)
     yield "<details><summary>Inputs</summary>"
-    calls = [f"{code(each.call)} {each.rules}".rstrip() for each in variant.inputs]
-    yield table([wording.COLUMNS[0], "Input"], zip(names, calls, strict=True))
+    if variant.setup:
+        yield "This setup runs before the steps of each check:"
+        yield fenced(variant.setup, "python")
+    inputs = list(zip(names, variant.inputs, strict=True))
+    calls = [(n, f"{code(e.lines[0])} {e.rules}".rstrip()) for n, e in inputs if e.is_one_call]
+    yield table([wording.COLUMNS[0], "Input"], calls) if calls else ""
+    for name, each in inputs:
+        if not each.is_one_call:
+            yield f"**{name}** {each.rules}".rstrip()
+            yield fenced("\n".join(each.lines), "text")
     yield "</details>"
+
+
+def _files(files: list[ListedFile]) -> Iterator[str]:
+    for file in files:
+        yield f"{code(file.name)} · {file.note}"
+        if file.text is not None:
+            yield "<details><summary>Show the file</summary>" if file.is_folded else ""
+            yield fenced(file.text, "python" if file.is_python else "text")
+            yield "</details>" if file.is_folded else ""
 
 
 def _stage(stage: Stage, variant: int) -> Iterator[str]:
     source = stage.implementation.source
     yield f"### {text(stage.title)}"
-    yield f"{code(source.name)} · {stage.tables[variant].exit}"
+    yield f"{code(stage.name)} · {stage.tables[variant].exit}"
     yield stage.remark
-    yield fenced(source.text, "python")
-    if stage.previous and stage.changes:
-        yield f"Changes from {code(stage.previous.source.name)}:"
+    yield from _files(stage.files) if source.path else [fenced(source.text, "python")]
+    if stage.changes:
+        yield f"Changes from {code(stage.previous)}:"
         lines = (line.sign.strip("@") + line.text for line in stage.changes)
         yield fenced("\n".join(lines), "diff")
     yield from _table(stage.tables[variant])
@@ -151,6 +167,10 @@ def _table(results: Table) -> Iterator[str]:
         for name, actual, expected, outcome in [row.cells]
     )
     yield table(wording.COLUMNS, rows)
-    yield "\n".join(
-        f"- {text(row.cells.name)}: {code(note)}" for row in results.rows for note in row.notes
-    )
+    accounts = [row.account for row in results.rows if not row.passed]
+    brief = [each for each in accounts if each.is_one_call and not each.closing_lines]
+    yield "\n".join(f"- {text(e.row.name)}: {code(note)}" for e in brief for note in e.notes)
+    for each in accounts:
+        if each.closing_lines or not each.is_one_call:
+            yield f"{each.row.outcome}: {text(each.row.name)}"
+            yield from account_blocks(each)

@@ -6,6 +6,7 @@ from harness.errors import counted
 from harness.model.case import Case, Role, Variant
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
+from harness.reports.site.listing import ListedFile, common_files
 from harness.reports.site.places import CasePlaces, slug, variant_page
 from harness.reports.site.tables import Input, Stage, TableRow, input_of, stages
 from harness.reports.site.tiers import Published, Tier
@@ -57,6 +58,7 @@ class VariantView(NamedTuple):
     # Each check, with its row in each stage.
     outcomes: list[tuple[Input, list[TableRow]]]
     findings: list[Section]
+    setup: str
 
 
 class Page(NamedTuple):
@@ -70,6 +72,7 @@ class Page(NamedTuple):
     context: list[Section]
     variants: list[VariantView]
     stages: list[Stage]
+    common: list[ListedFile]
     held: Notice | None
     verification: list[str]
     recording: Recording
@@ -95,6 +98,7 @@ def case_page(published: Published, conditions: Conditions, sign_in_url: str) ->
         ),
         [_variant(each, variants[0].number, published, shown) for each in variants],
         shown,
+        common_files(case) if shown else [],
         _held(published, link) if published.repair_withheld else None,
         _verification(published),
         Recording.of(conditions),
@@ -108,13 +112,15 @@ def _sections(*sections: tuple[str, str, str]) -> list[Section]:
 
 def _variant(variant: Variant, first: int, published: Published, shown: list[Stage]) -> VariantView:
     number, case = variant.number, published.case
-    inputs = list(map(input_of, variant.checks))
+    inputs = [input_of(check, case) for check in variant.checks]
     if published.repair_withheld:
         second = ("failure", "The failure", _failure(number, published.run))
     else:
         verified = published.status is Status.VERIFIED
         second = ("repair", "Verified repair" if verified else "Proposed repair", case.repair)
     scale = f"Variant {number} · {counted(len(variant.checks), 'check')} per implementation"
+    if exposed := sum(check.exposed for check in variant.checks):
+        scale += f", {exposed:,} exposed"
     return VariantView(
         number,
         variant_page(number, first),
@@ -126,6 +132,7 @@ def _variant(variant: Variant, first: int, published: Published, shown: list[Sta
             second,
             ("approach", "Unsuccessful approach", case.unsuccessful_approach),
         ),
+        "\n".join(each.strip("\n") for each in (case.setup, variant.setup) if each),
     )
 
 
@@ -177,10 +184,20 @@ def _held(published: Published, link: str) -> Notice:
     return Notice("The repair is held for members", paragraphs, link)
 
 
+def _method(published: Published) -> str:
+    """An open page speaks only of its own checks, because one that it leaves out may be exposed."""
+    apart = "implementation ran apart from the expected values, and was judged from outside."
+    checks = published.case.checks
+    if exposed := wording.exposed_note(checks):
+        others = not all(check.exposed for check in checks)
+        return exposed + f" In the other checks shown here, each {apart}" * others
+    return f"In the checks shown here, each {apart}" if published.abridged else f"Each {apart}"
+
+
 def _verification(published: Published) -> list[str]:
     case = published.case
     paragraphs = [case.scope.strip()] if case.scope.strip() else []
-    method = "Each implementation ran apart from the expected values, and was judged from outside."
+    method = _method(published)
     if published.status is Status.VERIFIED and case.first(Role.REPAIRED):
         method += " Passing these checks does not prove a repair right on other inputs."
     else:

@@ -42,6 +42,11 @@ class CasePlaces(NamedTuple):
     def record(self) -> str:
         return self.in_site("case.json")
 
+    @property
+    def readable_record(self) -> str:
+        """The same record with indentation, under a name that tells downloads apart."""
+        return self.in_site(f"{self.slug}.case.json")
+
     def in_site(self, name: str) -> str:
         return f"{CASES}/{self.slug}/{name}"
 

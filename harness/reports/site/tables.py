@@ -4,25 +4,26 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.model.case import Implementation, Role
+from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
-from harness.model.results import CaseRun, Observation, Outcome, Result
+from harness.model.results import CaseRun, Result
+from harness.model.source import module_path
 from harness.reports import wording
-from harness.reports.site.marks import DiffLine, Piece, diff, mark_pair
-from harness.values.compare import Compare
+from harness.reports.marks import DiffLine
+from harness.reports.site.listing import ListedFile, changes, own_files, stage_name
 
 # The JSON and the bundle hold every value whole.
 VALUE_WIDTH = 2000
 
 
 class TableRow(NamedTuple):
-    cells: wording.RowText
+    account: wording.Account
     passed: bool
-    # The two values again, cut where they differ.
-    actual: list[Piece]
-    expected: list[Piece]
-    notes: list[str]
     output: str
+
+    @property
+    def cells(self) -> wording.RowText:
+        return self.account.row
 
 
 class Table(NamedTuple):
@@ -36,24 +37,30 @@ class Stage(NamedTuple):
     implementation: Implementation
     title: str
     remark: str
-    previous: Implementation | None
+    name: str
+    files: list[ListedFile]
+    # The name of the stage that `changes` start from.
+    previous: str
     changes: list[DiffLine]
     tables: dict[int, Table]
 
 
 class Input(NamedTuple):
     name: str
-    call: str
+    lines: list[str]
+    is_one_call: bool
     rules: str
     hidden: bool
 
 
 def stages(run: CaseRun) -> Iterator[Stage]:
-    previous = None
+    case, previous = run.case, None
     # Implementations that pass a check share its observation, and so its row.
     rows: dict[int, TableRow] = {}
     for implementation, group in groupby(run.results, key=lambda result: result.implementation):
-        tables = {result.variant: _table(result, rows) for result in group}
+        tables = {result.variant: _table(case, result, rows) for result in group}
+        source = implementation.source
+        others = [each.source for each in case.implementations if each.name != implementation.name]
         remark = ""
         if implementation.role is not Role.REPAIRED and all(t.passed for t in tables.values()):
             remark = "No check on these pages shows a defect in this implementation."
@@ -61,42 +68,32 @@ def stages(run: CaseRun) -> Iterator[Stage]:
             implementation,
             wording.stage_title(implementation, verified=not run.problems),
             remark,
-            previous,
-            list(diff(previous.source.text, implementation.source.text)) if previous else [],
+            stage_name(source),
+            own_files(source, case, [previous] if previous else others),
+            stage_name(previous) if previous else "",
+            list(changes(previous, source, case)) if previous else [],
             tables,
         )
-        previous = implementation
+        previous = source
 
 
-def _table(result: Result, known: dict[int, TableRow]) -> Table:
+def _table(case: Case, result: Result, known: dict[int, TableRow]) -> Table:
     for each in result.observations:
         if id(each) not in known:
-            known[id(each)] = _row(each, result.implementation.source.name)
+            name = result.implementation.source.name
+            account = wording.account(each, name, VALUE_WIDTH, case.files)
+            known[id(each)] = TableRow(account, each.passed, each.output)
     rows = [known[id(each)] for each in result.observations]
     score = f"{sum(row.passed for row in rows)}/{len(rows)}"
     return Table(rows, wording.exit_label(result), result.passed, score)
 
 
-def _row(observation: Observation, file_name: str) -> TableRow:
-    cells, check = wording.row(observation, VALUE_WIDTH), observation.check
-    actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
-    if observation.outcome is Outcome.FAILED and not check.raises:
-        actual, expected = mark_pair(cells.actual, cells.expected, check.compare)
-    notes = [note for note in wording.explanation(observation, file_name) if note != cells.actual]
-    return TableRow(cells, observation.passed, actual, expected, notes, observation.output)
-
-
-def input_of(check: Check) -> Input:
-    call = wording.call_text(check, VALUE_WIDTH)
-    return Input(check.name, call, _rules(check.compare), check.hidden)
-
-
-def _rules(compare: Compare) -> str:
-    rules = [
-        *["types must match"] * compare.strict_types,
-        *["any kind of sequence"] * compare.any_sequence,
-        *["in any order"] * compare.ignore_order,
-    ]
-    if tolerance := compare.tolerance:
-        rules.append(f"within {tolerance.abs:g} absolute or {tolerance.rel:g} relative")
-    return f"Compared: {', '.join(rules)}." if rules else ""
+def input_of(check: Check, case: Case) -> Input:
+    program = module_path(case.module, dict(case.common))
+    return Input(
+        wording.check_name(check),
+        wording.input_lines(check, program, VALUE_WIDTH, case.files),
+        check.is_plain_call and not case.files,
+        wording.rules_text(check),
+        check.hidden,
+    )

@@ -8,6 +8,7 @@ from harness.archive.store import Archive
 from harness.bundle.recorded_answers import stand_in_hooks
 from harness.errors import InputError, Problem
 from harness.model.case import Case, Implementation, Role, Variant
+from harness.model.check import Check
 from harness.model.results import CaseRun, Result, Status
 
 
@@ -38,7 +39,7 @@ class Published:
 
     @property
     def repair_withheld(self) -> bool:
-        return self.held and self.tier is Tier.OPEN
+        return self.held and self.tier is Tier.OPEN and self.status is not Status.UNREPAIRED
 
 
 def held_cases(archive: Archive, ids: Iterable[str]) -> set[str]:
@@ -86,20 +87,31 @@ def _abridge(run: CaseRun, held: bool) -> CaseRun:
         for result in map(_without_hidden, run.results)
         if result.observations and result.implementation in kept
     )
-    variants = (
-        Variant(variant.number, tuple(check for check in variant.checks if not check.hidden))
-        for variant in case.variants
-    )
+    variants = tuple(filter(None, map(_open_part, case.variants)))
+    checks = [check for variant in variants for check in variant.checks]
     shown = replace(
         case,
-        variants=tuple(variant for variant in variants if variant.checks),
+        variants=variants,
+        setup=_setup_if_used(case.setup, checks),
+        files=case.files if checks else {},
         implementations=kept,
         # contract.py may hold a solution, or name a hidden check's input.
-        hooks=stand_in_hooks(results),
+        hooks=stand_in_hooks(case, results),
         repair="" if held else case.repair,
     )
     problems = (_problem(each, kept) for each in case.implementations if run.problem_of(each))
     return CaseRun(shown, results, tuple(dict.fromkeys(problems)))
+
+
+def _open_part(variant: Variant) -> Variant | None:
+    checks = tuple(check for check in variant.checks if not check.hidden)
+    setup = _setup_if_used(variant.setup, checks)
+    return replace(variant, checks=checks, setup=setup) if checks else None
+
+
+def _setup_if_used(setup: str, checks: Iterable[Check]) -> str:
+    """A program runs no setup. One that no open check runs belongs to the hidden checks."""
+    return "" if all(check.is_program for check in checks) else setup
 
 
 def _without_hidden(result: Result) -> Result:

@@ -7,7 +7,7 @@ from itertools import groupby
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
 
-from harness.values.show import visible
+from harness.values.show import spelled_out
 
 _LEXER = PythonLexer(stripnl=False)
 # One line, or several if a string spans them. A wrong match can change colours, but not the text.
@@ -36,9 +36,10 @@ _STYLES: dict[tuple[str, ...], str] = {
 }
 
 
-def highlight(source: str) -> Markup:
-    source = visible(source, keep="\n\t").removesuffix("\n") + "\n"
-    if max(map(len, source.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:
+@lru_cache(64)
+def highlight(source: str, is_python: bool = True) -> Markup:
+    source = spelled_out(source, keep="\n\t").removesuffix("\n") + "\n"
+    if not is_python or max(map(len, source.split("\n"))) > _LONGEST_HIGHLIGHTED_LINE:
         return Markup(_lines(escape(source)))
     return Markup("".join(_coloured(found[0]) for found in _CHUNK.finditer(source)))
 

@@ -100,7 +100,7 @@ def _mark_middle(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
 
 def diff(before: str, after: str) -> Iterator[DiffLine]:
     """A unified diff, in which a line that was only edited has the edit marked."""
-    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
     matcher = SequenceMatcher(None, old, new, autojunk=max(len(old), len(new)) > _MOST_LINES)
     for hunk in matcher.get_grouped_opcodes(_CONTEXT_LINES):
         (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]

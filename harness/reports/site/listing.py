@@ -1,0 +1,81 @@
+"""The files of an implementation as a page lists them, and the changes between two stages."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from harness.model.case import Case
+from harness.model.source import Source, module_path
+from harness.reports import wording
+from harness.reports.marks import DiffLine, Piece, diff
+
+# A file that the stages share is folded away if it is longer than this.
+_LONGEST_OPEN_LINES = 40
+_LARGEST_SHOWN_BYTES = 100_000
+
+
+class ListedFile(NamedTuple):
+    """`text` is None for a file that is binary or too large. `note` gives its length or size."""
+
+    name: str
+    text: str | None
+    note: str
+    is_folded: bool
+
+    @property
+    def is_python(self) -> bool:
+        return self.name.endswith(".py")
+
+
+def listed_file(name: str, data: bytes, may_fold: bool = False) -> ListedFile:
+    if b"\0" in data or len(data) > _LARGEST_SHOWN_BYTES:
+        return ListedFile(name, None, f"{wording.size_text(len(data))}, not shown", False)
+    text = Source(name, data).text
+    length = len(text.splitlines())
+    note = f"{length:,} line{'s' * (length != 1)}"
+    return ListedFile(name, text, note, may_fold and length > _LONGEST_OPEN_LINES)
+
+
+def common_files(case: Case) -> list[ListedFile]:
+    return [listed_file(f"common/{path}", data, may_fold=True) for path, data in case.common]
+
+
+def _by_path(source: Source, case: Case) -> dict[str, bytes]:
+    """The implementation's own files. A single file lies where the case's module does."""
+    main = source.path or module_path(case.module, dict(case.common))
+    return {main: source.data, **dict(source.files)}
+
+
+def own_files(source: Source, case: Case, others: Iterable[Source]) -> list[ListedFile]:
+    """Of a folder, the long files that are the same in the `others` are folded."""
+    if not source.path:
+        return [ListedFile(source.name, source.text, "", False)]
+    folder = source.name.removesuffix(source.path)
+    theirs = [dict(case.common) | _by_path(each, case) for each in others]
+
+    def may_fold(path: str, data: bytes) -> bool:
+        return all(each.get(path) == data for each in theirs) if theirs else path != source.path
+
+    files = _by_path(source, case).items()
+    return [listed_file(folder + path, data, may_fold(path, data)) for path, data in files]
+
+
+def changes(before: Source, after: Source, case: Case) -> Iterator[DiffLine]:
+    if not (before.path or after.path):
+        yield from diff(before.text, after.text)
+        return
+    old, new = (dict(case.common) | _by_path(each, case) for each in (before, after))
+    for path in sorted(old.keys() | new.keys()):
+        if old.get(path) == new.get(path):
+            continue
+        state = " (added)" if path not in old else " (removed)" if path not in new else ""
+        yield DiffLine("@", [Piece(f"=== {path}{state}")])
+        texts = [side.get(path, b"") for side in (old, new)]
+        if any(b"\0" in data for data in texts):
+            yield DiffLine("@", [Piece("The file is not text.")])
+        else:
+            yield from diff(*(Source(path, data).text for data in texts))
+
+
+def stage_name(source: Source) -> str:
+    """`buggy.py`, or `buggy/` for a folder."""
+    return source.name.removesuffix(source.path)

@@ -94,6 +94,15 @@ def _line(event: Any) -> int:
     return event.start_mark.line + 1  # type: ignore[no-any-return]
 
 
+def _refuse_joined_lines(event: Any, parent: _OpenNode) -> None:
+    """Text without quotes loses its line breaks, which matter in a stream or a file."""
+    if event.end_mark.line > event.start_mark.line and (
+        parent.under in FILES_KEYS or (parent.path and parent.key in STREAM_KEYS)
+    ):
+        cure = "Write `|` after the key, and the text on the lines below."
+        raise YamlError("YAML joins these lines into one", cure)
+
+
 class _Builder:
     def __init__(self, document: Document, folder: DataFolder | None) -> None:
         self.document, self.folder = document, folder
@@ -138,6 +147,7 @@ class _Builder:
                 return scalars.read_tagged(event.tag, text)
             if event.style:
                 return text
+            _refuse_joined_lines(event, parent)
             if parent.under in FILES_KEYS and not (text == "<<" and parent.key is _NO_KEY):
                 is_absent = parent.under == "files_after" and text in ("null", "~")
                 return None if is_absent and parent.key is not _NO_KEY else text

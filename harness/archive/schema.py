@@ -23,6 +23,8 @@ _TYPE_WORDS = {
 }
 _BOUND_WORDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
 _ANY_TEXT = (VERBATIM_KEYS - {"module"}) | {"name", "hint"}
+# What other tools call these keys. By spelling alone, `input` is nearest to `hint`.
+_OTHER_NAMES = {"input": "stdin", "output": "stdout", "exit_code": "exit", "returncode": "exit"}
 _MAX_KNOWN_SHAPES = 4096
 _valid_shapes: set[str] = set()
 
@@ -99,6 +101,8 @@ def _explain(error: ValidationError, document: Document) -> None:
         known = schema["properties"]
         for key in _unknown_keys(instance, schema):
             cure = did_you_mean(key, known) or f"The keys here are {', '.join(known)}."
+            if (meant := _OTHER_NAMES.get(key)) in known:
+                cure = f"For a program, write `{meant}`. A call has `args` and `expected`."
             document.add_problem((*path, key), f"`{key}` is not a known key", cure)
     elif error.validator == "required":
         for key in schema["required"]:

@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.judging.inputs import STREAMS, reported
 from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome
-from harness.model.steps import Channel, DataFile, Expectation, Pattern, Step, bytes_of
+from harness.model.steps import NONZERO, Channel, DataFile, Expectation, Pattern, Step, bytes_of
 from harness.sandbox.inside.protocol import MAX_PRINTED_PER_STEP
 from harness.sandbox.reply import CUT_NOTICE, UNREADABLE, StepResult, decode_value
 from harness.values.codec import Opaque
@@ -212,6 +212,8 @@ def expected_value(expectation: Expectation, step: Step) -> Any:
 
 
 def _holds(channel: Channel, actual: Any, expected: Any, rules: Compare) -> bool:
+    if channel is Channel.EXIT and expected == NONZERO:
+        return bool(actual)
     if channel is Channel.ARGS_AFTER:
         is_alike = type(actual) is list and len(actual) == len(expected)
         return is_alike and all(equal(a, e, rules) for a, e in zip(actual, expected, strict=True))
@@ -230,7 +232,7 @@ def _is_expected_crash(step: Step, result: StepResult) -> bool:
     """An uncaught exception gives a program the status 1, which a check may ask for."""
     expected = [each.value for each in step.expectations if each.channel is Channel.EXIT]
     exit_code = result.reply.exit_code if result.reply else 0
-    return bool(exit_code) and expected == [exit_code] and not step.raises
+    return bool(exit_code) and expected in ([exit_code], [NONZERO]) and not step.raises
 
 
 def _is_too_large(text: bytes, expected_size: int) -> bool:

@@ -13,6 +13,8 @@ from harness.values.codec import encode, to_json
 from harness.values.compare import Compare
 
 MAX_DATA_FILE_BYTES = 128 * MEGABYTE
+# In place of an expected exit status, this stands for any but 0.
+NONZERO = "nonzero"
 
 
 @dataclass(frozen=True)

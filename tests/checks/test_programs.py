@@ -100,6 +100,12 @@ def test_arguments_status_errors_and_files(judged):
     assert outcomes(seen) == "passed passed passed passed error"
 
 
+def test_nonzero_stands_for_any_status_but_0(judged):
+    checks = [f"argv: [{status}]\nexit: nonzero" for status in (0, 1, 7, "crash")]
+    seen = judged("import sys; sys.exit(int(sys.argv[1]))", *checks, settings="program: true")
+    assert outcomes(seen) == "failed passed passed passed"
+
+
 def test_one_program_leaves_nothing_for_the_next(judged):
     code = "import os; print(os.listdir()); open('left', 'w')"
     seen = judged(code, *["program: yes\nstdout: \"['solution.py']\""] * 4)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness.archive.layout import COMMON_FOLDER, HOOKS_FILE, is_ignored
@@ -73,12 +73,17 @@ def install(
         for files in cases.values():
             for path, content in files.items():
                 change.write(path, content)
-        present = [case_id for case_id in cases if _is_in_the_way(change, case_id)]
-        if present and not overwrite:
-            raise InputError(*(_exists(change, each, cure_if_present) for each in present))
+        if not overwrite:
+            require_room(change, cases, cure_if_present)
         for case_id in cases:
             Archive(change.staged).load(case_id)
-        change.commit(folder for case_id in cases for folder in _folders(case_id))
+        change.commit(folder for case_id in cases for folder in folders_of(case_id))
+
+
+def require_room(change: Transaction, case_ids: Iterable[str], cure: str) -> None:
+    """Raise an InputError if any of these staged cases would replace one that exists."""
+    if present := [case_id for case_id in case_ids if _is_in_the_way(change, case_id)]:
+        raise InputError(*(_exists(change, each, cure) for each in present))
 
 
 def add_variant(case: Case, name: str, text: str) -> Path:
@@ -94,20 +99,20 @@ def add_variant(case: Case, name: str, text: str) -> Path:
     return root / path
 
 
-def _folders(case_id: str) -> list[str]:
+def folders_of(case_id: str) -> list[str]:
     return [f"{top}/{case_id}" for top in _TOP_FOLDERS]
 
 
 def _is_in_the_way(change: Transaction, case_id: str) -> bool:
     """A case is not in the way if a stopped run of the same command has already written it."""
-    folders = _folders(case_id)
+    folders = folders_of(case_id)
     if change.follows_interruption and all(map(change.is_unchanged, folders)):
         return False
     return any(os.path.lexists(change.root / folder) for folder in folders)
 
 
 def _exists(change: Transaction, case_id: str, cure: str) -> Problem:
-    folders = _folders(case_id)
+    folders = folders_of(case_id)
     if all(map(change.is_unchanged, folders)):
         cure = f"It holds just what this command would write. {cure}"
     place = next(filter(os.path.lexists, (change.root / each for each in reversed(folders))))

@@ -1,0 +1,61 @@
+"""`harness import io` makes a case of input and answer files, or of a Kattis package."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.import_summary import finish
+from harness.commands.workspace import Workspace
+from harness.errors import InputError, Problem
+from harness.importers.batch import Imported, write_cases
+from harness.importers.io.convert import convert, problem_folders
+from harness.support.files import as_typed
+
+
+@click.command("io")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "--solution",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A program that must pass every test. It becomes `repaired`.",
+)
+@click.option("--id", "case_id", metavar="CASE", help="By default, the folder's name.")
+@click.option(
+    "--cpu-seconds",
+    type=click.FloatRange(0, 3600, min_open=True),
+    metavar="N",
+    help="The time limit for each test, in place of the package's.",
+)
+@click.option("--force", is_flag=True, help="Replace cases that exist already and differ.")
+@options.workspace
+def command(
+    folder: Path,
+    solution: Path | None,
+    case_id: str | None,
+    cpu_seconds: float | None,
+    force: bool,
+    **shared: Any,
+) -> None:
+    """Make a case with a program check for each NAME.in and its NAME.ans or NAME.out.
+
+    FOLDER may also be a Kattis package, or a contest with one in each of its folders. A package's
+    secret data becomes hidden checks, and its Python submissions become implementations.
+    """
+    workspace = Workspace(**shared, may_be_new=True)
+    folders = problem_folders(folder)
+    if len(folders) > 1 and (solution or case_id):
+        cause = f"holds {len(folders)} packages, and `--id` and `--solution` are for one"
+        raise InputError(Problem(as_typed(folder), cause, "Name one package's folder."))
+    with workspace.runner(folder, *filter(None, [solution])) as runner:
+
+        def attempt(each: Path) -> Imported | InputError:
+            try:
+                return convert(each, runner, case_id, solution, cpu_seconds)
+            except InputError as error:
+                return error
+
+        summary = write_cases(runner.map(attempt, folders), workspace.archive, force)
+    finish(summary, workspace.archive)

@@ -1,0 +1,1 @@
+"""Input and answer files, and Kattis packages, as cases of program checks."""

@@ -1,0 +1,85 @@
+"""Finds the input files below a folder, and makes a program check of each with its answer."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import InputError, Problem, counted
+from harness.importers.batch import MAX_INLINE_TEXT
+from harness.model.check import Check
+from harness.model.steps import MAX_DATA_FILE_BYTES, Channel, DataFile, Expectation, Program, Step
+from harness.support.files import MEGABYTE, as_typed, is_junk_file, natural_order
+from harness.values.compare import Compare
+
+_ANSWER_ENDINGS = (".ans", ".out")
+
+
+class Pair(NamedTuple):
+    """`name` is the input's path below the folder, without its ending."""
+
+    name: str
+    input: Path
+    answer: Path
+
+
+def find_pairs(folder: Path) -> tuple[list[Pair], list[str]]:
+    """The pairs in natural order, and a note on any answers that have no input."""
+    files = set(_files(folder))
+    pairs = []
+    for path in sorted(files, key=lambda each: natural_order(str(each))):
+        if path.suffix != ".in":
+            continue
+        answer = next(filter(files.__contains__, map(path.with_suffix, _ANSWER_ENDINGS)), None)
+        if not answer:
+            cure = f"Add {path.stem}.ans or {path.stem}.out beside it, or remove it."
+            raise InputError(Problem(as_typed(path), "this input has no answer", cure))
+        pairs.append(Pair(path.relative_to(folder).with_suffix("").as_posix(), path, answer))
+    alone = sorted(
+        path.relative_to(folder).as_posix()
+        for path in files
+        if path.suffix in _ANSWER_ENDINGS and path.with_suffix(".in") not in files
+    )
+    if not alone:
+        return pairs, []
+    return pairs, [f"left out {counted(len(alone), 'answer')} with no input, such as {alone[0]}"]
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        cause = f"cannot be listed: {error.strerror}"
+        raise InputError(Problem(str(error.filename), cause, "Name a folder that you may read."))
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not is_junk_file(name)]
+        for path in (Path(parent, name) for name in folders):
+            if path.is_symlink():
+                cure = "Copy what it leads to in, so that no test is missed."
+                raise InputError(Problem(as_typed(path), "is a link to a folder", cure))
+        yield from (Path(parent, name) for name in names if not is_junk_file(name))
+
+
+def require_inside(path: Path, home: Path) -> None:
+    """By a link to the outside, a stranger's package could put a private file in the archive."""
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(home)):
+        cause = f"is a link that leads out of {as_typed(home)}"
+        raise InputError(Problem(as_typed(path), cause, "Copy the file in."))
+
+
+def check_of(pair: Pair, home: Path, compare: Compare, hidden: bool = False) -> Check:
+    stdin, stdout = (_content(path, pair.name, home) for path in (pair.input, pair.answer))
+    step = Step(Program(), (Expectation(Channel.STDOUT, stdout),), compare=compare, stdin=stdin)
+    place = as_typed(pair.input)
+    return Check.of_steps(1, pair.name, [step], compare=compare, hidden=hidden, place=place)
+
+
+def _content(path: Path, name: str, home: Path) -> str | DataFile:
+    require_inside(path, home)
+    size = path.stat().st_size if path.is_file() else 0
+    if size > MAX_DATA_FILE_BYTES:
+        cause = f"is larger than the limit of {MAX_DATA_FILE_BYTES // MEGABYTE} MB"
+        raise InputError(Problem(as_typed(path), cause, "Remove this test."))
+    file = DataFile(f"data/{name}{path.suffix}", path, size)
+    # Reading it shows now, with its real path, that it is text.
+    text = file.read_text()
+    return text if size <= MAX_INLINE_TEXT else file

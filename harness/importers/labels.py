@@ -1,0 +1,32 @@
+"""Tests the label that an imported program came with, before it takes a role in a case."""
+
+from harness.judging.judge import Judge
+from harness.model.case import Implementation, Role
+from harness.model.results import Observation, Outcome
+from harness.model.source import Source
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
+from harness.values.show import shorten, show
+
+
+def implementation(role: Role, code: str | bytes, label: str = "") -> Implementation:
+    name = f"{role}-{label}" if label else role.value
+    data = code.encode() if isinstance(code, str) else code
+    return Implementation(name, role, Source(f"{name}.py", data))
+
+
+def try_role(judge: Judge, candidate: Implementation) -> tuple[str, bool]:
+    """Why a program cannot have its role, or ""; and whether it ran into the time limit."""
+    if len(candidate.source.data) > MAX_SOURCE_BYTES:
+        return f"it is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB", False
+    observations = judge.observe(candidate.source)
+    is_slow = any(each.outcome is Outcome.TIMEOUT for each in observations)
+    if error := next((o.error for o in observations if o.error and o.error.unusable), None):
+        return f"it does not load ({error.summary})", is_slow
+    failed = next((each for each in observations if not each.passed), None)
+    if candidate.role is Role.REPAIRED:
+        return f"it fails `{failed.check.name}` ({_what(failed)})" if failed else "", is_slow
+    return "" if failed else "it passes every check", is_slow
+
+
+def _what(failed: Observation) -> str:
+    return shorten(failed.error.summary, 200) if failed.error else f"got {show(failed.actual, 80)}"

@@ -1,0 +1,137 @@
+"""Turns records into cases: one in memory, or all those of some files into an archive."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from harness.archive.store import Archive, collecting
+from harness.errors import InputError, Problem, counted
+from harness.importers.batch import Imported, Summary, write_cases
+from harness.importers.labels import implementation, try_role
+from harness.importers.problems.records import Record, read_records
+from harness.importers.problems.shapes import identify
+from harness.judging.runner import Runner
+from harness.model.case import MAX_CHECKS, Case, Role
+from harness.support.files import as_typed
+from harness.support.json_lines import MAX_PROBLEMS
+from harness.values.codec import ValueLimitError
+
+# APPS has hundreds of solutions for some problems. One is enough to show that a case can be passed.
+_MAX_REFERENCES_TRIED = 5
+# A record can take many megabytes, so only a few wait in memory.
+_RECORDS_AHEAD = 8
+
+
+def case_from_record(record: Mapping[str, Any], runner: Runner) -> Case:
+    """The case of one record of any known shape. Nothing is read from disk or written to it.
+
+    Its `warnings` say what the record holds and the case does not. A record that no case can hold
+    is an InputError. Solutions that the checks do not depend on are not run, and not kept.
+    """
+    shape, named = identify(Record(record, "problem"))
+    imported = convert(named, runner, with_reference=False)
+    unused = (f"the tests in `{key}` are not run" for key in shape.unused_tests(named))
+    notes = (f"warning: {named.task_id}: {note}." for note in (*imported.notes, *unused))
+    return replace(imported.case, warnings=tuple(notes))
+
+
+def convert(record: Record, runner: Runner, with_reference: bool = True) -> Imported:
+    shape, record = identify(record)
+    try:
+        imported = shape.convert(record, runner)
+        if len(imported.case.checks) > MAX_CHECKS:
+            raise record.refusal(f"it has more than the limit of {MAX_CHECKS:,} checks")
+        for check in imported.case.checks:
+            # Encoding shows now whether the values can be sent.
+            _ = check.call.packed, check.expected_json
+    except ValueLimitError as error:
+        raise record.refusal(f"a value of its tests {error}") from None
+    if with_reference and (programs := shape.references(record)[:_MAX_REFERENCES_TRIED]):
+        return _with_reference(imported, programs, runner)
+    return imported
+
+
+def _with_reference(imported: Imported, programs: list[str], runner: Runner) -> Imported:
+    judge, reasons = runner.judge(imported.case), []
+    for program in programs:
+        repaired = implementation(Role.REPAIRED, program)
+        if not (reason := try_role(judge, repaired)[0]):
+            return replace(imported, case=replace(imported.case, implementations=(repaired,)))
+        reasons.append(reason)
+    tried = counted(len(programs), "solution")
+    note = f"it has no `repaired`. Of {tried} tried, none passes. Of the first: {reasons[0]}"
+    return replace(imported, notes=(*imported.notes, note))
+
+
+@dataclass
+class Survey:
+    """What a first reading of the files found. `unused` counts keys with tests that are not run."""
+
+    paths: Sequence[Path]
+    unused: Counter[str] = field(default_factory=Counter)
+
+    def records(self) -> Iterator[Record]:
+        """Each problem once."""
+        seen = set()
+        for path in self.paths:
+            for _, record in map(identify, read_records(path)):
+                if record.case_id not in seen:
+                    seen.add(record.case_id)
+                    yield record
+
+
+def survey(paths: Sequence[Path]) -> Survey:
+    """Read the files once without running anything. An InputError has all that is wrong in them."""
+    found = Survey(paths)
+    first: dict[str, tuple[str, bytes]] = {}
+    problems: list[Problem] = []
+
+    def add(record: Record) -> None:
+        shape, record = identify(record)
+        content = hashlib.sha256(ascii(sorted(record.data.items())).encode()).digest()
+        if record.case_id not in first:
+            first[record.case_id] = record.place, content
+            found.unused.update(shape.unused_tests(record))
+        elif first[record.case_id][1] != content:
+            other = first[record.case_id][0]
+            cause = f"another problem, at {other}, also becomes the case {record.case_id}"
+            cure = "Give each problem its own task_id, or each set an archive of its own."
+            raise InputError(Problem(record.place, cause, cure))
+
+    for path in paths:
+        own: list[Problem] = []
+        record = None
+        with collecting(own):
+            for record in read_records(path):
+                with collecting(own):
+                    add(record)
+                if len(own) > MAX_PROBLEMS:
+                    break
+        if not record and not own:
+            own.append(Problem(as_typed(path), "holds no problem", "Check the path."))
+        # A file of another shape would repeat one long cure for each of its lines.
+        cures = [each.cure for each in own]
+        problems += (replace(p, cure="") if p.cure in cures[:n] else p for n, p in enumerate(own))
+    if problems:
+        raise InputError(*problems)
+    return found
+
+
+def import_problems(found: Survey, archive: Archive, runner: Runner, force: bool) -> Summary:
+    """Write a case for each record that can be converted, and report the others as problems."""
+
+    def attempt(record: Record) -> Imported | InputError:
+        try:
+            return convert(record, runner)
+        except InputError as error:
+            return error
+
+    summary = write_cases(runner.map(attempt, found.records(), _RECORDS_AHEAD), archive, force)
+    summary.notes[:0] = (
+        f"the tests in `{key}` are not run ({counted(count, 'problem')})."
+        for key, count in found.unused.items()
+    )
+    return summary

@@ -34,7 +34,7 @@ def _lines(text: str, rules: Compare) -> list[str]:
     """Under `exact`, a line keeps its line end, because a missing one is a difference."""
     if rules.text == "exact":
         return re.findall(r".*\n|.+", text)
-    return text.rstrip().split("\n") if text.strip() else []
+    return re.split(r"\r?\n", text.rstrip()) if text.strip() else []
 
 
 def _key(line: str, rules: Compare) -> str:

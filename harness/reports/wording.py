@@ -6,14 +6,25 @@ All text from here has been through `visible`; a format adds only its own quotin
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from harness.errors import counted
+from harness.errors import InputError, counted
 from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
 from harness.model.results import Failure, Frame, Observation, Outcome, Result, Status
-from harness.model.steps import Call, Channel, Code, Content, DataFile, Pattern, Program, Step
+from harness.model.steps import (
+    NONZERO,
+    Call,
+    Channel,
+    Code,
+    Content,
+    DataFile,
+    Pattern,
+    Program,
+    Step,
+)
 from harness.reports.marks import DiffLine, Piece, mark_pair
 from harness.reports.text_diff import LINE_END, SPACE, text_diff
 from harness.values.compare import Compare, equal, first_difference
@@ -38,6 +49,8 @@ _UNVERIFIED_STAGES = _STAGES | {Role.REPAIRED: "3 / The claimed repair"}
 _LONG_VALUE = 40
 _NARROWEST_VALUE = 10
 _MOST_INPUT_LINES = 12
+_LONGEST_FILE_SHOWN = 2000
+_WIDEST_CELL_ABOVE_A_DIFF = 160
 _MOST_CODE_LINES = 40
 _MOST_EARLIER_STEPS = 20
 _CHANNEL_WORDS = {
@@ -177,6 +190,8 @@ def _on_channel(channel: Channel, file: str, value: object, text: str) -> str:
         return f"no file {visible(file)}" if value is None else f"{visible(file)} holds {text}"
     if channel is Channel.STDOUT and value == "":
         return "prints nothing"
+    if channel is Channel.EXIT and value == NONZERO:
+        text = "other than 0"
     return _CHANNEL_WORDS[channel] + text
 
 
@@ -338,6 +353,10 @@ def _prompted(source: str, limit: int) -> list[str]:
 
 
 def _content_lines(label: str, content: Content, limit: int) -> list[str]:
+    # A student cannot open the case's files, so a short text is shown in place of its name.
+    if isinstance(content, DataFile) and content.size <= _LONGEST_FILE_SHOWN:
+        with suppress(InputError):
+            content = content.read_text()
     if not isinstance(content, str) or "\n" not in content.removesuffix("\n"):
         return [f"{label} {_value(content, limit)}"]
     return [label, *(f"  {line}" for line in _first_lines(content, _MOST_INPUT_LINES, limit))]
@@ -415,7 +434,9 @@ def account(
     observation: Observation, file_name: str, limit: int, files: Mapping[str, Content] | None = None
 ) -> Account:
     """`file_name` is the implementation's, and `files` are the case's."""
-    check, cells = observation.check, row(observation, limit)
+    check, diff = observation.check, printed_diff(observation)
+    is_repeated = diff and not check.is_plain_call
+    cells = row(observation, min(limit, _WIDEST_CELL_ABOVE_A_DIFF) if is_repeated else limit)
     actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
     if _are_compared(observation):
         actual, expected = mark_pair(cells.actual, cells.expected, _rules_of(observation))
@@ -428,7 +449,7 @@ def account(
         actual,
         expected,
         explanation(observation, file_name)[bool(observation.error) :],
-        printed_diff(observation),
+        diff,
         _TEXT_NAMES.get(observation.channel) or visible(file),
         visible(check.hint.strip(), keep="\n") if was_tried else "",
     )

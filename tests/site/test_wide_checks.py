@@ -8,9 +8,11 @@ from markdown_it import MarkdownIt
 from referencing import Registry, Resource
 
 from harness.archive.schema import SCHEMAS
+from harness.reports import wording
 from harness.reports.text_diff import text_diff
 from harness.values.compare import Compare, Tolerance
 
+from checks_support import judged  # noqa: F401
 from site_support import Html, every_byte, page, places_of, recorded, run_script, unpack
 from support import harness, strict_json, write_case
 from wide_support import HELD_SECRETS, SECRETS, bank_case
@@ -133,3 +135,18 @@ def test_a_bundle_gives_the_pages_tables(root, tmp_path, tier, stage):
 )
 def test_a_diff_shows_what_counts_and_nothing_else(actual, expected, rules, lines):
     assert [e.sign + e.text for e in text_diff(actual, expected, Compare(**rules))] == lines
+
+
+def test_a_short_data_file_is_shown_and_a_long_output_is_left_to_the_diff(judged):  # noqa: F811
+    wrong_text, wrong_status = judged(
+        "print('b\\r\\n' * 500)",
+        "stdin: !file data/in\nstdout: a",
+        "exit: nonzero",
+        settings="program: true",
+        data={"fixtures/c/data/in": "1\n2\n"},
+    )
+    account = wording.account(wrong_text, "s.py", 2000)
+    assert account.given == ["$ python s.py", "Standard input:", "  1", "  2"]
+    assert len(account.row.actual) < 200
+    assert account.diff_lines[:2] == ["- a", "+ b"]
+    assert wording.row(wrong_status).expected == "exit status other than 0"

@@ -22,7 +22,7 @@ def feedback(rows: Sequence[Row]) -> str:
 
 def _case(row: Row) -> Iterator[str]:
     view = student_view(row)
-    yield f"## {markdown.text(row.case.id)}: {markdown.text(row.case.title)}"
+    yield "## " + ": ".join(map(markdown.text, dict.fromkeys((row.case.id, row.case.title))))
     points = f"{number(row.score)} of {number(row.max_score)} points"
     if not row.observations:
         yield f"{points}. Nothing could be run: {markdown.text(view.problem)}."

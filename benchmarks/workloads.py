@@ -11,7 +11,7 @@ from measuring import HARNESS, measure
 
 from harness.archive.store import Archive
 from harness.grading.model import Task
-from harness.grading.samples.completions import source_of
+from harness.grading.samples.completions import program_of
 from harness.grading.samples.reader import code_of
 from harness.model.case import Case
 
@@ -83,7 +83,7 @@ def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str]]) -> int:
     submissions = []
     for sample in map(json.loads, (folder / "samples.jsonl").read_text().splitlines()):
         case = tasks[sample["task_id"]][0]
-        source = source_of(case, Task(case.id, *code_of(sample, "")))
+        source = program_of(case, Task(case.id, *code_of(sample, ""))).source
         submissions.append((sample["task_id"], source.text))
     (folder / "peers.marshal").write_bytes(marshal.dumps((SECONDS, described, submissions), 2))
     return len(submissions)

@@ -24,6 +24,7 @@ COMMANDS = {
     "check": ("check", "Judge a candidate repair."),
     "audit": ("audit", "Find wrong programs that the fixtures let through."),
     "grade": ("grade", "Grade a folder, a zip or a JSON Lines file of submissions."),
+    "compare": ("compare", "Compare two gradings of samples, task by task."),
     "report": ("report", "Write the case pages, as Markdown and as a static site."),
     "split": ("split", "Divide the cases into evaluation splits."),
     "import": ("imports", "Bring in Failure Map pages or HumanEval problems."),

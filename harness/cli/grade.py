@@ -53,6 +53,12 @@ _SECONDS_BETWEEN_DRAWS = 0.1
     "own limit. 1 is fastest, and changes scores but no verdict.",
 )
 @click.option(
+    "--extract",
+    type=click.Choice(["auto", "none"]),
+    help="With auto, the default, code is taken out of a sample that is a chat reply. With none, "
+    "the text is graded as it is.",
+)
+@click.option(
     "--verdict-only",
     is_flag=True,
     help="Stop at a sample's first wrong answer, and store only that observation.",

@@ -20,7 +20,7 @@ from harness.grading.results.driver import Finished, grade_into
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.layout import SUMMARY
 from harness.grading.results.lines import LineFormat, student_rows
-from harness.grading.samples.completions import source_of
+from harness.grading.samples.completions import program_of
 from harness.grading.samples.reader import Samples
 from harness.model.case import Case
 from harness.model.results import CaseRun
@@ -41,6 +41,7 @@ class GradeOptions:
     ks: Sequence[int]
     max_deaths: int | None
     verdict_only: bool
+    extract: str | None
     scheduler: str | None
 
 
@@ -62,6 +63,8 @@ def grade(workspace: Workspace, options: GradeOptions, progress: Progress) -> Gr
 def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
     if is_class and options.ks:
         raise InputError(Problem("-k", "pass@k is for samples, not for a class", "Leave it out."))
+    if is_class and options.extract:
+        raise InputError(Problem("--extract", "a student's file is run as it is", "Leave it out."))
     if is_class and options.verdict_only:
         cause = "a class gets points and feedback for every check"
         raise InputError(Problem("--verdict-only", cause, "Leave it out."))
@@ -74,7 +77,7 @@ def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
 def _with_code(row: Row, submission: Submission) -> Row:
     """The results hold no code, so it is read again, one student at a time."""
     task = submission.work
-    source = source_of(row.case, task) if isinstance(task, Task) else None
+    source = program_of(row.case, task).source if isinstance(task, Task) else None
     return replace(row, choice=submission.choice, source=source)
 
 
@@ -88,7 +91,7 @@ class _Job:
         self._workspace, self._archive = workspace, workspace.archive
         self._catalogue = Catalogue(self._archive)
         self._chosen = list(dict.fromkeys(map(self._catalogue.select, options.names)))
-        self.is_class = not are_samples(options.paths, options.out)
+        self.is_class = not are_samples(options.paths, options.out, self._catalogue)
         _refuse_unused_options(options, self.is_class)
         self.folder = ResultsFolder(options.out)
 
@@ -99,6 +102,7 @@ class _Job:
             self._catalogue,
             self._chosen,
             verdict_only=self._options.verdict_only,
+            extract=self._options.extract != "none",
         )
         counts, _ = self._grade(list(samples.counts), samples, samples.counts.total())
         without = [id for id in self._chosen or self._archive.ids if id not in samples.counts]
@@ -137,7 +141,7 @@ class _Job:
             line_format = LineFormat(cases, backend.conditions, backend.software())
             finished = grade_into(self.folder, submissions, line_format, backend)
             for submission, record, reused in self._progress(finished, count):
-                counts.add(submission.work.case, record.outcome, reused)
+                counts.add(submission.work.case, record, reused)
         return counts, backend.runs
 
     def _start_backend(self, cases: list[Case], running: ExitStack) -> Backend:

@@ -8,8 +8,8 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from harness.errors import InputError, closest
-from harness.grading.model import Grade, GradeRecord, Task, VerdictGrade
-from harness.grading.samples.completions import source_of
+from harness.grading.model import Grade, GradeRecord, Task, VerdictGrade, passed_scores
+from harness.grading.samples.completions import program_of
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
@@ -33,11 +33,14 @@ def grade_all(
 
     async def grade(task: Task) -> GradeRecord:
         judge = judges[task.case]
-        source = source_of(judge.case, task)
+        source, extracted = program_of(judge.case, task)
         observations = await observe_submission(judge, source, task.verdict_only)
         if task.verdict_only:
-            return _record_of(VerdictGrade.of(judge.case, observations), judge, source)
-        return _record(judge, source, observations)
+            record = _record_of(VerdictGrade.of(judge.case, observations), judge, source)
+        else:
+            record = _record(judge, source, observations)
+        scores = passed_scores(judge.case, observations)
+        return record._replace(extracted=extracted, passed_scores=scores)
 
     return runner.sandbox.run_all(map(grade, tasks))
 

@@ -1,5 +1,6 @@
 """Finds an archive's cases by id or by `task_id`, without loading their checks."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -51,9 +52,22 @@ class Catalogue:
                 names.setdefault(task_id, []).append(case_id)
         return names
 
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for case_id in self.ids:
+            task_id = self.task_id(case_id)
+            for name in set(map(_spelling, (case_id, task_id, task_id.rpartition("/")[2]))):
+                spellings.setdefault(name, []).append(case_id)
+        return spellings
+
+    def cases_named(self, name: str) -> list[str]:
+        """By id or `task_id`, or else in a benchmark's other spellings: `Mbpp_11` or `11`."""
+        return self._by_name.get(name) or self._by_spelling.get(_spelling(name), [])
+
     def case_of(self, name: str, place: str = "") -> str:
         """The id of the case that has this `task_id` or id."""
-        found = self._by_name.get(name, [])
+        found = self.cases_named(name)
         if len(found) == 1:
             return found[0]
         if found:
@@ -71,6 +85,11 @@ class Catalogue:
         try:
             return self._archive.select([name])[0]
         except InputError:
-            if name in self._by_name:
+            if self.cases_named(name):
                 return self.case_of(name, name)
             raise
+
+
+def _spelling(name: str) -> str:
+    """Case does not count, nor the choice of `/`, `_` or `-`, nor zeros before a bare number."""
+    return re.sub("[_-]", "/", re.sub("^0+(?=[0-9]+$)", "", name.lower()))

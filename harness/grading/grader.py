@@ -11,7 +11,7 @@ from harness.errors import InputError, Problem
 from harness.grading.backend import verified, with_max_deaths
 from harness.grading.catalogue import Catalogue
 from harness.grading.model import Form, Grade, Task, VerdictGrade
-from harness.grading.samples.completions import source_of
+from harness.grading.samples.completions import program_of
 from harness.grading.samples.reader import code_of, task_name
 from harness.judging.judge import Judge
 from harness.judging.runner import Runner
@@ -41,7 +41,7 @@ class _PreparedCase:
             observations = judge.not_run(_TOO_LARGE)
         else:
             observations = await observe_submission(
-                judge, source_of(judge.case, task), self._verdict_only
+                judge, program_of(judge.case, task).source, self._verdict_only
             )
         if self._verdict_only:
             return deep_copy(VerdictGrade.of(judge.case, observations))

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import InputError, Problem
+from harness.grading.catalogue import Catalogue
 from harness.grading.results.layout import OUTPUTS
+from harness.grading.samples.folders import is_sample_folder
 from harness.support.files import as_typed
 
 SAMPLE_ENDINGS = (".jsonl", ".ndjson", ".json", ".gz")
 _OTHER_ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".7z", ".rar", ".zst", ".xz")
 
 
-def are_samples(paths: Sequence[Path], out: Path) -> bool:
+def are_samples(paths: Sequence[Path], out: Path, catalogue: Catalogue) -> bool:
     """Are these files of samples, and not a class's work? They must all be of one kind."""
     problems = [problem for path in paths if (problem := _problem_with(path, out))]
     repeats = Counter(map(os.path.realpath, paths))
@@ -24,7 +26,7 @@ def are_samples(paths: Sequence[Path], out: Path) -> bool:
     ]
     if problems:
         raise InputError(*problems)
-    samples = [path for path in paths if _holds_samples(path)]
+    samples = [path for path in paths if _holds_samples(path) or is_sample_folder(path, catalogue)]
     if samples and len(samples) < len(paths):
         cause = "holds samples, but other paths hold students' files"
         raise InputError(Problem(as_typed(samples[0]), cause, "Grade the two in separate runs."))

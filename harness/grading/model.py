@@ -1,6 +1,7 @@
 """The inputs and results of grading. They are plain values, so that a cluster can pickle them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +11,9 @@ from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome, all_passed
 from harness.model.source import Files, Source
+
+# The first and the last number of each run of lines.
+LineRanges = tuple[tuple[int, int], ...]
 
 
 class Form(StrEnum):
@@ -29,6 +33,7 @@ class Task(NamedTuple):
     verdict_only: bool = False
     # The other files of a student's folder.
     files: Files = ()
+    extract: bool = True
 
 
 class NotRunReason(StrEnum):
@@ -80,6 +85,9 @@ class GradeRecord(NamedTuple):
     score: float
     observations: str
     problem: str = ""
+    # The lines of a reply from which the code was taken, unless the sample was graded whole.
+    extracted: LineRanges | None = None
+    passed_scores: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -161,6 +169,15 @@ class Row:
     choice: str = ""
     # The code that was graded, if any.
     source: Source | None = None
+
+
+def passed_scores(case: Case, observations: tuple[Observation, ...]) -> tuple[str, ...]:
+    """The case's named scores for which every check was run and passed."""
+    if not case.scores:
+        return ()
+    passes = Counter(each.check.variant for each in observations if each.passed)
+    whole = {each.number for each in case.variants if passes[each.number] == len(each.checks)}
+    return tuple(name for name, variants in case.scores.items() if whole.issuperset(variants))
 
 
 def total(numbers: Iterable[float]) -> float:

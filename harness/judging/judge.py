@@ -14,7 +14,7 @@ from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
 from harness.model.case import Case, Limits
 from harness.model.check import Check
-from harness.model.results import Failure, FailureKind, Observation, Outcome, all_passed
+from harness.model.results import Failure, FailureKind, Observation, Outcome
 from harness.model.source import Source
 from harness.model.steps import Pattern
 from harness.sandbox.execute import Batch, Execution, Launcher, call_step
@@ -96,19 +96,26 @@ class Judge:
         return tuple(map(by_index.__getitem__, range(len(self.checks))))
 
     async def observe_until_wrong(self, source: Source) -> tuple[Observation, ...]:
-        """As `observe_async`, but no process starts after a wrong answer.
+        """As `observe_async`, but after a wrong answer only a named score can start a process.
 
         It returns the observations that were made. If they all pass, every check has one.
         """
-        execution = Execution(
-            module_for(self.case, source), replace(self.case.limits, max_deaths=1)
-        )
+        case = self.case
+        # A death is a wrong answer, but checks after it may still earn a score.
+        limits = case.limits if case.scores else replace(case.limits, max_deaths=1)
+        execution = Execution(module_for(case, source), limits)
         by_index: dict[int, Observation] = {}
+        failed_variants = set[int]()
         for process in self._parts:
+            if failed_variants:
+                alive = filter(failed_variants.isdisjoint, case.scores.values())
+                if not (needed := set(chain(*alive))):
+                    break
+                if needed.isdisjoint(self.checks[index].variant for index in process.indexes):
+                    continue
             observations = await self._judge(process, await execution.run(process.batch))
             by_index.update(zip(process.indexes, observations, strict=True))
-            if not all_passed(tuple(observations)):
-                break
+            failed_variants.update(each.check.variant for each in observations if not each.passed)
         return tuple(map(by_index.__getitem__, sorted(by_index)))
 
     @cached_property

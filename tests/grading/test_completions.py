@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.grading.model import Form, Task
-from harness.grading.samples.completions import source_of
+from harness.grading.samples.completions import program_of
 from harness.model.case import Case
 
 PROMPT = 'import math\n\ndef helper(n):\n    return n + 1\n\ndef f(n):\n    """Doc."""\n'
@@ -15,7 +15,7 @@ FENCE_IN_STRING = f'def f(n):\n    text = """\n```python\n{DRAFT}```\n"""\n{BODY
 
 def program(code, prompt=PROMPT, form=Form.COMPLETION):
     case = Case("c", "A case", (), function="f", prompt=prompt)
-    return source_of(case, Task("c", code, form)).code
+    return program_of(case, Task("c", code, form)).source.code
 
 
 def fenced(code, language="python"):
@@ -107,3 +107,82 @@ def test_valid_code_is_never_altered(pieces):
 @given(PIECES)
 def test_any_reply_keeps_the_prompts_helpers(pieces):
     assert program("".join(pieces)).startswith(PROMPT)
+
+
+RIGHT, WRONG = fenced(WHOLE), fenced(DRAFT)
+RIGHT_ANSWERS = {
+    "after reasoning": (f"<think>{WRONG}</think>{RIGHT}", [(6, 7)]),
+    "unfenced after reasoning": (f"<think>\n{WRONG}</think>\n\n{WHOLE}", [(8, 9)]),
+    "on the tag's line": (f"<think>Easy.</think> {WHOLE}", [(1, 2)]),
+    "a body after reasoning": (f"<think>{WRONG}</think>\n{BODY}", [(6, 6)]),
+    "an open fence in the reasoning": (f"<think>\n```python\n{DRAFT}</think>\n{RIGHT}", [(7, 8)]),
+    "an open fence, then no fence": (f"<think>\n```python\n{DRAFT}#</think>\n{WHOLE}", [(6, 7)]),
+    "only the closing tag": (f"Hm.\n{WRONG}</think>\n{WHOLE}", [(7, 8)]),
+    "before more reasoning": (f"{RIGHT}<thinking>{WRONG}</thinking>Done.", [(2, 3)]),
+    "channels": (f"<|channel|>analysis {WRONG}<|end|><|channel|>final<|message|>{WHOLE}", [(5, 6)]),
+    "an end token after the fence": (RIGHT.rstrip() + "<|im_end|>\n" + WRONG, [(2, 3)]),
+    "an end token after the code": (BODY.rstrip() + "<|endoftext|>", [(1, 1)]),
+    "answer tags": (f"{WRONG}<answer>{RIGHT.rstrip()}</answer>", [(6, 7)]),
+    "answer tags and no fence": (f"Here:\n<answer>\n{WHOLE}</answer>\nBye now.", [(3, 4)]),
+    "answer tags with no code": (f"{RIGHT}<answer>2</answer>", [(2, 3)]),
+    "a tag in a string": ("<think></think>" + fenced(WHOLE + "T = 'a</think>b</s>'\n"), [(2, 4)]),
+    "a tag in unfenced code": (f"<think></think>{WHOLE}T = 'a</think>b</s>'", [(1, 3)]),
+    "a quoted tag": (f"{RIGHT}No `</think>` is needed.", [(2, 3)]),
+    "an earlier constant": (
+        fenced("UNUSED = 0/0\nTWO: int = 2\n") + fenced("def f(n): return TWO\n"), [(3, 3), (6, 6)]
+    ),
+    "a table that is filled": (
+        fenced("T = {}\nfor i in range(3):\n    T[i] = i\n") + fenced("def f(n): return T[2]\n"),
+        [(2, 4), (7, 7)],
+    ),
+    "a later helper": (
+        fenced("def f(n): return g()\n") + fenced("print(0/0)\ndef g(): return 2\n"),
+        [(2, 2), (6, 6)],
+    ),
+    "a later constant that needs the answer's block": (
+        fenced("def g(): return 2\ndef f(n): return TWO\n") + fenced("TWO = g()\n"),
+        [(2, 3), (6, 6)],
+    ),
+    "a demo's variables": (
+        fenced("from operator import *\ndef f(n): return add(max(0, 1), 1)\n")
+        + fenced("max = 3\nadd = f(1)\n"),
+        [(2, 3)],
+    ),
+}  # fmt: skip
+NO_ANSWERS = [
+    f"<think>{RIGHT}</think>{DRAFT}",
+    f"<think>{RIGHT}</think>",
+    f"<think>{RIGHT}</think>I cannot do it.",
+    f"<think>{RIGHT}",
+    f"<think>\n{WHOLE}",
+    f"<think><answer>{RIGHT}</answer>",
+    f"{RIGHT}</think>",
+    f"<think></think>{RIGHT}</think>",
+    f"[THINK]{RIGHT}[/THINK]",
+    f"{WRONG}<|im_end|>{RIGHT}",
+    "<think></think>" * 5000 + f"<think>{RIGHT}",
+    "<think>" + fenced("def g(): return 2\n") + "</think>" + fenced("f = lambda n: g()\n"),
+]
+
+
+@pytest.mark.parametrize("form", [Form.COMPLETION, Form.SOLUTION])
+@pytest.mark.parametrize("name", RIGHT_ANSWERS)
+def test_the_answer_is_found_and_its_lines_are_named(name, form):
+    reply, lines = RIGHT_ANSWERS[name]
+    found = program_of(Case("c", "", (), function="f", prompt=PROMPT), Task("c", reply, form))
+    assert list(found.extracted) == lines
+    assert result_of(PROMPT * (form is Form.SOLUTION) + found.source.code) == 2
+
+
+@pytest.mark.parametrize("reply", NO_ANSWERS, ids=range(len(NO_ANSWERS)))
+def test_reasoning_is_not_the_answer(reply):
+    try:
+        result = result_of(program(reply))
+    except (SyntaxError, NameError):
+        result = None
+    assert result != 2
+
+
+@given(st.lists(st.sampled_from([RIGHT, WHOLE, "```", "```python", "\n", "<answer>", "<think>"])))
+def test_nothing_in_reasoning_changes_what_is_graded(pieces):
+    assert program(f"<think>{''.join(pieces)}\n</think>\n{WRONG}") == PROMPT + DRAFT

@@ -9,7 +9,7 @@ from itertools import combinations
 import pytest
 from jsonschema import Draft202012Validator
 
-from harness.grading.results.counts import pass_at_k
+from harness.grading.results.estimates import pass_at_k
 
 from grading_support import DOUBLE, double_case, grade, results, write_samples
 from support import COMMAND, PROJECT, strict_json, write, write_case

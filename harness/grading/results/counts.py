@@ -1,11 +1,11 @@
 """Counts outcomes and builds the summary. `schemas/grade-summary.schema.json` describes it."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from harness.grading.model import NotRunReason
+from harness.grading.model import GradeRecord, NotRunReason
+from harness.grading.results.estimates import mean, pass_at_k, rate_interval
 from harness.grading.results.lines import FORMAT
 from harness.model.case import Case
 from harness.model.record import json_text
@@ -15,25 +15,23 @@ from harness.version import __version__
 USUAL_KS = (1, 5, 10, 100)
 
 
-def pass_at_k(samples: int, passed: int, k: int) -> float:
-    """The chance that k of the samples, drawn without replacement, hold one that passed.
-
-    This is the unbiased estimator of Chen et al. (2021), in exact arithmetic.
-    """
-    draws = math.comb(samples, k)
-    return (draws - math.comb(samples - passed, k)) / draws
-
-
 class OutcomeCounts:
     """Its memory grows with the number of cases, and not with the number of submissions."""
 
     def __init__(self, cases: Sequence[Case], conditions: Conditions) -> None:
         self._cases, self._conditions = cases, conditions
         self._outcomes: dict[str, Counter[str]] = {case.id: Counter() for case in cases}
+        self._scores: dict[str, Counter[str]] = {case.id: Counter() for case in cases}
+        # Whether they passed, for the samples whose code was taken out of a reply.
+        self._extracted = Counter[bool]()
         self.reused = 0
 
-    def add(self, case: str, outcome: str, reused: bool) -> None:
-        self._outcomes[case][outcome] += 1
+    def add(self, case: str, record: GradeRecord, reused: bool) -> None:
+        self._outcomes[case][record.outcome] += 1
+        for name in record.passed_scores:
+            self._scores[case][name] += 1
+        if record.extracted is not None:
+            self._extracted[record.passed] += 1
         self.reused += reused
 
     def _summary(self) -> dict[str, Any]:
@@ -73,15 +71,20 @@ class OutcomeCounts:
         cases = summary["cases"]
         fewest = min(case["submissions"] for case in cases)
         ks = sorted({k for k in ks if k <= fewest})
-        for case in cases:
-            case["pass_at_k"] = {
-                str(k): pass_at_k(case["submissions"], case["passed"], k) for k in ks
-            }
+        by_score: dict[str, list[tuple[int, int]]] = {}
+        for case, entry in zip(self._cases, cases, strict=True):
+            samples, earned = entry["submissions"], self._scores[case.id]
+            entry["pass_at_k"] = {str(k): pass_at_k(samples, entry["passed"], k) for k in ks}
+            for name in case.scores:
+                entry.setdefault("passed_scores", {})[json_text(name)] = earned[name]
+                by_score.setdefault(json_text(name), []).append((samples, earned[name]))
         return summary | {
-            "pass_at_k": {
-                k: math.fsum(case["pass_at_k"][k] for case in cases) / len(cases)
-                for k in map(str, ks)
+            **_estimates([(case["submissions"], case["passed"]) for case in cases], ks),
+            "scores": {
+                name: {"tasks": len(tasks), **_estimates(tasks, ks)}
+                for name, tasks in by_score.items()
             },
+            "extracted": {"submissions": self._extracted.total(), "passed": self._extracted[True]},
             "tasks_without_samples": list(map(json_text, without_samples)),
             "left_out": left_out,
         }
@@ -89,6 +92,15 @@ class OutcomeCounts:
 
 def _exposed(case: Case) -> int:
     return sum(check.exposed for check in case.checks)
+
+
+def _estimates(tasks: Sequence[tuple[int, int]], ks: Sequence[int]) -> dict[str, Any]:
+    """`tasks` has the number of each one's samples, and of those that passed."""
+    rates = {str(k): [pass_at_k(*task, k) for task in tasks] for k in ks}
+    return {
+        "pass_at_k": {k: mean(each) for k, each in rates.items()},
+        "pass_at_k_interval": {k: rate_interval(each) for k, each in rates.items()},
+    }
 
 
 def _counts(outcomes: Counter[str]) -> dict[str, Any]:

@@ -42,7 +42,10 @@ class LineFormat:
         )
         self._stamps: dict[str, bytes] = {}
         self._max_scores: dict[str, float] = {}
+        self._with_scores: set[str] = set()
         for case in cases:
+            if case.scores:
+                self._with_scores.add(case.id)
             stamp = to_json([*setting, case.id, case.digest, case.function, astuple(case.limits)])
             self._stamps[case.id] = stamp.encode()
             self._max_scores[case.id] = points_of(case.checks)
@@ -51,7 +54,7 @@ class LineFormat:
         """A hash of all that a result depends on. A stored result with the same one is reused."""
         code = task.code
         data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
-        manner = f"{task.form} {task.verdict_only}".encode()
+        manner = f"{task.form} {task.verdict_only} {task.extract}".encode()
         others = sha256_of_files(task.files).encode() if task.files else b""
         whole = b"\0".join((self._stamps[task.case], manner, others, data))
         return hashlib.sha256(whole).hexdigest()
@@ -68,14 +71,24 @@ class LineFormat:
         members["outcome"] = record.outcome
         members["score"] = record.score
         members["max_score"] = self._max_scores[case]
-        if isinstance(submission.work, Task) and submission.work.verdict_only:
-            members["verdict_only"] = True
+        if case in self._with_scores:
+            members["passed_scores"] = list(map(json_text, record.passed_scores))
+        if isinstance(submission.work, Task) and not submission.student:
+            members |= _how_graded(submission.work, record)
         if record.problem:
             members["problem"] = json_text(record.problem)
         if fingerprint:
             members["fingerprint"] = fingerprint
         own = f",{_sample_members(submission.sample)}" if submission.sample else ""
         return f'{to_json(members)[:-1]}{own},"observations":{record.observations}}}\n'.encode()
+
+
+def _how_graded(task: Task, record: GradeRecord) -> dict[str, Any]:
+    lines = record.extracted
+    if lines is None and isinstance(task.code, str) and task.code:
+        lines = ((1, task.code.removesuffix("\n").count("\n") + 1),)
+    members = {"code_extracted": record.extracted is not None, "graded_lines": lines or ()}
+    return members | ({"verdict_only": True} if task.verdict_only else {})
 
 
 def _sample_members(sample: dict[str, Any]) -> str:
@@ -117,8 +130,14 @@ def read_stored(line: bytes) -> StoredResult | None:
                 record = GradeRecord(
                     outcome, score, to_json(observations), str(data.get("problem", ""))
                 )
+                if data.get("code_extracted"):
+                    lines = tuple((int(first), int(last)) for first, last in data["graded_lines"])
+                    record = record._replace(extracted=lines)
+                record = record._replace(
+                    passed_scores=tuple(map(str, data.get("passed_scores", ())))
+                )
                 return StoredResult(str(data.get("fingerprint", "")), record)
-    except (ValueError, RecursionError, OverflowError):
+    except (ValueError, TypeError, KeyError, RecursionError, OverflowError):
         pass
     return None
 

@@ -1,57 +1,125 @@
-"""What a chat reply's final block needs from the blocks before it."""
+"""What a chat reply's final block needs from its other blocks."""
 
 import ast
 import builtins
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+from typing import NamedTuple
 
 from harness.grading.bindings import module_level
+from harness.grading.samples.blocks import Block
 from harness.support.syntax import name_bound_by, tree_of
 
 
-def needed_definitions(code: str, earlier: Iterable[str], preamble: str) -> str:
-    """The earlier imports, functions and classes that the code uses and nothing else defines.
+class _Definition(NamedTuple):
+    name: str
+    node: ast.stmt
+    numbers: range
+    # `import os.path` does not replace `import os`, nor does a loop replace the list that it fills.
+    adds: bool = False
 
-    Of several with one name, the last counts. They come in the reply's order.
+
+class Borrowed(NamedTuple):
+    """Code to go before the final block and after it, and the reply's lines that it came from."""
+
+    before: str = ""
+    after: str = ""
+    numbers: tuple[int, ...] = ()
+
+
+def borrow(
+    final: ast.Module,
+    earlier: Iterable[Block],
+    later: Iterable[Block],
+    targets: Set[str],
+    given: Set[str],
+) -> Borrowed:
+    """The imports, constants, functions and classes that are needed and otherwise undefined.
+
+    The checks need the `targets`, and the case defines the `given` names. Of several definitions
+    the last earlier one counts, or else the last later one.
     """
-    definitions = [definition for block in earlier for definition in _definitions(block)]
-    if not (definitions and (tree := tree_of(code))):
-        return ""
-    places: dict[str, list[int]] = {}
-    for place, (name, node) in enumerate(definitions):
-        # `import os.path` does not replace `import os`, and several `import *` add up.
-        if not (name == "*" or isinstance(node, ast.Import)):
-            places.pop(name, None)
-        places.setdefault(name, []).append(place)
-    given = tree_of(preamble)
-    settled = set(map(name_bound_by, module_level(*tree.body, *(given.body if given else ()))))
-    settled.discard("*")
-    wanted = [name for node in tree.body for name in _free(node)]
-    taken: set[int] = set()
+    after_it = {n: each for n, each in _by_name(later, targets).items() if n not in vars(builtins)}
+    by_name = after_it | _by_name(earlier, targets)
+    own = set(map(name_bound_by, module_level(*final.body))) - {"*"}
+    settled = own | (given - targets)
+    wanted = [*targets, *(name for node in final.body for name in _free(node))] if by_name else []
+    taken: list[_Definition] = []
     while wanted:
         if (name := wanted.pop()) in settled:
             continue
         settled.add(name)
-        if name not in places and not hasattr(builtins, name):
+        if name not in by_name and not hasattr(builtins, name):
             wanted.append("*")
-        for place in places.get(name, ()):
-            taken.add(place)
-            wanted += _free(definitions[place][1])
+        for definition in by_name.get(name, ()):
+            taken.append(definition)
+            wanted += _free(definition.node)
+    taken.sort(key=lambda each: (each.numbers.start, each.node.col_offset, each.name))
     try:
-        return "".join(ast.unparse(definitions[place][1]) + "\n" for place in sorted(taken))
+        return _placed(taken, own)
     except (RecursionError, ValueError):
-        return ""
+        return Borrowed()
 
 
-def _definitions(block: str) -> Iterator[tuple[str, ast.stmt]]:
-    tree = tree_of(block)
+def _placed(taken: list[_Definition], own: Set[str]) -> Borrowed:
+    """A definition goes after the final block only if it cannot be loaded before it."""
+    before, after, late = list[str](), list[str](), set(own)
+    for node in dict.fromkeys(each.node for each in taken):
+        parts = node.bases if isinstance(node, ast.ClassDef) else module_level(node)
+        loaded = {e.id for e in parts if isinstance(e, ast.Name) and isinstance(e.ctx, ast.Load)}
+        if is_late := bool(loaded & late):
+            late.update(each.name for each in taken if each.node is node)
+        (after if is_late else before).append(ast.unparse(node) + "\n")
+    numbers = tuple(number for each in taken for number in each.numbers)
+    return Borrowed("".join(before), "".join(after), numbers)
+
+
+def _by_name(blocks: Iterable[Block], targets: Set[str]) -> dict[str, list[_Definition]]:
+    found: dict[str, list[_Definition]] = {}
+    for block in blocks:
+        for definition in _definitions(block, targets):
+            if not definition.adds:
+                found.pop(definition.name, None)
+            found.setdefault(definition.name, []).append(definition)
+    return found
+
+
+def _definitions(block: Block, targets: Set[str]) -> Iterator[_Definition]:
+    tree = tree_of(block.code) if block.is_python else None
+    constants = set[str]()
     for node in tree.body if tree else ():
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        numbers = range(block.offset + first, block.offset + (node.end_lineno or first) + 1)
         match node:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                yield name, node
+                yield _Definition(name, node, numbers)
             case ast.Import(aliases):
-                yield from ((name_bound_by(each), ast.Import([each])) for each in aliases)
+                for each in aliases:
+                    part: ast.stmt = ast.copy_location(ast.Import([each]), node)
+                    yield _Definition(name_bound_by(each), part, numbers, True)
             case ast.ImportFrom(module, aliases, 0) if module != "__future__":
-                yield from ((name_bound_by(e), ast.ImportFrom(module, [e], 0)) for e in aliases)
+                for each in aliases:
+                    part = ast.copy_location(ast.ImportFrom(module, [each], 0), node)
+                    yield _Definition(name_bound_by(each), part, numbers, each.name == "*")
+            # A statement that uses the answer is a demo, and so is one like `list = [1, 2]`.
+            case _ if targets.isdisjoint(_free(node)):
+                filled = constants & set(_changed(node))
+                yield from (_Definition(name, node, numbers, True) for name in filled)
+                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                    names = set(map(name_bound_by, module_level(node))) - {"", *vars(builtins)}
+                    yield from (_Definition(name, node, numbers) for name in names)
+                    constants |= names
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    """The names of the values that a statement changes in place."""
+    for node in module_level(statement):
+        match node:
+            case (
+                ast.Subscript(ast.Name(name) | ast.Subscript(ast.Name(name)), _, ast.Store())
+                | ast.AugAssign(ast.Name(name))
+                | ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))
+            ):
+                yield name
 
 
 def _free(statement: ast.stmt) -> set[str]:
@@ -65,4 +133,5 @@ def _free(statement: ast.stmt) -> set[str]:
 def _unbound(part: ast.AST) -> set[str]:
     nodes = list(ast.walk(part))
     read = {node.id for node in nodes if isinstance(node, ast.Name)}
-    return read - set(map(name_bound_by, nodes[1:]))
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return read - set(map(name_bound_by, nodes[1:])) | declared

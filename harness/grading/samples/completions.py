@@ -2,60 +2,181 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from harness.grading.model import Form, Task
-from harness.grading.samples.borrowing import needed_definitions
+from harness.grading.model import Form, LineRanges, Task
+from harness.grading.samples.blocks import CLOSING, Block, blocks_in, lines_of
+from harness.grading.samples.borrowing import borrow
+from harness.grading.samples.reasoning import ANY_TAG, answers_in, without_reasoning
+from harness.grading.samples.targets import names_defined_by, targets_of
 from harness.model.case import Case
 from harness.model.source import Source
 from harness.support.syntax import tree_of
 
 SOURCE_NAME = "solution.py"
-# A fence opens a line, or ends a line of prose if it names Python.
-_OPENING = re.compile(r"([ \t]*)(?:[^`]*[^`\s] *(?=`+[Pp]y))?(`{3,}|~{3,}) *([^\s`]*)[^`]*")
-_CLOSING = re.compile(r"([ \t]*)(`{3,}|~{3,})\s*")
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_PYTHON = {"", "py", "py3", "python", "python3"}
-_MAX_TRIES = 8
+_READS = re.compile(r"\b(?:input|stdin|argv|fileinput)\b|\b(?:open|read)\(0")
+_WRITES = re.compile(r"\bprint *\(|\bstdout\b|\b(?:open|write)\(1")
 
 
-class _Block(NamedTuple):
-    language: str
-    code: str
-    is_closed: bool = True
+class Program(NamedTuple):
+    """What is graded. If it was taken out of a reply, `extracted` has its lines there."""
+
+    source: Source
+    extracted: LineRanges | None = None
 
 
-def source_of(case: Case, task: Task) -> Source:
+class _Code(NamedTuple):
+    text: str
+    numbers: Iterable[int]
+
+
+def program_of(case: Case, task: Task) -> Program:
     code = task.code
     if task.form is Form.FILE or isinstance(code, bytes):
-        return Source(SOURCE_NAME, code, task.files)
+        return Program(Source(SOURCE_NAME, code, task.files))
     prompt = case.prompt if task.form is Form.COMPLETION else ""
-    program = _joined(prompt, code, case.function)
-    if ("```" in code or "~~~" in code) and not tree_of(program):
-        program = _from_reply(prompt, code, case.function) or program
-    return Source(SOURCE_NAME, program)
+    if not task.extract:
+        return Program(Source(SOURCE_NAME, prompt + code))
+    reader, code = _Reader(case, prompt), code.removeprefix("\ufeff")
+    may_be_reply = "```" in code or "~~~" in code or ANY_TAG.search(code)
+    if may_be_reply and not reader.is_program(code) and (found := reader.code_in(code)):
+        return Program(Source(SOURCE_NAME, reader.joined(found.text)), _ranges(found.numbers))
+    return Program(Source(SOURCE_NAME, reader.joined(code)))
 
 
-def _definition(function: str) -> re.Pattern[str]:
-    return re.compile(rf"^(?:async +)?(?:def|class) +{re.escape(function)}\b", re.MULTILINE)
+class _Reader:
+    """Reads one sample of a case."""
+
+    def __init__(self, case: Case, prompt: str) -> None:
+        self._case, self._prompt = case, prompt
+
+    @cached_property
+    def _targets(self) -> frozenset[str]:
+        return targets_of(self._case)
+
+    def joined(self, code: str) -> str:
+        """The prompt, then code that either continues it or restates what it asks for."""
+        prompt = self._prompt
+        if not prompt or (_stands_alone(prompt) and "__future__" not in code):
+            return prompt + code
+        if self._targets:
+            restates = bool(_definition(self._targets).search(code))
+        else:
+            restates = not tree_of(prompt + code) or "__future__" in code
+        if not (restates and (tree := tree_of(code))):
+            return prompt + code
+        return _with_helpers(code, tree, _preamble(prompt, self._targets))
+
+    def is_program(self, code: str) -> bool:
+        return tree_of(self.joined(code)) is not None
+
+    def code_in(self, reply: str) -> _Code | None:
+        """The code of a reply's answer, or None if the whole reply has to stand for it."""
+        answer = without_reasoning(reply, self.is_program)
+        texts = [answer] if self.is_program(answer) else answers_in(answer)
+        for text in texts:
+            if self.is_program(text):
+                if not _is_remark(text):
+                    break
+            elif found := self._from_blocks(lines_of(text)):
+                return found
+        if text == reply:
+            return None
+        return _Code(re.sub(r"\A(?:[ \t]*\r?\n)+", "", text), Block("", text, 0).numbers)
+
+    def _from_blocks(self, lines: list[str]) -> _Code | None:
+        """The last block that holds an answer, or else the most likely piece of code."""
+        blocks = list(blocks_in(lines))
+        # A model that was prompted inside a fence only closes it.
+        fence = next((index for index, line in enumerate(lines) if CLOSING.fullmatch(line)), 0)
+        lead = "".join(lines[:fence])
+        if self.is_program(lead) and not _is_remark(lead):
+            blocks = [Block("", lead, 0), *blocks_in(lines, fence + 1), *blocks]
+        if places := next(filter(None, self._candidates(blocks)), None):
+            return self._completed(blocks, _final(blocks, places))
+        pieces = [block for block in blocks if block.is_python and block.code.strip()]
+        bodies = [piece for piece in pieces if piece.code.lstrip("\r\n")[0] in " \t"]
+        chosen = bodies[-1:] or pieces
+        return _Code(chosen[0].code, chosen[0].numbers) if chosen else None
+
+    def _candidates(self, blocks: list[Block]) -> Iterator[list[int]]:
+        """The places of blocks that may be the answer, by one sign after another."""
+        if targets := self._targets:
+            main = targets & {self._case.function} or targets
+            assignment = re.compile(rf"^(?:{_any_of(targets)}) *=(?!=)", re.MULTILINE)
+            for pattern in (_definition(main), _definition(targets), assignment):
+                yield [place for place, block in enumerate(blocks) if pattern.search(block.code)]
+            return
+        # An explanation often quotes parts of the program again.
+        seen, places = set[str](), []
+        for place, block in enumerate(blocks):
+            lines = set(map(str.strip, lines_of(block.code))) - {""}
+            if block.is_python and not lines <= seen:
+                places.append(place)
+                seen = lines
+        for signs in ((_READS, _WRITES), (_WRITES,), (_READS,)):
+            yield [p for p in places if all(sign.search(blocks[p].code) for sign in signs)]
+
+    def _completed(self, blocks: list[Block], place: int) -> _Code:
+        """The block at this place, with what it needs from the others."""
+        code, numbers = blocks[place].code, list(blocks[place].numbers)
+        earlier, later = blocks[:place], blocks[place + 1 :]
+        if not self._targets and (starter := _starter(code, later)):
+            code, numbers = f"{code}\n{starter.code}", [*numbers, *starter.numbers]
+        if not ((earlier or later) and (tree := tree_of(code))):
+            return _Code(code, numbers)
+        given = names_defined_by(_preamble(self._prompt, self._targets))
+        given |= names_defined_by(self._case.prelude)
+        borrowed = borrow(tree, earlier, later, self._targets, given)
+        code = _with_helpers(code, tree, borrowed.before) + borrowed.after
+        return _Code(code, [*numbers, *borrowed.numbers])
 
 
-def _joined(prompt: str, code: str, function: str) -> str:
-    """The prompt, then code that either continues it or restates its function."""
-    code = code.removeprefix("\ufeff")
-    if not prompt or (_stands_alone(prompt) and "__future__" not in code):
-        return prompt + code
-    if not (_definition(function).search(code) and (tree := tree_of(code))):
-        return prompt + code
-    return _with_helpers(code, tree, _preamble(prompt, function))
+def _starter(code: str, later: list[Block]) -> Block | None:
+    """For a program that calls none of its functions, the first later block that does."""
+    functions = set(re.findall(r"^def +(\w+)", code, re.MULTILINE))
+    if _names_loaded(code) & functions:
+        return None
+    return next((e for e in later if e.is_python and _names_loaded(e.code) & functions), None)
+
+
+def _names_loaded(code: str) -> set[str]:
+    """The names in the statements that are not definitions."""
+    body = tree.body if (tree := tree_of(code)) else []
+    statements = (each for each in body if not isinstance(each, ast.FunctionDef | ast.ClassDef))
+    return {e.id for statement in statements for e in ast.walk(statement) if type(e) is ast.Name}
+
+
+def _is_remark(text: str) -> bool:
+    """Is this valid Python only by chance, like `42` or `Done`?"""
+    match tree_of(text):
+        case ast.Module([] | [ast.Expr(ast.Constant() | ast.Name())]):
+            return True
+    return False
+
+
+def _ranges(numbers: Iterable[int]) -> LineRanges:
+    ranges: list[tuple[int, int]] = []
+    for number in sorted(set(numbers)):
+        first = ranges.pop()[0] if ranges and ranges[-1][1] == number - 1 else number
+        ranges.append((first, number))
+    return tuple(ranges)
+
+
+def _any_of(names: frozenset[str]) -> str:
+    return "|".join(map(re.escape, sorted(names))) or "(?!)"
+
+
+def _definition(names: frozenset[str]) -> re.Pattern[str]:
+    return re.compile(rf"^(?:async +)?(?:def|class) +(?:{_any_of(names)})\b", re.MULTILINE)
 
 
 def _with_helpers(code: str, tree: ast.Module, helpers: str) -> str:
     """Insert the helpers after any `__future__` imports, which must come first."""
     first = [n for n in tree.body if isinstance(n, ast.ImportFrom) and n.module == "__future__"]
-    lines, cut = _LINE.findall(code), first[-1].end_lineno if first else 0
+    lines, cut = lines_of(code), first[-1].end_lineno if first else 0
     return "".join((*lines[:cut], helpers, *lines[cut:]))
 
 
@@ -65,47 +186,23 @@ def _stands_alone(prompt: str) -> bool:
 
 
 @lru_cache(4096)
-def _preamble(prompt: str, function: str) -> str:
-    """The part of a prompt that parses: all of it, or what precedes its unfinished function."""
-    starts = [found.start() for found in _definition(function).finditer(prompt)]
-    lines = _LINE.findall(prompt[: starts[-1]] if starts else "")
+def _preamble(prompt: str, targets: frozenset[str]) -> str:
+    """The part of a prompt that parses: all of it, or what precedes its unfinished definition."""
+    starts = [found.start() for found in _definition(targets).finditer(prompt)]
+    lines = lines_of(prompt[: starts[-1]] if starts else "")
     while lines and lines[-1].startswith("@"):
         lines.pop()
     return next((text for text in (prompt + "\n", "".join(lines)) if tree_of(text)), "")
 
 
-def _from_reply(prompt: str, reply: str, function: str) -> str:
-    """The last block that defines the function, or else the most likely piece of code."""
-    lines = _LINE.findall(reply)
-    blocks = list(_blocks(lines))
-    # A model that was prompted inside a fence only closes it.
-    fence = next((index for index, line in enumerate(lines) if _CLOSING.fullmatch(line)), 0)
-    lead = "".join(lines[:fence])
-    if lead.strip() and tree_of(_joined(prompt, lead, function)):
-        blocks = [_Block("", lead), *_blocks(lines[fence + 1 :]), *blocks]
-    assignment = re.compile(rf"^{re.escape(function)} *=(?!=)", re.MULTILINE)
-    for pattern in (_definition(function), assignment):
-        if places := [place for place, block in enumerate(blocks) if pattern.search(block.code)]:
-            final = _final(blocks, places)
-            code = blocks[final].code
-            earlier = [block.code for block in blocks[:final] if block.language in _PYTHON]
-            helpers = needed_definitions(code, earlier, _preamble(prompt, function))
-            if helpers and (tree := tree_of(code)):
-                code = _with_helpers(code, tree, helpers)
-            return _joined(prompt, code, function)
-    pieces = [block.code for block in blocks if block.language in _PYTHON and block.code.strip()]
-    bodies = [piece for piece in pieces if piece.lstrip("\r\n")[0] in " \t"]
-    return _joined(prompt, bodies[-1] if bodies else pieces[0], function) if pieces else ""
-
-
-def _final(blocks: list[_Block], places: list[int]) -> int:
+def _final(blocks: list[Block], places: list[int]) -> int:
     """The last of the places, unless it is not Python or only quotes an earlier signature."""
     if len(places) > 1:
         for place in reversed(places):
             block = blocks[place]
             if tree_of(block.code):
                 return place
-            if block.language in _PYTHON and not (block.is_closed and _is_signature(block.code)):
+            if block.is_python and not (block.is_closed and _is_signature(block.code)):
                 break
     return places[-1]
 
@@ -119,42 +216,3 @@ def _is_signature(code: str) -> bool:
     body = getattr(last, "body", [])
     only_imports = all(isinstance(node, ast.Import | ast.ImportFrom) for node in before)
     return only_imports and len(body) == 1 and isinstance(body[0], ast.Pass)
-
-
-def _blocks(lines: list[str]) -> Iterator[_Block]:
-    """Fenced blocks as Markdown reads them. One that is never closed runs to the end."""
-    index, spare_tries = 0, _MAX_TRIES
-    while index < len(lines):
-        opening = _OPENING.fullmatch(lines[index].rstrip()) if len(lines[index]) < 500 else None
-        index += 1
-        if not opening:
-            continue
-        indent, fence, language = opening.groups()
-        ends = _closings(lines, index, len(indent), fence)
-        end = next(ends)
-        code = _code(lines[index:end], indent)
-        # A fence inside a string that spans lines does not end the block.
-        if (code.count('"""') % 2 or code.count("'''") % 2) and not tree_of(code):
-            while spare_tries and (later := next(ends, None)):
-                spare_tries -= 1
-                if tree_of(longer := _code(lines[index:later], indent)):
-                    end, code = later, longer
-                    break
-        is_closed = end < len(lines) or code.rstrip().endswith(fence)
-        if end == len(lines):
-            code = code.rstrip().removesuffix(fence) + "\n"
-        yield _Block(language.lower(), code, is_closed)
-        index = end + 1
-
-
-def _closings(lines: list[str], start: int, indent: int, fence: str) -> Iterator[int]:
-    for index in range(start, len(lines)):
-        closing = _CLOSING.fullmatch(lines[index])
-        if closing and closing[2].startswith(fence) and len(closing[1]) < indent + 4:
-            yield index
-    yield len(lines)
-
-
-def _code(lines: list[str], indent: str) -> str:
-    is_indented = all(line.startswith(indent) or line.isspace() for line in lines)
-    return "".join(line.removeprefix(indent) for line in lines) if is_indented else "".join(lines)

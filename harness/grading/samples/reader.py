@@ -1,40 +1,75 @@
-"""Model samples as human-eval and EvalPlus write them."""
+"""Model samples as human-eval, EvalPlus and LiveCodeBench write them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.errors import InputError, Problem, closest
 from harness.grading.catalogue import Catalogue
 from harness.grading.model import Form, NotRun, NotRunReason, Submission, Task
-from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed
-from harness.support.json_lines import MAX_PROBLEMS, Entry, read_objects
+from harness.grading.samples.folders import is_numbered, sample_files, task_of
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, decode_text, read_file
+from harness.support.json_lines import MAX_OBJECT_CHARACTERS, MAX_PROBLEMS, read_objects
+
+# What human-eval, LiveCodeBench and APPS call a task's name. The first that a sample has counts.
+_TASK_KEYS = ("task_id", "question_id", "problem_id")
 
 
 def task_name(sample: object, place: str, default: str = "") -> str:
+    """`id` may be the sample's own, so it counts only if nothing else names a task."""
     if not isinstance(sample, Mapping):
         cure = 'Write each as {"task_id": ..., "completion": ...}.'
         raise InputError(Problem(place, "a sample must be an object", cure))
-    name = sample.get("task_id", default or None)
+    key = next((key for key in _TASK_KEYS if key in sample), "" if default else "id")
+    name = sample.get(key) if key else default
     if type(name) is int or isinstance(name, str):
         return str(name)
-    cause = "`task_id` must be text" if "task_id" in sample else "there is no `task_id`"
+    cause = f"`{key}` must be text or a whole number" if key in sample else "there is no `task_id`"
     raise InputError(Problem(place, cause, "Give the task's name, or one case with `--case`."))
 
 
 def code_of(sample: Mapping[str, Any], place: str) -> tuple[str, Form]:
     """A whole `solution` comes before a `completion`, as in EvalPlus."""
-    for form in (Form.SOLUTION, Form.COMPLETION):
-        code = sample.get(form)
-        if isinstance(code, str):
+    forms = [form for form in (Form.SOLUTION, Form.COMPLETION) if form in sample]
+    for form in sorted(forms, key=lambda form: sample[form] is None):
+        if isinstance(code := sample[form], str):
             return code, form
-        if code is not None or (form is Form.COMPLETION and form in sample):
-            cure = 'Write one sample a line, and "" where the model gave no answer.'
-            raise InputError(Problem(place, f"`{form}` must be text", cure))
+        cause = f"`{form}` must be text" + (", and is null" if code is None else "")
+        cure = 'Write one sample a line, and "" where the model gave no answer.'
+        raise InputError(Problem(place, cause, cure))
     near = [key for key in map(str, sample) if closest(key, ("completion", "solution"))]
     cure = f"Rename `{near[0]}`." if near else "Put the code under one of those keys."
     raise InputError(Problem(place, "there is neither a `completion` nor a `solution`", cure))
+
+
+class _Sample(NamedTuple):
+    """`suffix` follows the name of the file or folder, and says where in it the sample is."""
+
+    place: str
+    suffix: str
+    data: dict[str, Any]
+
+
+def _samples_in(path: Path) -> Iterator[_Sample]:
+    if path.is_dir():
+        for file in sample_files(path):
+            if not is_numbered(file) or (file.parent == path and not (path / "0.py").exists()):
+                cause = "lies among samples, but is not a numbered file in a task's folder"
+                raise InputError(Problem(as_typed(file), cause, "Move it, or rename it."))
+            code = decode_text(read_file(file, MAX_OBJECT_CHARACTERS), as_typed(file))
+            data = {"task_id": task_of(file), "solution": code}
+            yield _Sample(as_typed(file), f"/{file.relative_to(path)}", data)
+        return
+    for entry in read_objects(path):
+        data, codes = entry.data, entry.data.get("code_list")
+        if not (codes and isinstance(codes, list)) or "solution" in data or "completion" in data:
+            yield _Sample(entry.place, f":{entry.position}", data)
+            continue
+        # LiveCodeBench keeps a task's samples in one object, in lists that run side by side.
+        shared = {key: value for key, value in data.items() if not key.endswith("_list")}
+        for index, code in enumerate(codes):
+            yield _Sample(entry.place, f":{entry.position}[{index}]", shared | {"solution": code})
 
 
 class Samples:
@@ -50,8 +85,9 @@ class Samples:
         chosen: Sequence[str],
         *,
         verdict_only: bool,
+        extract: bool,
     ) -> None:
-        self._verdict_only = verdict_only
+        self._verdict_only, self._extract = verdict_only, extract
         self._paths, self._catalogue, self._chosen = paths, catalogue, set(chosen)
         self._default = chosen[0] if len(chosen) == 1 else ""
         self._case_by_task = {name: id for id in chosen for name in (catalogue.task_id(id), id)}
@@ -71,13 +107,13 @@ class Samples:
         problems: dict[str, Problem] = {}
         entry = None
         try:
-            for entry in read_objects(path):
+            for entry in _samples_in(path):
                 try:
                     task = self._task(entry)
                 except InputError as error:
                     problems.setdefault(error.problems[0].cause, error.problems[0])
                     if len(problems) == MAX_PROBLEMS:
-                        stop = Problem(entry.file, "there may be more; reading stopped here")
+                        stop = Problem(as_typed(path), "there may be more; reading stopped here")
                         return [*problems.values(), stop]
                     continue
                 if task:
@@ -90,29 +126,32 @@ class Samples:
             return [Problem(as_typed(path), "holds no sample", "Check the file.")]
         return list(problems.values())
 
-    def _task(self, entry: Entry) -> Task | None:
+    def _task(self, entry: _Sample) -> Task | None:
         place = entry.place
         name = task_name(entry.data, place, self._default)
         code, form = code_of(entry.data, place)
         if name not in self._case_by_task:
-            self._case_by_task[name] = self._catalogue.case_of(name, place)
+            among = self._chosen.intersection(self._catalogue.cases_named(name))
+            self._case_by_task[name] = (
+                among.pop() if len(among) == 1 else self._catalogue.case_of(name, place)
+            )
         case = self._case_by_task[name]
         if self._chosen and case not in self._chosen:
             return None
-        return Task(case, code, form, verdict_only=self._verdict_only)
+        return Task(case, code, form, verdict_only=self._verdict_only, extract=self._extract)
 
     def __iter__(self) -> Iterator[Submission]:
         unseen = self.counts.copy()
         names_differ = len({path.name for path in self._paths}) == len(self._paths)
         for path in self._paths:
-            file = path.name if names_differ else as_typed(path)
-            for entry in read_objects(path):
+            file = path.name if names_differ and path.name else as_typed(path)
+            for entry in _samples_in(path):
                 if not (task := self._task(entry)):
                     continue
                 if not unseen[task.case]:
                     raise _changed(entry.place)
                 unseen[task.case] -= 1
-                yield Submission(f"{file}:{entry.position}", _within_limit(task), sample=entry.data)
+                yield Submission(file + entry.suffix, _within_limit(task), sample=entry.data)
         if unseen.total():
             raise _changed(", ".join(map(as_typed, self._paths)))
 

@@ -18,11 +18,12 @@ _LONGEST_NOTE = 200
 def of_samples(summary: Summary, asked_ks: Sequence[int], reused: int, out: str) -> str:
     cases = summary["cases"]
     what = f"{counted(summary['submissions'], 'sample')} of {counted(len(cases), 'task')}"
-    rates = [
-        f"  {f'pass@{k}':<12}{style(f'{percent(rate):>7}%', bold=True)}"
-        for k, rate in summary["pass_at_k"].items()
-    ]
     notes = []
+    if (extracted := summary["extracted"])["submissions"]:
+        notes += [
+            f"Code was taken out of {counted(extracted['submissions'], 'sample')}, of which "
+            f"{extracted['passed']:,} passed. `--extract none` grades the text as it is."
+        ]
     fewest = min(cases, key=lambda case: case["submissions"])
     if too_large := [f"pass@{k}" for k in asked_ks if k > fewest["submissions"]]:
         samples = counted(fewest["submissions"], "sample")
@@ -34,8 +35,29 @@ def of_samples(summary: Summary, asked_ks: Sequence[int], reused: int, out: str)
         notes += [f"`--case` left out {counted(summary['left_out'], 'sample')} of other tasks."]
     files = {layout.RESULTS: "a line for each sample", layout.SUMMARY: "the figures, task by task"}
     return _joined(
-        _heading(what, summary, reused), rates, _outcomes(summary), notes, _files(files, out)
+        _heading(what, summary, reused),
+        _rates(summary),
+        _outcomes(summary),
+        notes,
+        _files(files, out),
     )
+
+
+def _rates(summary: Summary) -> list[str]:
+    """pass@k on all the checks, and then for each named score."""
+    rows = []
+    for name, figures in [("", summary), *summary["scores"].items()]:
+        is_partial = name and figures["tasks"] < len(summary["cases"])
+        tasks = f", on {counted(figures['tasks'], 'task')}" if is_partial else ""
+        for k, rate in figures["pass_at_k"].items():
+            low, high = map(percent, figures["pass_at_k_interval"][k])
+            label = f"{visible(name)} pass@{k}".lstrip()
+            rows.append((label, percent(rate), f"95% interval {low}% to {high}%{tasks}"))
+    width = max([12, *(len(label) for label, _, _ in rows)])
+    return [
+        f"  {label:<{width}}{style(f'{rate:>7}%', bold=True)}  {style(interval, dim=True)}"
+        for label, rate, interval in rows
+    ]
 
 
 def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> str:

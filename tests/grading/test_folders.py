@@ -104,6 +104,13 @@ def test_canvas_names_are_undone_and_a_changed_helper_is_graded_again(root):
     assert "Reused 1" in grade(root, "canvas.zip").stdout
 
 
+def test_the_module_of_another_case_raises_no_doubt(root):
+    write(root / "two.zip", zipped({"ann/greet.py": HELLO, "ann/cart.py": CART, "bo/greet.py": ""}))
+    grade(root, "two.zip", "--case", "greet", "--case", "basket", out="two")
+    assert strict_json((root / "two/summary.json").read_text())["doubts"] == []
+    assert "and not" not in gradebook(root / "two")[0]["notes"]
+
+
 def test_exposed_checks_are_counted(tmp_path):
     write_case(tmp_path, "c", variant("steps: [assert solve(2) == 4]\nexposed: true"))
     write(tmp_path / "class/ann.py", DOUBLE)

@@ -64,7 +64,9 @@ def choose(
     if problem:
         work = NotRun(case, NotRunReason.AMBIGUOUS, problem)
         return Submission(path, work, student, late, answers=len(likely))
-    rest = [each for each in files if each is not first and each.source not in companions.used]
+    others = (each for each in targets if each.module != target.module)
+    used = [*companions.used, *(f.source for each in others for f in _modules(python, each))]
+    rest = [each for each in files if each is not first and each.source not in used]
     notes = companions.notes[:_MAX_NAMES_SHOWN]
     if rest:
         graded, *passed_over = _names([each.source for each in (first, *rest)])

@@ -25,6 +25,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed .venv-peers/.installed
 	@$(BIN)/python -m compileall -q harness
 	$(BIN)/python benchmarks/grading_speed.py --data $(DATA)
+	$(BIN)/python benchmarks/program_speed.py
 
 fuzz: fuzz-fixture_reader fuzz-reply_parser
 

@@ -11,7 +11,7 @@ import builtins
 import marshal
 import os
 import sys
-from time import process_time
+from time import monotonic, process_time
 
 from harness.sandbox.inside import interpreter, program, protocol, streams
 from harness.sandbox.inside.workspace import Workspace
@@ -40,6 +40,8 @@ _OUT_OF_TIME_LINE = protocol.STOPPED + b' {"frames":[]}\n'
 _MAX_NAMES = 50
 _MAX_FRAMES = 20
 _WARM_UP_RUNS = 20
+# Reading the CPU time costs more than a quick step does, so it is read only this often.
+_CLOCK_SECONDS = 0.001
 
 
 def read_job(file: mmap) -> JobData:
@@ -66,14 +68,14 @@ class Executor:
         self._room = protocol.MAX_VALUES_BYTES
         # After running out of time or memory, the remaining checks get a new process.
         self._must_end = False
-        self._step_start = 0.0
+        # When the CPU time was last read, and what it was.
+        self._read_at, self._cpu_seconds = monotonic(), process_time()
         self._module: dict[str, Any] = {}
         # The names of the current check's setup and steps, if it has any.
         self._names: dict[str, Any] | None = None
 
     def run(self) -> None:
         _running[:] = [self]
-        self._step_start = process_time()
         for index, group in enumerate(self._job["groups"]):
             steps: list[StepData] = _unmarshal(group)
             if "argv" in steps[0]:
@@ -94,9 +96,10 @@ class Executor:
 
         The watcher looks only every few milliseconds. This makes the limit exact for honest code.
         """
-        start, self._step_start = self._step_start, process_time()
-        if self._step_start - start > self._job["step_seconds"]:
-            line, self._must_end = _OUT_OF_TIME_LINE, True
+        if (now := monotonic()) - self._read_at > _CLOCK_SECONDS:
+            before, self._cpu_seconds, self._read_at = self._cpu_seconds, process_time(), now
+            if self._cpu_seconds - before > self._job["step_seconds"] + _CLOCK_SECONDS:
+                line, self._must_end = _OUT_OF_TIME_LINE, True
         self._send(line)
 
     def stop_at(self, frame: FrameType | None) -> NoReturn:

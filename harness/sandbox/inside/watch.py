@@ -43,6 +43,7 @@ class Watch:
         self._reply_start = os.fstat(self._file).st_size - protocol.REPLY_BYTES
         self._lines = bytearray()
         self._cpu_at_start = self._asleep = 0.0
+        self._cpu_at_start = self._sample()[0]
         self._last_look = time.monotonic()
 
     def run(self, wait_for_end: Callable[[float | None], bool]) -> bytes:

@@ -159,9 +159,14 @@ def _submissions(folder: Path, notes: list[str]) -> dict[str, Implementation]:
         count = counted(others, "submission")
         notes.append(f"left out {count}, as only single Python files with a verdict are imported")
     submissions = {}
-    for path, label in zip(usable, distinct(path.stem for path in usable), strict=True):
+    labels = distinct(_plain_name(path.stem) for path in usable)
+    for path, label in zip(usable, map(_plain_name, labels), strict=True):
         require_inside(path, folder)
         submissions[path.relative_to(folder).as_posix()] = implementation(
-            _ROLES[path.parent.name], read_source(path).data, re.sub(r"[^\w-]+", "-", label)
+            _ROLES[path.parent.name], read_source(path).data, label
         )
     return submissions
+
+
+def _plain_name(name: str) -> str:
+    return "-".join(re.findall(r"\w+", name))

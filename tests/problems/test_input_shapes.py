@@ -149,7 +149,7 @@ def test_private_tests_are_hidden_and_a_pickle_is_never_loaded(runner, tmp_path)
         def __reduce__(self):
             return open, (str(tmp_path / "mark"), "w")
 
-    with pytest.raises(InputError, match="abc1_a is refused: .* other than one text"):
+    with pytest.raises(InputError, match=r"abc1_a is refused: .* other than one text"):
         case_from_record(record | {"private_test_cases": packed(Marker())}, runner)
     assert not (tmp_path / "mark").exists()
 

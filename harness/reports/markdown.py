@@ -26,8 +26,12 @@ _BACKTICKS = re.compile(r"`+")
 
 def text(content: str) -> str:
     """One line that renders as exactly `content`, anywhere in a document."""
-    escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", visible(content)))
+    escaped = _escaped(visible(content))
     return _OUTER_SPACE.sub(lambda found: f"&#{ord(found[0])};", escaped)
+
+
+def _escaped(content: str) -> str:
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", content))
 
 
 def code(content: str) -> str:
@@ -38,6 +42,12 @@ def code(content: str) -> str:
     ticks = _more_backticks(content, 1)
     padding = " " if content.strip(" ") and (content[0] in "` " or content[-1] in "` ") else ""
     return f"{ticks}{padding}{content}{padding}{ticks}"
+
+
+def with_code(content: str) -> str:
+    """The rest of a line, in which backticks enclose code."""
+    parts = enumerate(content.split("`"))
+    return "".join(code(part) if index % 2 else _escaped(visible(part)) for index, part in parts)
 
 
 def fenced(content: str, language: str = "") -> str:

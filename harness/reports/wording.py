@@ -67,7 +67,7 @@ _TEXT_NAMES = {
     Channel.STDOUT: "the printed text",
     Channel.STDERR: "standard error",
 }
-_LONGEST_LINE_BESIDE_A_DIFF = 80
+_LONGEST_VALUE_BESIDE_A_DIFF = 70
 _NO_ERROR = "no error"
 _INDENT = " " * len("Expected: ")
 
@@ -411,11 +411,16 @@ class Account(NamedTuple):
         return [line.text if line.sign == "@" else f"{line.sign} {line.text}" for line in self.diff]
 
     @property
+    def shows_values(self) -> bool:
+        """Two long texts on one line each add nothing to their diff."""
+        longest = max(len(self.row.actual), len(self.row.expected))
+        return not self.diff or longest <= _LONGEST_VALUE_BESIDE_A_DIFF
+
+    @property
     def result_lines(self) -> list[str]:
         """The input, both values and the notes, as plain text."""
         values = [f"Expected: {self.row.expected}", f"Actual:   {self.row.actual}"]
-        if self.diff and max(map(len, values)) > _LONGEST_LINE_BESIDE_A_DIFF:
-            values = []
+        values *= self.shows_values
         given = [f"Input:    {self.given[0]}"] if self.is_one_call else self.given
         return [*given, *values, *(_INDENT + note for note in self.notes)]
 

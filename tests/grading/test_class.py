@@ -92,7 +92,7 @@ def test_students_learn_nothing_of_a_hidden_check(graded):
     out, said = graded
     assert "Saw7717" in (out / "results.jsonl").read_text()
     theirs = all_files(out / "feedback") | all_files(out / "gradescope")
-    assert len(theirs) == 60
+    assert len(theirs) == 90
     for text in (said, *(data.decode() for data in theirs.values())):
         assert not any(secret in text for secret in SECRETS)
 
@@ -157,10 +157,10 @@ def test_hostile_text_stays_text(tmp_path):
     rows = gradebook(out)
     assert {"'=2+3", "'@sum", "'-1", "a;'=1", "Zoë"} <= {row["student"] for row in rows}
     assert {(row["score"], row["max_score"]) for row in rows} == {("0", "2")}
-    pages = all_files(out / "feedback")
+    pages = {name: data for name, data in all_files(out / "feedback").items() if ".md" in name}
     assert len({name.casefold() for name in pages}) == len(rows) == len(names) + 1
     rendered = [MarkdownIt("commonmark").render(page.decode()) for page in pages.values()]
-    for text in (*rendered, (out / "overview.html").read_text()):
+    for text in (*rendered, *(path.read_text() for path in out.rglob("*.html"))):
         assert not any(bad in text for bad in ("<script", "<img", "\x1b", "\0"))
     assert "&lt;script&gt;" in rendered[0] + rendered[1]
     for document in (*results(out), *map(strict_json, all_files(out / "gradescope").values())):

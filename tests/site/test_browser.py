@@ -1,5 +1,6 @@
 """The site in Chromium, opened from files. `visit` fails on a console error or outside request."""
 
+import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -27,7 +28,8 @@ def site(browser, tmp_path_factory):
     root = tmp_path_factory.mktemp("site")
     harness("init", root, status=0)
     long = f"name: {'n' * 200}, args: [{'w' * 3000}], expected: 4"
-    doubling(root, "odd #1", f"summary: {MARKUP}\ncategory: {MARKUP}", [long], repaired=None)
+    summary = f"{MARKUP} {'and so on ' * 40} the owner\u2019s lastword"
+    doubling(root, "odd #1", f"summary: {summary}\ncategory: {MARKUP}", [long], repaired=None)
     harness("report", cwd=root, status=0)
     return root / "reports/site"
 
@@ -97,7 +99,7 @@ def test_search_and_filters(browser, site):
     with visit(browser, site / "index.html") as page:
         page.get_by_label("Search").fill("cafe IMG")
         assert ids(page) == ["odd #1"]
-        assert page.inner_text("#found .summary") == MARKUP
+        assert page.inner_text("#found .summary").startswith(MARKUP)
         page.get_by_label("Search").fill("no such words")
         assert (ids(page), page.inner_text("#count")) == ([], "No case matches.")
         page.get_by_label("Search").fill("")
@@ -116,6 +118,46 @@ def test_search_and_filters(browser, site):
         page.wait_for_url("**/FA-75771/index.html")
         page.go_back()
         assert ids(page) == ["FA-75771"]
+
+
+def test_search_finds_a_status_a_late_word_and_other_quotes(browser, site):
+    with visit(browser, site / "index.html") as page:
+        for words in ("unrepaired", "lastword", "owner's"):
+            page.get_by_label("Search").fill(words)
+            assert ids(page) == ["odd #1"]
+        assert len(page.inner_text("#found .summary")) == 300
+
+
+def test_a_cell_of_the_picture_leads_to_its_row_with_the_input_in_view(browser, site):
+    with visit(browser, site / "cases/FA-75771/index.html") as page:
+        page.locator(".picture .no a").last.click()
+        row = page.locator("#partial tr:target")
+        assert row.locator("summary").inner_text() == "file becomes a symlink"
+        assert 0 <= row.locator("details code").bounding_box()["y"] < DESKTOP["height"]
+
+
+def test_going_back_keeps_the_search_and_the_place(browser, tmp_path, site):
+    slug = "FA-75771"
+    shutil.copytree(site / "cases" / slug, tmp_path / "site/cases" / slug)
+    many_cases(tmp_path, [slug if n == 500 else f"c-{n}" for n in range(700)])
+    with visit(browser, tmp_path / "site/index.html") as page:
+        page.get_by_label("Search").fill("even")
+        page.locator(".skip").press("Enter")
+        assert page.evaluate("document.activeElement.id") == "content"
+        for _ in range(2):
+            page.get_by_role("button", name="Show more").click()
+        link = page.locator(f"#found a[href*='{slug}']")
+        link.scroll_into_view_if_needed()
+        listed, place = ids(page), link.bounding_box()
+        assert len(listed) == 300
+        for go_back in (page.go_back, page.get_by_role("link", name="Case archive").click):
+            link.click()
+            page.wait_for_url(f"**/{slug}/index.html")
+            go_back()
+            page.wait_for_url("**/site/index.html#*")
+            assert page.get_by_label("Search").input_value() == "even"
+            assert ids(page) == listed
+            assert link.bounding_box() == pytest.approx(place, abs=2)
 
 
 def test_the_keyboard_is_enough(browser, site):
@@ -149,14 +191,19 @@ def test_every_page_fits_its_width_in_either_scheme(browser, site, viewport, sch
             assert (max(map(int, colour)) < 64) == (scheme == "dark")
 
 
-def test_thousands_of_cases_are_searched_but_not_all_drawn(browser, tmp_path):
+def many_cases(folder, names):
     entries = [
-        Entry(f"c-{n}", f"c-{n}", f"Title {n}", "", f"Kind {n % 7}", "", "verified", "open", "")
-        for n in range(5000)
+        Entry(name, name, f"Title {n}", ["even", "odd"][n % 2], "", "", "verified", "open", "")
+        for n, name in enumerate(names)
     ]
     for name, text in index_files(entries, Tier.OPEN):
-        write(tmp_path / name, text.encode())
-    write(tmp_path / "site/catalogue.js", catalogue_script(entries, Tier.OPEN, ""))
+        write(folder / name, text.encode())
+    write(folder / "site/catalogue.js", catalogue_script(entries, Tier.OPEN, ""))
+    return entries
+
+
+def test_thousands_of_cases_are_searched_but_not_all_drawn(browser, tmp_path):
+    entries = many_cases(tmp_path, [f"c-{n}" for n in range(5000)])
     with visit(browser, tmp_path / "site/index.html") as page:
         page.get_by_role("link", name="50", exact=True).click()
         page.wait_for_url("**/page-50.html")

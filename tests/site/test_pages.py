@@ -127,6 +127,14 @@ def test_only_a_verified_case_carries_the_mark(odd, status):
         assert not re.search("Verified|verified repair", document.text)
 
 
+def test_a_held_case_without_a_repair_promises_none(tmp_path):
+    doubling(tmp_path, "c", "repair_access: members\nrepair: zqprose", repaired=None)
+    harness("report", cwd=tmp_path, status=0)
+    for document in (*both(tmp_path / "reports", "c"), markdown(tmp_path / "reports", "README.md")):
+        assert "No repair yet" in document.text
+        assert not re.search("(?i)member|zqprose", document.text)
+
+
 def test_markup_stays_text(odd):
     shown, indexes = visible(MARKUP), (odd / "site/index.html").read_text()
     for document in (*both(odd, "markup"), markdown(odd, "README.md"), Html(indexes)):

@@ -118,18 +118,21 @@ class ResultsFolder:
             layout.GRADEBOOK,
             layout.OVERVIEW,
             layout.feedback_file("*"),
+            layout.feedback_page("*"),
+            layout.staff_page("*"),
             layout.gradescope_file("*"),
         ):
             for path in list(self.path.glob(pattern)):
                 if _entry(str(path.relative_to(self.path))) in written:
                     path.unlink()
         draft = f".{'[0-9a-f]' * 12}.tmp"
-        for pattern in (draft, f"{layout.FEEDBACK}/{draft}", f"{layout.GRADESCOPE}/*/{draft}"):
-            for path in list(self.path.glob(pattern)):
+        for parent in (".", layout.FEEDBACK, layout.STAFF, f"{layout.GRADESCOPE}/*"):
+            for path in list(self.path.glob(f"{parent}/{draft}")):
                 path.unlink()
         students = self.path.glob(f"{layout.GRADESCOPE}/*")
         ours = [each for each in students if _entry(layout.gradescope_file(each.name)) in written]
-        for folder in (*ours, self.path / layout.GRADESCOPE, self.path / layout.FEEDBACK):
+        tops = (self.path / name for name in (layout.GRADESCOPE, layout.FEEDBACK, layout.STAFF))
+        for folder in (*ours, *tops):
             if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
                 folder.rmdir()
         record.unlink(missing_ok=True)

@@ -9,12 +9,21 @@ SUMMARY = "summary.json"
 GRADEBOOK = "gradebook.csv"
 OVERVIEW = "overview.html"
 FEEDBACK = "feedback"
+STAFF = "staff"
 GRADESCOPE = "gradescope"
-OUTPUTS = (RESULTS, SET_ASIDE, SUMMARY, GRADEBOOK, OVERVIEW, FEEDBACK, GRADESCOPE)
+OUTPUTS = (RESULTS, SET_ASIDE, SUMMARY, GRADEBOOK, OVERVIEW, FEEDBACK, STAFF, GRADESCOPE)
 
 
 def feedback_file(student: str) -> str:
     return f"{FEEDBACK}/{student}.md"
+
+
+def feedback_page(student: str) -> str:
+    return f"{FEEDBACK}/{student}.html"
+
+
+def staff_page(student: str) -> str:
+    return f"{STAFF}/{student}.html"
 
 
 def gradescope_file(student: str) -> str:

@@ -12,8 +12,10 @@ from harness.model.check import Check
 from harness.model.results import CaseRun, FailureKind, Observation, Outcome
 from harness.reports import wording
 from harness.values.codec import encode
+from harness.values.show import shorten
 
-_EXAMPLES = 3
+_EXAMPLES = 5
+_MOST_KINDS = 3
 _LONGEST_VALUE = 160
 _LOAD_TITLES = {
     FailureKind.LOAD: "Does not load",
@@ -34,20 +36,44 @@ class Person(NamedTuple):
     link: str
 
 
+class Member(NamedTuple):
+    """`errors` are this student's own, which may differ from the others' in their messages."""
+
+    person: Person
+    errors: tuple[str, ...]
+
+
 class Example(NamedTuple):
+    """`exception` stands for the actual value if the group's messages differ."""
+
     check: Check
     call: str
     row: wording.RowText
+    exception: str
 
 
 @dataclass
 class CheckCounts:
-    """The class's results on one check. `ran` includes `failed`, but not `skipped`."""
+    """How many students ran a check, failed it, or had it skipped, in any variant that has it.
+
+    `check` is the first of those checks that anybody failed.
+    """
 
     check: Check
+    variants: int = 0
     ran: int = 0
     failed: int = 0
     skipped: int = 0
+
+    def add(self, observations: Sequence[Observation]) -> None:
+        tried = [each for each in observations if each.outcome is not Outcome.SKIPPED]
+        ran = [each for each in tried if not (each.error and each.error.unusable)]
+        wrong = [each for each in ran if not each.passed]
+        if wrong and not self.failed:
+            self.check = wrong[0].check
+        self.skipped += not tried
+        self.ran += bool(ran)
+        self.failed += bool(wrong)
 
 
 @dataclass
@@ -58,16 +84,21 @@ class Group:
     score: float
     failing: int
     examples: list[Example]
-    message: str
     known: list[Implementation]
-    people: list[Person] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
+
+    @property
+    def errors_differ(self) -> bool:
+        return len({member.errors for member in self.members}) > 1
 
 
 class CaseAnalysis:
     def __init__(self, run: CaseRun) -> None:
         self.case = run.case
         self.passed = 0
-        self._checks = [CheckCounts(check) for check in run.case.checks]
+        self._checks: dict[tuple[str, bool], CheckCounts] = {}
+        for check in run.case.checks:
+            self._checks.setdefault((check.name, check.hidden), CheckCounts(check)).variants += 1
         self._groups: dict[bytes, Group] = {}
         self._known: dict[bytes, list[Implementation]] = {}
         for known in (each for each in run.case.implementations if each.role is not Role.REPAIRED):
@@ -79,27 +110,32 @@ class CaseAnalysis:
         wrong = [each for each in row.observations if not each.passed]
         # Code that never got to a check says nothing about how hard that check is.
         if row.observations and not _never_called(row.observations):
-            for counts, each in zip(self._checks, row.observations, strict=True):
-                if each.outcome is Outcome.SKIPPED:
-                    counts.skipped += 1
-                elif not (each.error and each.error.unusable):
-                    counts.ran += 1
-                    counts.failed += not each.passed
+            by_name: dict[tuple[str, bool], list[Observation]] = {}
+            for each in row.observations:
+                by_name.setdefault((each.check.name, each.check.hidden), []).append(each)
+            for name, observations in by_name.items():
+                self._checks[name].add(observations)
         self.passed += row.outcome == Outcome.PASSED
         if wrong:
             signature = _signature(row.observations)
             if signature not in self._groups:
                 self._groups[signature] = _group(row, wrong, self._known.get(signature, []))
-            self._groups[signature].people.append(person)
+            self._groups[signature].members.append(Member(person, _errors(wrong)))
 
     def hardest(self, most: int) -> list[CheckCounts]:
         """The checks that the largest share of those who ran them failed."""
-        failed = (each for each in self._checks if each.failed)
+        failed = (each for each in self._checks.values() if each.failed)
         return sorted(failed, key=lambda each: (-each.failed / each.ran, -each.failed))[:most]
 
     @property
     def groups(self) -> list[Group]:
-        return sorted(self._groups.values(), key=lambda each: (-len(each.people), not each.known))
+        return sorted(self._groups.values(), key=lambda each: (-len(each.members), not each.known))
+
+
+def _errors(wrong: Sequence[Observation]) -> tuple[str, ...]:
+    errors = (each.error for each in wrong if each.outcome is not Outcome.SKIPPED)
+    texts = dict.fromkeys(shorten(each.summary, 2 * _LONGEST_VALUE) for each in errors if each)
+    return tuple(texts)[:_EXAMPLES]
 
 
 def _never_called(observations: Sequence[Observation]) -> bool:
@@ -129,12 +165,20 @@ def _group(row: Row, wrong: Sequence[Observation], known: list[Implementation]) 
     if error and _never_called(row.observations):
         label = _LOAD_TITLES.get(error.kind) or f"{_OUTCOME_TITLES[tried[0].outcome]} while loading"
         title = ": ".join(filter(None, (label, error.exception)))
-        return Group(title, row.score, 0, [], error.message[: 2 * _LONGEST_VALUE], known)
+        return Group(title, row.score, 0, [], known)
     labels = dict.fromkeys(
         (e.error and e.error.exception) or _OUTCOME_TITLES[e.outcome] for e in tried
     )
+    # One example of each name comes before the same checks in other variants.
+    firsts = {each.check.name: each for each in reversed(tried)}
+    ordered = sorted(tried, key=lambda each: firsts[each.check.name] is not each)
     examples = [
-        Example(e.check, wording.call_text(e.check, _LONGEST_VALUE), wording.row(e, _LONGEST_VALUE))
-        for e in tried[:_EXAMPLES]
+        Example(
+            each.check,
+            wording.call_text(each.check, _LONGEST_VALUE),
+            wording.row(each, _LONGEST_VALUE),
+            each.error.exception if each.error else "",
+        )
+        for each in ordered[: min(_EXAMPLES, len(firsts))]
     ]
-    return Group(", ".join(list(labels)[:_EXAMPLES]), row.score, len(wrong), examples, "", known)
+    return Group(", ".join(list(labels)[:_MOST_KINDS]), row.score, len(wrong), examples, known)

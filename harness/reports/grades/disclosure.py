@@ -30,6 +30,7 @@ class StudentView:
     file_name: str
     several_variants: bool
     files: dict[str, Content]
+    is_for_staff: bool = False
 
     @property
     def hidden_line(self) -> str:
@@ -48,7 +49,7 @@ class StudentView:
 
     def account(self, observation: Observation) -> wording.Account:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
-        observation = replace(observation, note="")
+        observation = observation if self.is_for_staff else replace(observation, note="")
         return wording.account(observation, self.file_name, LONGEST_VALUE, self.files)
 
 
@@ -58,6 +59,18 @@ def printed(observation: Observation) -> str:
     if len(lines) <= _MAX_PRINTED_LINES:
         return observation.output
     return "\n".join([*lines[:_MAX_PRINTED_LINES], "[output cut short]"])
+
+
+def staff_view(row: Row) -> StudentView:
+    """For staff pages only: it shows hidden checks as if they were open."""
+    return replace(
+        student_view(row),
+        problem=row.problem,
+        shown=row.observations,
+        hidden_count=0,
+        several_variants=len(row.case.variants) > 1,
+        is_for_staff=True,
+    )
 
 
 def student_view(row: Row) -> StudentView:

@@ -1,77 +1,71 @@
-"""One student's feedback, in Markdown."""
+"""One student's feedback, in Markdown and as a page."""
 
 from collections.abc import Iterator, Sequence
 
-from harness.errors import counted
 from harness.grading.model import Row
-from harness.model.results import Observation, Outcome
-from harness.reports import markdown, wording
-from harness.reports.grades.disclosure import StudentView, printed, student_view
+from harness.reports import html, markdown
+from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import number, totals
+from harness.reports.grades.sheet import Sheet, sheet
+
+
+def score_text(rows: Sequence[Row]) -> str:
+    return " of ".join(map(number, totals(rows)))
 
 
 def feedback(rows: Sequence[Row]) -> str:
-    score, most = totals(rows)
     blocks = [
         f"# Feedback for {markdown.text(rows[0].student.name)}",
-        f"**Score: {number(score)} of {number(most)}**",
-        *(block for row in rows for block in _case(row)),
+        f"**Score: {score_text(rows)}**",
+        *(block for row in rows for block in _case(sheet(row, student_view(row)))),
     ]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _case(row: Row) -> Iterator[str]:
-    view = student_view(row)
-    yield "## " + ": ".join(map(markdown.text, dict.fromkeys((row.case.id, row.case.title))))
-    points = f"{number(row.score)} of {number(row.max_score)} points"
-    if not row.observations:
-        yield f"{points}. Nothing could be run: {markdown.text(view.problem)}."
+def feedback_page(rows: Sequence[Row]) -> str:
+    """One file with no link, so that it can be sent as it is."""
+    sheets = [sheet(row, student_view(row)) for row in rows]
+    return html.render(
+        "grades/feedback.html", name=rows[0].student.name, score=score_text(rows), sheets=sheets
+    )
+
+
+def _case(sheet: Sheet) -> Iterator[str]:
+    case, view = sheet.row.case, sheet.view
+    yield "## " + ": ".join(map(markdown.text, dict.fromkeys((case.id, case.title))))
+    if not sheet.row.observations:
+        yield f"{sheet.points}. Nothing could be run: {markdown.text(view.problem)}."
         return
-    yield f"{points} for {markdown.code(view.file_name)}."
+    yield f"{sheet.points} for {markdown.code(view.file_name)}."
     if view.problem:
         yield markdown.fenced(view.problem, "text")
-    if blocker := view.blocker:
+    if blocker := sheet.blocker:
         yield "No check could be run, because of this:"
-        yield markdown.fenced("\n".join(wording.explanation(blocker, view.file_name)), "text")
-        yield from _printed_blocks(blocker)
+        yield markdown.fenced("\n".join(blocker.lines), "text")
+        yield from _cause_and_prints(blocker.cause, blocker.printed)
     elif view.shown:
-        yield from _checks(view)
+        yield from _checks(sheet)
     if view.hidden_count:
         yield "### Hidden checks"
         yield view.hidden_line
 
 
-def _checks(view: StudentView) -> Iterator[str]:
-    passed = sum(each.passed for each in view.shown)
-    yield f"{passed} of {counted(len(view.shown), 'open check')} passed."
-    # What went wrong comes first; a skipped check has nothing to show.
-    failing = [each for each in view.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
-    alike: dict[tuple[str, str], list[Observation]] = {}
-    for each in (*failing, *(each for each in view.shown if each.passed and each.output)):
-        alike.setdefault(("\n".join(view.account(each).lines), printed(each)), []).append(each)
-    for (details, _), (each, *others) in alike.items():
-        name = markdown.text(view.name_of(each.check))
-        more = f", and {len(others)} more like it" if others else ""
-        yield f"### {wording.outcome_label(each.outcome)}: {name}{more}"
-        yield markdown.fenced(details, "text")
-        yield from _printed_blocks(each)
+def _checks(sheet: Sheet) -> Iterator[str]:
+    yield sheet.passed_line
+    for each in sheet.findings:
+        yield f"### {markdown.text(each.title)}"
+        yield from markdown.account_blocks(each.account)
+        yield each.rules
+        yield from _cause_and_prints(each.cause, each.printed)
     yield "### All open checks"
-    yield markdown.table(
-        ("Check", "Outcome", "Points"),
-        (
-            (
-                markdown.text(view.name_of(each.check)),
-                wording.outcome_label(each.outcome),
-                f"{number(each.check.points if each.passed else 0)} of {number(each.check.points)}",
-            )
-            for each in view.shown
-        ),
-    )
-    if any(each.outcome is Outcome.SKIPPED for each in view.shown):
-        yield "Checks are skipped once too many have timed out or crashed. They earn no points."
+    lines = ((markdown.text(each.name), each.outcome, each.points) for each in sheet.checks)
+    yield markdown.table(("Check", "Outcome", "Points"), lines)
+    yield from sheet.notes
 
 
-def _printed_blocks(observation: Observation) -> Iterator[str]:
-    if observation.output:
+def _cause_and_prints(cause: str, printed: str) -> Iterator[str]:
+    if cause:
+        yield f"**Likely cause:** {markdown.with_code(cause)}"
+    if printed:
         yield "Your code printed:"
-        yield markdown.fenced(printed(observation), "text")
+        yield markdown.fenced(printed, "text")

@@ -7,11 +7,12 @@ from itertools import count, groupby
 from harness.grading.model import Row, Student
 from harness.grading.results import layout
 from harness.model.results import CaseRun
-from harness.reports.grades.feedback import feedback
+from harness.reports.grades.feedback import feedback, feedback_page
 from harness.reports.grades.figures import ClassScores
 from harness.reports.grades.gradebook import Gradebook
 from harness.reports.grades.gradescope import results_json
 from harness.reports.grades.overview import Overview
+from harness.reports.grades.staff import staff_page
 
 _LONGEST_NAME_BYTES = 150
 
@@ -28,10 +29,12 @@ class ClassFiles:
         for student, group in groupby(rows, key=lambda row: row.student):
             own, name = list(group), self._file_name(student)
             yield layout.feedback_file(name), feedback(own)
+            yield layout.feedback_page(name), feedback_page(own)
+            yield layout.staff_page(name), staff_page(own, name)
             yield layout.gradescope_file(name), results_json(own)
             self.scores.add(own)
             gradebook.add(own)
-            overview.add(own, layout.feedback_file(name))
+            overview.add(own, layout.staff_page(name))
         yield layout.GRADEBOOK, gradebook.text()
         yield layout.OVERVIEW, overview.html(self.scores, self._doubts)
 

@@ -7,6 +7,7 @@ from typing import Any
 from harness.grading.model import Row
 from harness.reports.grades.disclosure import printed, student_view
 from harness.reports.grades.figures import totals
+from harness.reports.grades.sheet import cause_of
 from harness.values.show import visible
 
 
@@ -21,9 +22,10 @@ def _tests(row: Row) -> Iterator[dict[str, Any]]:
     if not row.observations:
         yield _test(case, False, 0, row.max_score, [f"Nothing could be run: {view.problem}."])
     for each in view.shown:
-        lines = view.account(each).lines + ["", "Your code printed:", printed(each)] * bool(
-            each.output
-        )
+        lines = view.account(each).lines
+        if cause := cause_of(each, row, view):
+            lines.append(f"Likely cause: {cause}")
+        lines += ["", "Your code printed:", printed(each)] * bool(each.output)
         name, points = f"{case}: {view.name_of(each.check)}", each.check.points
         yield _test(name, each.passed, points if each.passed else 0, points, lines)
     if view.hidden_count:

@@ -35,12 +35,13 @@ class Overview:
         self._lines: list[_Line] = []
         self._not_run: list[_NotRun] = []
 
-    def add(self, rows: Sequence[Row], feedback_file: str) -> None:
-        person = Person(str(rows[0].student), quote(feedback_file))
-        for row in rows:
-            self._cases[row.case.id].add(row, person)
+    def add(self, rows: Sequence[Row], staff_page: str) -> None:
+        person = Person(str(rows[0].student), quote(staff_page))
+        for index, row in enumerate(rows, 1):
+            at_case = person._replace(link=f"{person.link}#case-{index}") if rows[1:] else person
+            self._cases[row.case.id].add(row, at_case)
             if not row.observations:
-                self._not_run.append(_NotRun(person, row.case.id, row.outcome, row.problem))
+                self._not_run.append(_NotRun(at_case, row.case.id, row.outcome, row.problem))
         results = [(row.score, row.outcome) for row in rows]
         notes = [note for row in rows if row.observations and (note := note_on(row))]
         late = any(row.late for row in rows)
@@ -60,6 +61,7 @@ class Overview:
             number=number,
             percent=percent,
             call_text=wording.call_text,
+            exposed_note=wording.exposed_note,
         )
 
 

@@ -70,6 +70,7 @@ def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> st
     files = {
         layout.GRADEBOOK: "a row for each student",
         layout.OVERVIEW: "for staff only: it shows hidden checks",
+        layout.STAFF + os.sep: "for staff only: each student's code and failed checks",
         layout.FEEDBACK + os.sep: "a page to give to each student",
     }
     return _joined(

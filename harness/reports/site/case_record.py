@@ -7,7 +7,7 @@ from harness.model.case import PROSE_FIELDS
 from harness.model.entries import entry_to_json
 from harness.model.results import Conditions
 from harness.model.source import Files
-from harness.reports.site.listing import listed_file
+from harness.reports.listing import listed_file
 from harness.reports.site.tiers import Published
 
 _TEXT_FIELDS = ("title", *PROSE_FIELDS, "mechanism", "evaluation_group", "prelude", "setup")

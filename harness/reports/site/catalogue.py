@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from harness.reports.site import places
 from harness.reports.site.tiers import Published, Tier
-from harness.values.show import shorten, visible
+from harness.values.show import visible
 from harness.version import __version__
 
 _ASSIGNMENT = "\nconst CATALOGUE = "
-_SUMMARY_WIDTH = 300
 
 
 class Entry(NamedTuple):
@@ -26,7 +25,7 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, published: Published) -> "Entry":
         case = published.case
-        summary = shorten(" ".join(case.summary.split()), _SUMMARY_WIDTH)
+        summary = " ".join(case.summary.split())
         return cls(
             places.slug(case.id),
             visible(case.id),

@@ -9,11 +9,14 @@ from harness.reports import html, wording
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
-from harness.reports.site.page import ACCESS_LABELS, Page
+from harness.reports.site.page import ACCESS_LABELS, NO_REPAIR_LABEL, Page, access_label
 from harness.reports.site.tiers import Tier
+from harness.values.show import shorten
 
 CASES_PER_PAGE = 100
-_ASSETS = ("site.css", "search.js")
+_ASSETS = ("site.css", "search.js", "back.js")
+# The search sees a whole summary, and the list shows this much of it.
+_SUMMARY_WIDTH = 300
 
 
 def case_pages(page: Page) -> Iterator[tuple[str, str]]:
@@ -25,9 +28,10 @@ def case_pages(page: Page) -> Iterator[tuple[str, str]]:
 
 
 def index_files(entries: list[Entry], tier: Tier) -> Iterator[tuple[str, str]]:
+    constants = {"summary_width": _SUMMARY_WIDTH, "no_repair_label": NO_REPAIR_LABEL}
     for name in _ASSETS:
         path = f"{places.SITE}/{name}"
-        yield path, html.render(f"site/{name}", mark=mark(path))
+        yield path, html.render(f"site/{name}", mark=mark(path), **constants)
     starts = range(0, len(entries), CASES_PER_PAGE)
     statuses = Counter(entry.status for entry in entries)
     shared = {
@@ -40,7 +44,8 @@ def index_files(entries: list[Entry], tier: Tier) -> Iterator[tuple[str, str]]:
             "status": [(status, status.capitalize()) for status in Status],
             "access": ACCESS_LABELS.items(),
         },
-        "access_labels": ACCESS_LABELS,
+        "access_label": access_label,
+        "shorten": partial(shorten, limit=_SUMMARY_WIDTH),
         "files": [places.index_page(number) for number in range(1, len(starts) + 1)],
     }
     for number, start in enumerate(starts, 1):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from harness.errors import counted
 from harness.model.results import Status
 from harness.reports import wording
+from harness.reports.listing import ListedFile
 from harness.reports.markdown import account_blocks, code, fenced, prose, table, text
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
 from harness.reports.site.folder import mark
-from harness.reports.site.listing import ListedFile
-from harness.reports.site.page import ACCESS_LABELS, Notice, Page, Recording, Section, VariantView
+from harness.reports.site.page import Notice, Page, Recording, Section, VariantView, access_label
 from harness.reports.site.tables import Stage, Table
 from harness.reports.site.tiers import Tier
 
@@ -41,7 +41,7 @@ def index_text(entries: list[Entry], tier: Tier) -> str:
             f"[{text(entry.id)}]({places.CasePlaces(entry.slug).markdown})",
             *map(text, (entry.title, entry.category)),
             entry.status.capitalize(),
-            ACCESS_LABELS[entry.access],
+            access_label(entry.access, entry.status),
         ]
         for entry in entries
     )

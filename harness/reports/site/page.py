@@ -6,13 +6,14 @@ from harness.errors import counted
 from harness.model.case import Case, Role, Variant
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
-from harness.reports.site.listing import ListedFile, common_files
+from harness.reports.listing import ListedFile, common_files
 from harness.reports.site.places import CasePlaces, slug, variant_page
 from harness.reports.site.tables import Input, Stage, TableRow, input_of, stages
 from harness.reports.site.tiers import Published, Tier
 from harness.values.show import shorten
 
 ACCESS_LABELS = {"open": "Open access", "members": "Repair for members"}
+NO_REPAIR_LABEL = "No repair yet"
 CASE_PLACEHOLDER = "{case}"
 _VERDICTS = {
     Status.VERIFIED: "Verified by execution",
@@ -79,16 +80,23 @@ class Page(NamedTuple):
     digest: str
 
 
+def access_label(access: str, status: str) -> str:
+    """A case that is held, but has no repair, must not promise one to members."""
+    is_empty = access == "members" and status == Status.UNREPAIRED
+    return NO_REPAIR_LABEL if is_empty else ACCESS_LABELS[access]
+
+
 def case_page(published: Published, conditions: Conditions, sign_in_url: str) -> Page:
     case, places = published.case, CasePlaces(slug(published.case.id))
     shown = list(stages(published.run))
     variants = case.variants or (Variant(1, ()),)
     link = sign_in_url.replace(CASE_PLACEHOLDER, places.slug)
+    has_repair = published.status is not Status.UNREPAIRED
     return Page(
         case,
         places,
         published.tier,
-        ACCESS_LABELS[published.access],
+        access_label(published.access, published.status),
         published.status,
         _VERDICTS[published.status],
         _warning(published),
@@ -99,7 +107,7 @@ def case_page(published: Published, conditions: Conditions, sign_in_url: str) ->
         [_variant(each, variants[0].number, published, shown) for each in variants],
         shown,
         common_files(case) if shown else [],
-        _held(published, link) if published.repair_withheld else None,
+        _held(published, link) if published.repair_withheld and has_repair else None,
         _verification(published),
         Recording.of(conditions),
         published.digest,

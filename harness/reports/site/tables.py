@@ -9,8 +9,8 @@ from harness.model.check import Check
 from harness.model.results import CaseRun, Result
 from harness.model.source import module_path
 from harness.reports import wording
+from harness.reports.listing import ListedFile, changes, own_files, stage_name
 from harness.reports.marks import DiffLine
-from harness.reports.site.listing import ListedFile, changes, own_files, stage_name
 
 # The JSON and the bundle hold every value whole.
 VALUE_WIDTH = 2000

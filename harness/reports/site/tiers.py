@@ -39,7 +39,7 @@ class Published:
 
     @property
     def repair_withheld(self) -> bool:
-        return self.held and self.tier is Tier.OPEN and self.status is not Status.UNREPAIRED
+        return self.held and self.tier is Tier.OPEN
 
 
 def held_cases(archive: Archive, ids: Iterable[str]) -> set[str]:

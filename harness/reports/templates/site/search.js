@@ -11,14 +11,24 @@
   const blank = document.getElementById("case").content.firstElementChild;
   const fields = ["q", ...FILTERS].map((name) => form.elements[name]);
 
-  const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const folded = (text) =>
+    text
+      .normalize("NFKD")
+      .replace(/[\p{M}\p{Cf}]/gu, "")
+      .replace(/[‘’ʼ]/g, "'")
+      .replace(/[“”]/g, '"')
+      .replace(/\p{Pd}/gu, "-")
+      .toLowerCase();
+  const shortened = (text, limit) =>
+    [...text].length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text;
   const labelOf = (filter, value) =>
     [...form.elements[filter].options].find((option) => option.value === value).text;
 
   const cases = CATALOGUE.cases.map((row) => {
     const entry = Object.fromEntries(CATALOGUE.fields.map((name, index) => [name, row[index]]));
-    const { id, title, summary, category, mechanism } = entry;
-    return { ...entry, words: folded([id, title, summary, category, mechanism].join("\n")) };
+    const { id, title, summary, category, mechanism, status } = entry;
+    const words = folded([id, title, summary, category, mechanism, status].join("\n"));
+    return { ...entry, words, summary: shortened(summary, {{ summary_width }}) };
   });
   let matches = [];
 
@@ -30,7 +40,8 @@
     part("a").href = `cases/${entry.slug}/index.html`;
     part(".verdict").textContent = labelOf("status", entry.status);
     part(".verdict").classList.add(entry.status);
-    part(".access").textContent = labelOf("access", entry.access);
+    const isEmpty = entry.access === "members" && entry.status === "unrepaired";
+    part(".access").textContent = isEmpty ? "{{ no_repair_label }}" : labelOf("access", entry.access);
     return element;
   }
 
@@ -57,10 +68,15 @@
     const [some, all] = [matches, cases].map((each) => each.length.toLocaleString("en"));
     const count = matches.length ? `Found ${some} of ${all}.` : "No case matches.";
     document.getElementById("count").textContent = used.length ? count : "";
-    return new URLSearchParams(used.map((field) => [field.name, field.value])).toString();
   }
 
   // The search is kept in the address, so that it can be shared and outlasts the Back button.
+  function remember(place = {}) {
+    const used = fields.filter((field) => field.value.trim()).map((f) => [f.name, f.value]);
+    if (list.childElementCount > STEP) used.push(["shown", list.childElementCount]);
+    history.replaceState(null, "", `#${new URLSearchParams([...used, ...Object.entries(place)])}`);
+  }
+
   function restore() {
     const wanted = new URLSearchParams(location.hash.slice(1));
     for (const field of fields) {
@@ -68,12 +84,37 @@
       if (field.selectedIndex < 0) field.value = "";
     }
     search();
+    while (!more.hidden && list.childElementCount < Number(wanted.get("shown"))) drawMore();
+    if (wanted.has("y")) scrollTo(0, Number(wanted.get("y")));
   }
 
-  form.addEventListener("input", () => history.replaceState(null, "", `#${search()}`));
+  function leaveFor(link) {
+    remember({ y: Math.round(scrollY) });
+    try {
+      sessionStorage.setItem(new URL(".", link.href).href, location.href);
+    } catch {
+      // The browser allows no storage. The Back button still finds the place.
+    }
+  }
+
+  form.addEventListener("input", () => {
+    search();
+    remember();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
-  more.addEventListener("click", () => drawMore().querySelector("a").focus());
-  addEventListener("hashchange", () => location.hash === "#content" || restore());
+  more.addEventListener("click", () => {
+    drawMore().querySelector("a").focus();
+    remember();
+  });
+  addEventListener("click", (event) => {
+    if (event.target.closest(".cases a")) leaveFor(event.target.closest("a"));
+  });
+  // Followed as a link, this would replace the search in the address.
+  document.querySelector(".skip").addEventListener("click", (event) => {
+    event.preventDefault();
+    document.getElementById("content").focus();
+  });
+  addEventListener("hashchange", restore);
   form.hidden = false;
   restore();
 })();

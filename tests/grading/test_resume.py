@@ -125,7 +125,8 @@ def test_only_unchanged_work_is_reused(tmp_path):
     after = prints(out)
     assert [each in before for each in after] == [False, True, False]
     assert [row["score"] for row in gradebook(out)] == ["2", "2", "1"]
-    assert sorted(all_files(out / "feedback")) == ["a.md", "b.md", "c.md"]
+    assert sorted(all_files(out / "feedback")) == [n + e for n in "abc" for e in (".html", ".md")]
+    assert sorted(all_files(out / "staff")) == ["a.html", "b.html", "c.html"]
     assert sorted(path.name for path in (out / "gradescope").iterdir()) == ["a", "b", "c"]
 
     variant = tmp_path / "fixtures/double/variant-1.yaml"
@@ -148,7 +149,8 @@ def test_a_smaller_input_loses_neither_results_nor_a_teachers_files(tmp_path):
     write(tmp_path / "late.py", DOUBLE)
     assert "leave out 3 earlier results" in grade(tmp_path, "late.py").stderr
     assert (out / "set-aside.jsonl").read_bytes() == before["results.jsonl"]
-    assert sorted(all_files(out / "feedback")) == ["late.md", "my-notes.md"]
+    assert sorted(all_files(out / "feedback")) == ["late.html", "late.md", "my-notes.md"]
+    assert sorted(all_files(out / "staff")) == ["late.html"]
     write(tmp_path / "late.py", DOUBLE + "# mended")
     assert not grade(tmp_path, "late.py").stderr
     write_samples(tmp_path / "s.jsonl", [sample(DOUBLE)])

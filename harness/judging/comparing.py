@@ -117,7 +117,8 @@ class Comparer:
     def _of_step(self, step: Step, result: StepResult) -> Iterator[Comparison]:
         failure = result.reported_failure
         is_exception = failure is not None and failure.kind is FailureKind.EXCEPTION
-        if is_exception and raised_as(result.classes, step.raises):
+        classes = result.classes[:1] if step.compare.exact_class else result.classes
+        if is_exception and raised_as(classes, step.raises):
             yield Comparison(self._row(Outcome.PASSED, error=failure))
         elif failure and not (is_exception and _is_expected_crash(step, result)):
             yield self._failed_with(failure, step, result)

@@ -143,6 +143,7 @@ def _rules(compare: Compare) -> Iterator[str]:
         "any kind of sequence": compare.any_sequence,
         "in any order": compare.ignore_order,
         "keys in order": compare.key_order,
+        "no subclass of the exception": compare.exact_class,
         "character by character": compare.text == "exact",
         "word by word": compare.text == "tokens",
         "the text may stand anywhere": compare.text == "contains",

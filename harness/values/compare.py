@@ -40,6 +40,7 @@ class Compare:
     ignore_order: bool = False
     tolerance: Tolerance | None = None
     key_order: bool = False
+    exact_class: bool = False
     # For text: see `text.py`. If `text` is empty, printed text is compared by `lines`.
     text: str = ""
     ignore_case: bool = False

@@ -1,0 +1,61 @@
+"""`harness import tests` makes a case of unittest, pytest and doctest files."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli import console, options
+from harness.cli.import_summary import finish
+from harness.commands.workspace import Workspace
+from harness.importers.batch import Imported, write_cases
+from harness.importers.tests.case import case_from_tests
+from harness.importers.tests.files import test_paths
+
+
+@click.command("tests")
+@click.argument(
+    "tests", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="TESTS..."
+)
+@click.option(
+    "--solution",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE|FOLDER",
+    help="Code that passes the tests. It becomes `repaired`.",
+)
+@click.option("--id", "case_id", default="", metavar="CASE", help="By default, the module's name.")
+@click.option(
+    "--module",
+    default="",
+    metavar="NAME",
+    help="The name by which the tests import the solution. By default, that of its file.",
+)
+@click.option("--sealed-only", is_flag=True, help="Leave out the tests that would be `exposed`.")
+@click.option("--force", is_flag=True, help="Replace a case that exists already and differs.")
+@options.workspace
+def command(
+    tests: tuple[Path, ...],
+    solution: Path,
+    case_id: str,
+    module: str,
+    sealed_only: bool,
+    force: bool,
+    **shared: Any,
+) -> None:
+    """Make a case of unittest, pytest and doctest files, or of a folder of them.
+
+    Each assertion becomes a step, and its answer goes into the fixture, where the code under test
+    cannot see it. A check that has to keep an answer in its code is marked `exposed`. A test that
+    is skipped, or that the solution fails, is left out and named.
+    """
+    workspace = Workspace(**shared, may_be_new=True)
+    paths = test_paths(tests)
+    with workspace.runner(*paths, solution) as runner:
+        case, done = case_from_tests(paths, solution, runner, case_id, module, sealed_only)
+    summary = write_cases([Imported(case, tuple(done.notes))], workspace.archive, force)
+    sealed = len(done.checks) - len(done.exposed)
+    console.say(
+        f"{sealed:,} sealed, {len(done.exposed):,} exposed, {len(done.left_out):,} left out."
+    )
+    finish(summary, workspace.archive)

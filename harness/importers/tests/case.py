@@ -1,0 +1,66 @@
+"""Makes a case of test files and their solution, with a variant for each file."""
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.archive.install import validate_case_id
+from harness.errors import InputError, Problem
+from harness.importers.tests.convert import Conversion, convert
+from harness.importers.tests.files import read_solution_of, read_test
+from harness.importers.tests.tidying import tidied
+from harness.judging.inputs import module_for
+from harness.judging.runner import Runner
+from harness.model.case import Case, Implementation, Role, Variant
+from harness.support.files import as_typed
+from harness.support.syntax import tree_of
+from harness.values.show import shorten
+
+_MOST_REASONS = 10
+
+
+def case_from_tests(
+    tests: Sequence[Path],
+    solution: Path,
+    runner: Runner,
+    case_id: str = "",
+    module: str = "",
+    sealed_only: bool = False,
+) -> tuple[Case, Conversion]:
+    """The solution has passed the case. The conversion sums up those of all the files."""
+    source, module, common = read_solution_of(tests, solution, module)
+    validate_case_id(case_id := case_id or module)
+    repaired = Implementation(Role.REPAIRED.value, Role.REPAIRED, source)
+    tree = tree_of(source.code)
+    about = (ast.get_docstring(tree) or "").strip().partition("\n")[0] if tree else ""
+    case = Case(
+        case_id, shorten(about or module, 100), (), (repaired,), module=module, common=common
+    )
+    if failure := runner.sandbox.load_failure(module_for(case, source), case.limits):
+        cause = f"does not load: {failure.summary}"
+        raise InputError(Problem(as_typed(solution), cause, "Fix it, or install what it imports."))
+    own = {module, *(path.removesuffix(".py") for path, _ in (*common, *source.files))}
+    read = [read_test(each, own) for each in tests]
+    parts = list(
+        runner.map(lambda e: convert(e, source, case, runner, sealed_only=sealed_only), read)
+    )
+    whole, variants = Conversion(), list[Variant]()
+    for test, part in zip(read, parts, strict=True):
+        prefix = f"{test.name}: " if read[1:] else ""
+        whole.checks += part.checks
+        whole.exposed |= {prefix + name: reason for name, reason in part.exposed.items()}
+        whole.left_out |= {prefix + name: reason for name, reason in part.left_out.items()}
+        if part.checks:
+            number = len(variants) + 1
+            variants.append(Variant(number, tuple(replace(e, variant=number) for e in part.checks)))
+    if not variants:
+        cause = "; ".join(["no test can be imported", *whole.notes[:_MOST_REASONS]])
+        cure = "Check that the tests pass on this solution, and import it by its file's name."
+        raise InputError(Problem(as_typed(tests[0]), cause, cure))
+    called = Counter(each.call.function for each in whole.checks if each.call.function)
+    function = called.most_common(1)[0][0] if called else case.function
+    case = tidied(replace(case, variants=tuple(variants), function=function))
+    runner.verified(case)
+    return case, whole

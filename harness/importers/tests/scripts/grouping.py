@@ -1,0 +1,119 @@
+"""Makes checks of a test's steps: drops what is unused, and parts rows that share nothing."""
+
+import ast
+import re
+from collections import defaultdict
+from typing import Any
+
+from .model import Draft
+from .syntax import SCOPES, free_names, has, replaced, source_of, stored_names
+
+
+def _uses(drafts: list[Draft]) -> dict[Draft, set[Draft]]:
+    """For each step, the steps that bind the names that it reads."""
+    latest: dict[str, Draft] = {}
+    uses: dict[Draft, set[Draft]] = {}
+    for draft in drafts:
+        names = set[str]().union(*map(free_names, draft.code))
+        uses[draft] = {latest[name] for name in names if name in latest}
+        for name in set[str]().union(*map(stored_names, draft.code)):
+            # A branch may leave the earlier value in place.
+            if name in latest and not isinstance(draft.code[0], ast.Assign):
+                uses[draft].add(latest[name])
+            latest[name] = draft
+    for draft in (each for each in drafts if each.is_definition):
+        uses[draft] |= {latest[name] for name in free_names(draft.code[0]) if name in latest}
+    return uses
+
+
+def _needed(roots: list[Draft], uses: dict[Draft, set[Draft]]) -> set[Draft]:
+    needed, waiting = set(roots), list(roots)
+    while waiting:
+        found = uses[waiting.pop()] - needed
+        needed |= found
+        waiting += found
+    return needed
+
+
+def groups_of(drafts: list[Draft], may_split: bool) -> list[list[Draft]]:
+    uses = _uses(drafts)
+    rows = defaultdict(list)
+    for draft in drafts:
+        if not draft.optional:
+            rows[draft.row if may_split else 0].append(draft)
+    # Rows that share a variable, and so perhaps an object, become one group.
+    groups: dict[int, set[Draft]] = {}
+    owners: dict[Draft, int] = {}
+    for row, roots in rows.items():
+        group = _needed(roots, uses)
+        for other in {owners[each] for each in group if each in owners}:
+            group |= groups.pop(other)
+        owners |= {each: row for each in group if not each.is_definition}
+        groups[row] = group
+    parts = list(groups.values())
+    # A group that asserts nothing is there for its effect on the others.
+    if not all(any(each.keys or each.exposed for each in part) for part in parts):
+        parts = [set[Draft]().union(*parts)]
+    order = {draft: index for index, draft in enumerate(drafts)}
+    ordered = [sorted(part, key=order.__getitem__) for part in parts if part]
+    return sorted(map(_inlined, ordered), key=lambda part: order[part[-1]])
+
+
+def _inlined(drafts: list[Draft]) -> list[Draft]:
+    """`x = f()` followed by the only use of `x` becomes one step."""
+    users = defaultdict(list)
+    for draft, used in _uses(drafts).items():
+        for each in used:
+            users[each].append(draft)
+    kept: list[Draft] = []
+    moved: dict[Draft, Draft] = {}
+    for draft in reversed(drafts):
+        match draft.code, [moved.get(each, each) for each in users[draft]]:
+            case [ast.Assign([ast.Name(name)], value)], [user] if not (draft.keys or draft.exposed):
+                is_literal = not free_names(value) - {"float", "set"}
+                is_next = user is kept[-1] and "raises" not in user.keys
+                may_move = not user.is_definition and (is_literal or is_next)
+                if may_move and _can_inline(name, user.code, is_literal):
+                    user.code = [replaced(each, {name: value}) for each in user.code]
+                    moved[draft] = user
+                    continue
+        kept.append(draft)
+    return kept[::-1]
+
+
+def _can_inline(name: str, code: list[ast.stmt], is_literal: bool) -> bool:
+    if not all(
+        isinstance(e, ast.Expr | ast.Assign | ast.Assert) and not has(e, *SCOPES) for e in code
+    ):
+        return False
+    nodes = [node for each in code for node in ast.walk(each)]
+    if sum(getattr(node, "id", "") == name for node in nodes) != 1:
+        return False
+    # Any other call might run first, which would change the order of their effects.
+    others = (each for each in nodes if isinstance(each, ast.Call | ast.Attribute))
+    is_first = len(code) == 1 and all(name in free_names(each) for each in others)
+    return is_literal or is_first
+
+
+def entry_of(drafts: list[Draft], imports: dict[str, set[str]]) -> dict[str, Any]:
+    names = set[str]().union(*(free_names(node) for each in drafts for node in each.code))
+    return {
+        "setup": sorted({line for name in names for line in imports.get(name, ())}),
+        "steps": [_step(each) for each in drafts],
+        "exposed": next((each.exposed for each in drafts if each.exposed), ""),
+    }
+
+
+def _step(draft: Draft) -> dict[str, Any]:
+    code = draft.code
+    if not draft.keys and isinstance(code[-1], ast.Expr) and type(code[-1].value) is ast.Compare:
+        code = [*code[:-1], *ast.parse(f"_ = {source_of(code[-1:])}").body]
+    patterns = {k: _regex(v) for k, v in draft.keys.items() if isinstance(v, re.Pattern)}
+    keys = {key: value for key, value in draft.keys.items() if key not in patterns}
+    return {"run": source_of(code), **keys, "patterns": patterns}
+
+
+def _regex(pattern: re.Pattern[str]) -> str:
+    flags = "".join(letter for letter in "aimsx" if pattern.flags & getattr(re, letter.upper()))
+    is_stated = not flags or pattern.pattern.startswith("(?")
+    return pattern.pattern if is_stated else f"(?{flags}){pattern.pattern}"

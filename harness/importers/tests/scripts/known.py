@@ -1,0 +1,262 @@
+"""Decides which expressions depend only on the test, and computes those."""
+
+import ast
+import builtins
+import os
+import pkgutil
+from enum import IntEnum
+from typing import IO, Any
+
+from .model import UNKNOWN, Binding, CannotDivideError, Job, Scope
+from .syntax import (
+    DEFINITIONS,
+    STANDARD,
+    free_names,
+    is_assertion,
+    is_lookup,
+    load,
+    local_names,
+    outer_names,
+)
+
+# These give the same result here as they would in a check. `random` is seeded.
+_PURE_MODULES = frozenset(
+    [
+        "bisect",
+        "cmath",
+        "collections",
+        "copy",
+        "csv",
+        "datetime",
+        "decimal",
+        "errno",
+        "fractions",
+        "functools",
+        "heapq",
+        "itertools",
+        "json",
+        "math",
+        "operator",
+        "pathlib",
+        "random",
+        "re",
+        "statistics",
+        "string",
+        "textwrap",
+        "typing",
+    ]
+)
+_PURE_NAMES = frozenset(
+    [
+        "sys.version_info",
+        "sys.platform",
+        "sys.maxsize",
+        "sys.float_info",
+        "os.name",
+        "os.sep",
+        "os.linesep",
+        "os.strerror",
+        "os.path.join",
+        "os.path.dirname",
+        "os.path.basename",
+        "os.path.abspath",
+    ]
+)
+_IMPURE_BUILTINS = frozenset(
+    ["print", "input", "eval", "exec", "id", "globals", "locals", "__import__", "exit"]
+)
+# Methods of paths and dates that look at the world or change it.
+_IMPURE_METHODS = frozenset(
+    [
+        "now",
+        "today",
+        "utcnow",
+        "cwd",
+        "home",
+        "exists",
+        "is_file",
+        "is_dir",
+        "iterdir",
+        "glob",
+        "rglob",
+        "stat",
+        "open",
+        "mkdir",
+        "rmdir",
+        "touch",
+        "unlink",
+        "rename",
+        "chmod",
+        "symlink_to",
+        "write_text",
+        "write_bytes",
+    ]
+)
+
+
+class Grade(IntEnum):
+    KNOWN = 0
+    # Known, unless the code under test has changed a list or dict that it was given.
+    LENT = 1
+    UNKNOWN = 2
+
+
+class Knowledge:
+    def __init__(self, job: Job) -> None:
+        self.module, self.submodules = job.module, job.submodules
+        self._defined, self._data_files = set(job.defined), job.data_files
+        # The solution's names that the test sees without an import.
+        self.own_names = self._defined if job.shares_names else set()
+        # Each object that a step has been given, by its id, with the variable that holds it there.
+        self.lent: dict[int, tuple[object, str]] = {}
+
+    def binding(self, name: str, scope: Scope) -> Binding:
+        if found := scope.find(name):
+            return found
+        if name in self.own_names:
+            return self.imported(name, f"{self.module}.{name}", "")
+        bare = name.removeprefix(STANDARD)
+        if hasattr(builtins, bare):
+            return Binding(code=load(bare), dotted=f"builtins.{bare}")
+        if bare != name or name in _PURE_MODULES:
+            return Binding(code=load(bare), dotted=bare, statement=f"import {bare}")
+        return Binding(code=load(name), dotted=f"{self.module}.{name}")
+
+    def imported(self, name: str, dotted: str, statement: str) -> Binding:
+        """Steps see the solution's names without an import, unless a built-in has the name."""
+        module, _, own = dotted.rpartition(".")
+        if module == self.module and hasattr(builtins, own):
+            code = ast.parse(dotted, mode="eval").body
+            return Binding(code=code, dotted=dotted, statement=f"import {module}")
+        if module == self.module and name == own and own not in self.submodules:
+            statement = ""
+        return Binding(code=load(name), dotted=dotted, statement=statement)
+
+    def import_all(self, module: str, scope: Scope) -> None:
+        if module == self.module:
+            self.own_names = self._defined
+        elif self.is_own(module):
+            raise CannotDivideError(f"it imports `*` from {module}")
+        else:
+            names: dict[str, Any] = {}
+            exec(f"from {module} import *", names)
+            for name in names.keys() - {"__builtins__"}:
+                statement = f"from {module} import {name}"
+                scope.names[name] = self.imported(name, f"{module}.{name}", statement)
+
+    def dotted(self, node: ast.AST, scope: Scope) -> str:
+        """The full name of something imported, such as `pytest.raises`, or ""."""
+        match node:
+            case ast.Name(name):
+                return self.binding(name, scope).dotted
+            case ast.Attribute(value, attribute) if outer := self.dotted(value, scope):
+                return f"{outer}.{attribute}"
+        return ""
+
+    def is_own(self, dotted: str) -> bool:
+        return dotted.partition(".")[0] == self.module.partition(".")[0]
+
+    def grade(self, node: ast.AST, scope: Scope, hidden: frozenset[Any] = frozenset()) -> Grade:
+        """`hidden` holds the names of inner scopes, and the functions that are being graded."""
+        if isinstance(node, ast.Constant):
+            return Grade.KNOWN
+        if is_assertion(node) or isinstance(node, ast.NamedExpr | ast.Await | ast.ClassDef):
+            return Grade.UNKNOWN
+        if isinstance(node, ast.Attribute) and node.attr in _IMPURE_METHODS:
+            return Grade.UNKNOWN
+        if isinstance(node, ast.alias):
+            return Grade.KNOWN
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = (
+                [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            )
+            return Grade.KNOWN if all(self._is_pure(n or "") for n in names) else Grade.UNKNOWN
+        if isinstance(node, DEFINITIONS) and outer_names(node):
+            return Grade.UNKNOWN
+        is_visible = is_lookup(node) and hidden.isdisjoint(free_names(node))
+        if is_visible and (dotted := self.dotted(node, scope)):
+            is_impure = isinstance(getattr(node, "ctx", None), ast.Store)
+            return Grade.KNOWN if self._is_pure(dotted) and not is_impure else Grade.UNKNOWN
+        if isinstance(node, ast.Name):
+            return self._grade_of_name(node.id, scope, hidden) if is_visible else Grade.KNOWN
+        worst, inner = Grade.KNOWN, hidden | local_names(node)
+        for child in ast.iter_child_nodes(node):
+            if (worst := max(worst, self.grade(child, scope, inner))) is Grade.UNKNOWN:
+                return worst
+        if is_visible and self.lent and id(self.value(node, scope)) in self.lent:  # type: ignore[arg-type]
+            return Grade.LENT
+        return worst
+
+    def _grade_of_name(self, name: str, scope: Scope, hidden: frozenset[Any]) -> Grade:
+        binding = self.binding(name, scope)
+        if function := definition_of(binding):
+            if function[0] in hidden:
+                return Grade.KNOWN
+            entered = frozenset(each for each in hidden if not isinstance(each, str))
+            return self.grade(*function, entered | {function[0]})
+        if binding.value is UNKNOWN:
+            return Grade.UNKNOWN
+        return Grade.LENT if binding.code or id(binding.value) in self.lent else Grade.KNOWN
+
+    def _is_pure(self, dotted: str) -> bool:
+        parts = dotted.split(".")
+        if parts[0] == "builtins":
+            return parts[1] not in _IMPURE_BUILTINS
+        starts = {".".join(parts[:count]) for count in (2, 3)}
+        is_listed = parts[0] in _PURE_MODULES or not _PURE_NAMES.isdisjoint(starts)
+        return is_listed and not self.is_own(dotted)
+
+    def known(self, node: ast.expr, scope: Scope, worst: Grade = Grade.LENT) -> Any:
+        """The value of an expression, or UNKNOWN."""
+        return self.value(node, scope) if self.grade(node, scope) <= worst else UNKNOWN
+
+    def value(self, node: ast.expr, scope: Scope) -> Any:
+        """An expression that raises is left to a step, where the test may be expecting that."""
+        if isinstance(node, ast.Constant):
+            return node.value
+        try:
+            tree = ast.fix_missing_locations(ast.Expression(node))
+            return eval(compile(tree, "<test>", "eval"), self._namespace(node, scope, {}))
+        except Exception:
+            return UNKNOWN
+
+    def execute(self, node: ast.stmt, scope: Scope) -> dict[str, Any] | None:
+        """Run a known statement, and return its names. None if it raised."""
+        try:
+            return self._execute(node, self._namespace(node, scope, {}))
+        except Exception:
+            return None
+
+    def _execute(self, node: ast.stmt, names: dict[str, Any]) -> dict[str, Any]:
+        exec(compile(ast.fix_missing_locations(ast.Module([node], [])), "<test>", "exec"), names)
+        return names
+
+    def _namespace(self, node: ast.AST, scope: Scope, made: dict[Any, Any]) -> dict[str, Any]:
+        """`made` holds the functions that are made already, as they may call each other."""
+        names = {}
+        for name in free_names(node):
+            binding = self.binding(name, scope)
+            if function := definition_of(binding):
+                if (tree := function[0]) not in made:
+                    made[tree] = lambda *args, tree=tree, **kwargs: made[tree](*args, **kwargs)
+                    inner = self._namespace(*function, made)
+                    made[tree] = self._execute(tree, inner)[tree.name]
+                names[name] = made[tree]
+            elif binding.dotted == "builtins.open":
+                names[name] = self._open
+            elif binding.dotted and not self.is_own(binding.dotted):
+                names[name] = pkgutil.resolve_name(binding.dotted)
+            elif binding.value is not UNKNOWN:
+                names[name] = binding.value
+        return names
+
+    def _open(self, file: str, mode: str = "r", **options: Any) -> IO[Any]:
+        if set(mode) - set("rbt") or os.path.relpath(file) not in self._data_files:
+            raise OSError("only a step can open this")
+        return open(file, mode, **options)
+
+
+def definition_of(binding: Binding) -> tuple[Any, Scope] | None:
+    """The tree of a function or class of the test, and the scope in which it was defined."""
+    is_definition = binding.origin and isinstance(binding.origin[0], DEFINITIONS)
+    return binding.origin if is_definition else None

@@ -1,0 +1,56 @@
+"""Writes known values as Python source, and says which of them a fixture can hold."""
+
+import ast
+import math
+import os
+from datetime import date, datetime
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import PurePath
+from typing import Any
+
+from .syntax import expression
+
+_SCALARS = (bool, int, float, complex, str, bytes, type(None))
+MUTABLE = (list, dict, set, bytearray)
+
+
+def is_plain(value: Any) -> bool:
+    """NaN is not, as it equals itself in a fixture and does not in Python."""
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return all(map(is_plain, value.items() if isinstance(value, dict) else value))
+    return type(value) in (*_SCALARS, Decimal, Fraction, date, datetime) and value == value
+
+
+def literal(value: Any) -> ast.expr | None:
+    """None if no literal would give the same value."""
+    try:
+        return expression(_text(value, set()))
+    except (ValueError, RecursionError, SyntaxError):
+        return None
+
+
+def _text(value: Any, seen: set[int]) -> str:
+    kind = type(value)
+    if kind is float and not math.isfinite(value):
+        return f"std_float('{value}')"
+    if kind is str and value.startswith(os.getcwd()):
+        # This folder will be gone, but a check's own folder holds the same data files.
+        return repr(os.path.relpath(value))
+    if kind in _SCALARS:
+        return repr(value)
+    if isinstance(value, PurePath):
+        return f"std_pathlib.Path({_text(str(value), seen)})"
+    if kind in (Decimal, Fraction):
+        return f"std_{kind.__module__}.{value!r}"
+    if kind in (date, datetime) and not getattr(value, "tzinfo", None):
+        return f"std_{value!r}"
+    if kind not in (list, tuple, set, dict) or (kind is not tuple and id(value) in seen):
+        raise ValueError("not a literal")
+    seen.add(id(value))
+    if kind is dict:
+        return "{" + ",".join(f"{_text(k, seen)}:{_text(v, seen)}" for k, v in value.items()) + "}"
+    items = [_text(item, seen) + "," for item in value]
+    if kind is set:
+        return "{" + "".join(sorted(items)) + "}" if items else "std_set()"
+    return ("[{}]" if kind is list else "({})").format("".join(items))

@@ -1,0 +1,141 @@
+"""Small questions about syntax trees, and templates to make them."""
+
+import ast
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SCOPES = (*DEFINITIONS, ast.Lambda, *COMPREHENSIONS)
+# In a template, `std_len` and `std_re` mean the built-in and the module, whatever the test binds.
+STANDARD = "std_"
+
+
+def rebuilt(node: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of the node in which each child is replaced by `change(child)`."""
+
+    def each(child: Any) -> Any:
+        if isinstance(child, list):
+            return list(map(each, child))
+        return change(child) if isinstance(child, ast.AST) else child
+
+    fields = {name: each(child) for name, child in ast.iter_fields(node)}
+    return ast.copy_location(type(node)(**fields), node)
+
+
+def replaced(node: Any, parts: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Name) and node.id in parts:
+        return parts[node.id]
+    return rebuilt(node, lambda child: replaced(child, parts))
+
+
+def statements(template: str, **parts: ast.AST) -> list[ast.stmt]:
+    return [replaced(each, parts) for each in ast.parse(template).body]
+
+
+def expression(template: str, **parts: ast.AST) -> ast.expr:
+    return replaced(ast.parse(template, mode="eval").body, parts)  # type: ignore[no-any-return]
+
+
+def load(name: str) -> ast.Name:
+    return ast.Name(name, ast.Load())
+
+
+def assignment(name: str, value: ast.expr) -> ast.Assign:
+    return ast.Assign([ast.Name(name, ast.Store())], value, lineno=1)
+
+
+def source_of(code: list[ast.stmt]) -> str:
+    return ast.unparse(ast.fix_missing_locations(ast.Module(code, [])))
+
+
+def in_scope(node: ast.AST) -> Iterator[ast.AST]:
+    """The node and all below it, but not the insides of functions, classes or comprehensions."""
+    yield node
+    if not isinstance(node, SCOPES):
+        for child in ast.iter_child_nodes(node):
+            yield from in_scope(child)
+
+
+def stored_names(node: ast.AST) -> set[str]:
+    names = set()
+    for each in in_scope(node):
+        match each:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
+                names.add(name)
+            case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
+                names.add(name)
+            case ast.alias(name, other):
+                names.add(other or name.partition(".")[0])
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                names.add(name)
+    return names
+
+
+def outer_names(node: ast.AST) -> set[str]:
+    """The names of outer scopes that a function assigns to."""
+    inside = [each for child in ast.iter_child_nodes(node) for each in in_scope(child)]
+    declared = (e.names for e in inside if isinstance(e, ast.Global | ast.Nonlocal))
+    stored = (e.id for e in inside if isinstance(e, ast.Name) and not isinstance(e.ctx, ast.Load))
+    return {name for name in stored if name.startswith("self.")}.union(*declared)
+
+
+@cache
+def local_names(node: ast.AST) -> frozenset[str]:
+    if not isinstance(node, SCOPES):
+        return frozenset()
+    names = set[str]().union(*map(stored_names, ast.iter_child_nodes(node)))
+    return frozenset(names - outer_names(node))
+
+
+def free_names(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Name):
+        return set() if isinstance(node.ctx, ast.Store) else {node.id}
+    if isinstance(node, ast.Constant):
+        return set()
+    names = set[str]().union(*map(free_names, ast.iter_child_nodes(node)))
+    if isinstance(node, ast.AugAssign):
+        names |= stored_names(node.target)
+    names -= local_names(node)
+    if isinstance(node, COMPREHENSIONS):
+        names |= free_names(node.generators[0].iter)
+    if isinstance(node, (*FUNCTIONS, ast.Lambda)):
+        names = names.union(outer_names(node), *map(free_names, node.args.defaults))
+    return names
+
+
+def is_lookup(node: ast.AST) -> bool:
+    """Is this a name, or a part of one such as `rows[i].text`? Computing it has no effect."""
+    if isinstance(node, ast.Subscript | ast.Attribute):
+        return is_lookup(node.value) and not has(node, ast.Call)
+    return isinstance(node, ast.Name)
+
+
+def has(node: ast.AST, *kinds: type) -> bool:
+    return any(isinstance(each, kinds) for each in ast.walk(node))
+
+
+def called_name(node: ast.AST) -> str:
+    """The last part of the name of what a call calls."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name.rpartition(".")[2]
+    return ""
+
+
+def is_assertion(node: ast.AST) -> bool:
+    match node:
+        case ast.Assert():
+            return True
+        case ast.Raise(ast.Name("AssertionError") | ast.Call(ast.Name("AssertionError"))):
+            return True
+    name = called_name(node)
+    return name.startswith("assert") or name in ("fail", "raises", "warns")
+
+
+def arguments(call: ast.Call, *names: str) -> dict[str, ast.expr]:
+    """A call's arguments by name. `names` are those of its first parameters."""
+    named = {each.arg: each.value for each in call.keywords if each.arg}
+    return dict(zip(names, call.args, strict=False)) | named

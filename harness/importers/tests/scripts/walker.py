@@ -1,0 +1,414 @@
+"""Follows a test's statements: runs the known ones, and has the others written as steps."""
+
+import ast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count, islice
+from typing import Any
+
+from .blocks import Blocks
+from .claims import Claim
+from .known import Grade, definition_of
+from .literals import MUTABLE
+from .methods import as_assert
+from .model import UNKNOWN, Binding, CannotDivideError, Form, LeftOutError, Scope
+from .shortcuts import captured
+from .syntax import (
+    DEFINITIONS,
+    assignment,
+    called_name,
+    free_names,
+    has,
+    in_scope,
+    is_assertion,
+    is_lookup,
+    load,
+    outer_names,
+    rebuilt,
+    stored_names,
+)
+from .writing import Writer
+
+_MAX_ROWS = 20_000
+_MAX_DEPTH = 12
+
+
+class _Jump(Exception):
+    """`return`, `break` or `continue`."""
+
+    def __init__(self, node: ast.stmt, binding: Binding | None = None) -> None:
+        self.node, self.binding = node, binding
+
+
+class Walker:
+    def __init__(self, writer: Writer, shares_random: bool) -> None:
+        self.writer, self.knowledge = writer, writer.knowledge
+        self._shares_random, self.blocks = shares_random, Blocks(self)
+        self._rows, self._depth = count(1), 0
+        self._on_yield: dict[Scope, Callable[[Binding], None]] = {}
+        self.cleanups: list[tuple[ast.stmt, Scope]] = []
+        # Where the steps start whose output `capsys` has not been asked for.
+        self.unread_output = 0
+        # While this is set, a name that is bound to a result is computed only if it is used.
+        self.is_lazy = False
+        self.splits_assertions = False
+
+    def run(self, body: list[ast.stmt], scope: Scope) -> None:
+        for node in body:
+            self._statement(node, scope)
+
+    def _statement(self, node: ast.stmt, scope: Scope) -> None:
+        if isinstance(node, ast.Expr) and self.helper(node.value, scope):
+            self.bound(node.value, scope, "result")
+            return
+        match node := as_assert(node) or node:
+            case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.Expr(ast.Constant()):
+                pass
+            case ast.Import() | ast.ImportFrom():
+                self._import(node, scope)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                scope.names[name] = Binding(origin=(node, scope))
+            case ast.Assert(test):
+                self._assert(test, scope)
+            case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                self.assign(target, value, scope, scope)
+            case ast.Expr(ast.Call() as call) if self._special_call(call, scope):
+                pass
+            case _:
+                self._control(node, scope)
+
+    def _control(self, node: ast.stmt, scope: Scope) -> None:
+        match node:
+            case ast.Return(value):
+                raise _Jump(node, self.bound(value or ast.Constant(None), scope, "result"))
+            case ast.Break() | ast.Continue():
+                raise _Jump(node)
+            case ast.Expr(ast.Yield(value)) if scope in self._on_yield:
+                self._on_yield.pop(scope)(self.bound(value or ast.Constant(None), scope, "result"))
+            case ast.If(test, body, orelse) if (value := self._known(test, scope)) is not UNKNOWN:
+                self.run(body if value else orelse, scope)
+            case ast.For() | ast.While():
+                self._loop(node, scope)
+            case ast.With():
+                self.blocks.with_statement(node, scope)
+            case ast.Try():
+                self.blocks.try_statement(node, scope)
+            case _:
+                self.run_or_write(node, scope)
+
+    def _known(self, node: ast.expr, scope: Scope) -> Any:
+        return self.knowledge.known(node, scope, Grade.KNOWN)
+
+    def _assert(self, test: ast.expr, scope: Scope) -> None:
+        test = self._with_output_read(test, scope)
+        match test:
+            case ast.Call(
+                ast.Name("all"), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]
+            ):
+                if self.knowledge.grade(loop.iter, scope) is Grade.KNOWN:
+                    body: ast.stmt = ast.Assert(item, None)
+                    for condition in reversed(loop.ifs):
+                        body = ast.If(condition, [body], [])
+                    rows = ast.For(loop.target, loop.iter, [body], [], lineno=1)
+                    self._loop(rows, Scope(scope, test))
+                    return
+        Claim(self.writer, scope).add(test)
+        if self.splits_assertions:
+            self.writer.row = next(self._rows)
+
+    def _with_output_read(self, node: Any, scope: Scope) -> Any:
+        if self._reads_output(node, scope):
+            scope.names[".output"] = self.bound(node, scope, "output")
+            return load(".output")
+        if "capsys" not in free_names(node):
+            return node
+        return rebuilt(node, lambda child: self._with_output_read(child, scope))
+
+    def _special_call(self, call: ast.Call, scope: Scope) -> bool:
+        name, dotted = getattr(call.func, "id", ""), self.knowledge.dotted(call.func, scope)
+        if name == "self.skipTest" or dotted in ("pytest.skip", "pytest.xfail"):
+            raise LeftOutError("it skips itself")
+        if name == "self.assertCountEqual":
+            return Claim(self.writer, scope).add_count_equal(call)
+        if name == "self.addCleanup" and call.args:
+            cleanup = ast.Expr(ast.Call(call.args[0], call.args[1:], call.keywords))
+            self.cleanups.append((cleanup, scope.frozen(free_names(call))))
+            return True
+        if dotted == "random.seed" and self._shares_random:
+            args = [self.writer.code(each, scope) for each in call.args]
+            self.writer.add([ast.Expr(ast.Call(self.writer.code(call.func, scope), args, []))])
+            return False
+        if self._reads_output(call, scope):
+            self.unread_output = len(self.writer.drafts)
+            return True
+        # A test's own `print` only helps its author, and may print an answer.
+        is_remark = dotted == "builtins.print" and not any(e.arg == "file" for e in call.keywords)
+        is_remark = is_remark and not any(has(each, ast.Call) for each in call.args)
+        is_inherited = name.startswith("super.") and not scope.find(name)
+        is_path = dotted.startswith("sys.path.")
+        return is_remark or is_inherited or is_path or self.blocks.raises_call(call, scope)
+
+    def run_or_write(self, node: ast.stmt, scope: Scope) -> None:
+        if any(isinstance(each, ast.Return | ast.Yield) for each in in_scope(node)) or _jumps(node):
+            raise CannotDivideError("a result decides which of its statements run")
+        is_known = self.knowledge.grade(node, scope) is Grade.KNOWN
+        if is_known and (names := self.knowledge.execute(node, scope)) is not None:
+            for name in stored_names(node) & names.keys():
+                scope.owner(name).names[name] = Binding(names[name])
+            return
+        reason = self._reason(node, scope)
+        self.writer.add([self.writer.statement(node, scope)], exposed=reason)
+
+    def _reason(self, node: ast.AST, scope: Scope) -> str:
+        holds_answer = Claim(self.writer, scope).holds_answer(node, is_truth=False)
+        return "it compares a result outside a plain assertion" if holds_answer else ""
+
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        for each in node.names:
+            name = each.asname or each.name.partition(".")[0]
+            if isinstance(node, ast.Import):
+                dotted, text = each.name if each.asname else name, ast.unparse(ast.Import([each]))
+            else:
+                dotted = f"{node.module}.{each.name}"
+                text = ast.unparse(ast.ImportFrom(node.module, [each], 0))
+            if name == "*":
+                self.knowledge.import_all(dotted.removesuffix(".*"), scope)
+            else:
+                scope.names[name] = self.knowledge.imported(name, dotted, text)
+
+    def assign(self, target: ast.expr, value: ast.expr, scope: Scope, home: Scope) -> None:
+        """Bind a target of `scope` to an expression of `home`."""
+        match target, value:
+            case ast.Name("self.maxDiff" | "self.longMessage"), _:
+                pass
+            case ast.Name(name), _:
+                scope.owner(name).names[name] = self.bound(value, home, name, scope.owner(name))
+            case ast.Tuple(names) | ast.List(names), _ if not has(target, ast.Starred):
+                for name_node, binding in zip(names, self._parts(value, names, home), strict=True):
+                    self.bind(name_node, binding, scope)
+            case _ if scope is home and not self.helper(value, home):
+                self.run_or_write(ast.Assign([target], value, lineno=1), scope)
+            case _:
+                self.bind(target, self.bound(value, home, "value"), scope)
+
+    def _parts(self, value: ast.expr, names: list[ast.expr], scope: Scope) -> list[Binding]:
+        labels = [getattr(each, "id", "value") for each in names]
+        items = value.elts if isinstance(value, ast.Tuple | ast.List) else []
+        if len(items) == len(names) and not has(value, ast.Starred):
+            return [self.bound(e, scope, label) for e, label in zip(items, labels, strict=True)]
+        whole = self.bound(value, scope, "parts")
+        if whole.draft:
+            return [Binding(draft=whole.draft, code=load(f"it[{n}]")) for n in range(len(names))]
+        if not whole.code and whole.value is not UNKNOWN:
+            with suppress(TypeError):
+                if len(values := list(whole.value)) == len(names):
+                    return list(map(Binding, values))
+        variables = [
+            self.writer.variable(label, each) for label, each in zip(labels, names, strict=False)
+        ]
+        targets = ast.Tuple([ast.Name(each, ast.Store()) for each in variables], ast.Store())
+        self.writer.add([ast.Assign([targets], self._code_of(whole, scope), lineno=1)])
+        return [Binding(code=load(each)) for each in variables]
+
+    def _code_of(self, binding: Binding, scope: Scope) -> ast.expr:
+        inner = Scope(scope)
+        inner.names["value"] = binding
+        return self.writer.code(load("value"), inner)
+
+    def bind(self, target: ast.expr, binding: Binding, scope: Scope) -> None:
+        if isinstance(target, ast.Name):
+            scope.owner(target.id).names[target.id] = binding
+            return
+        scope.names[".value"] = binding
+        if isinstance(target, ast.Tuple | ast.List) and not has(target, ast.Starred):
+            self.assign(target, load(".value"), scope, scope)
+        else:
+            self.run_or_write(ast.Assign([target], load(".value"), lineno=1), scope)
+
+    def bound(self, node: ast.expr, scope: Scope, name: str, owner: Scope | None = None) -> Binding:
+        """What an expression gives. If that is unknown, a step keeps it in a variable."""
+        writer, knowledge = self.writer, self.knowledge
+        if isinstance(node, ast.Name):
+            binding = knowledge.binding(node.id, scope)
+            # A variable of the steps may be assigned to again, so it gets a copy.
+            if binding.dotted or binding.draft or not binding.code or definition_of(binding):
+                return binding
+            if not owner and binding.code:
+                return binding
+        if self._reads_output(node, scope):
+            binding = captured(writer, self.unread_output)
+            self.unread_output = len(writer.drafts)
+            return binding
+        if helper := self.helper(node, scope):
+            assert isinstance(node, ast.Call)
+            return self.call(helper, self.arguments(helper, node, scope))
+        grade, origin = knowledge.grade(node, scope), (node, scope.frozen(free_names(node)))
+        value = UNKNOWN if grade is Grade.UNKNOWN else knowledge.value(node, scope)
+        if value is not UNKNOWN and (grade is Grade.KNOWN or id(value) in knowledge.lent):
+            return Binding(value, origin=origin)
+        reason, code = self._reason(node, scope), writer.code(node, scope)
+        variable = writer.variable(name, owner.key if owner else node)
+        is_idle = self.is_lazy or value is not UNKNOWN or _is_message(node)
+        is_idle = is_idle or not (has(node, ast.Call) or is_lookup(node)) or type(node) is ast.Name
+        writer.add([assignment(variable, code)], optional=is_idle, exposed=reason)
+        return Binding(value, load(variable), origin=origin)
+
+    def _reads_output(self, node: ast.AST, scope: Scope) -> bool:
+        is_short = self.writer.form is Form.SHORT and called_name(node) == "readouterr"
+        return is_short and ast.unparse(node) == "capsys.readouterr()"
+
+    def helper(self, node: ast.expr, scope: Scope) -> tuple[ast.FunctionDef, Scope] | None:
+        """The function of the test that this calls, if it is better followed than kept."""
+        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+            return None
+        found = definition_of(self.knowledge.binding(node.func.id, scope))
+        if not found or not isinstance(tree := found[0], ast.FunctionDef) or tree.decorator_list:
+            return None
+        is_spread = has(node, ast.Starred) or not all(each.arg for each in node.keywords)
+        if is_spread or tree.args.vararg or tree.args.kwarg or has(tree, ast.Yield, ast.YieldFrom):
+            return None
+        if any(map(is_assertion, ast.walk(tree))) or outer_names(tree):
+            return found if self._depth < _MAX_DEPTH else None
+        returns_early = any(has(e, ast.Return) for e in tree.body if not isinstance(e, ast.Return))
+        is_known = self.knowledge.grade(node, scope) is not Grade.UNKNOWN
+        return None if returns_early or is_known or self._depth >= _MAX_DEPTH else found
+
+    def arguments(
+        self, helper: tuple[ast.FunctionDef, Scope], call: ast.Call, scope: Scope
+    ) -> dict[str, Binding]:
+        signature = helper[0].args
+        names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+        if len(call.args) > len(names):
+            raise CannotDivideError(f"it calls `{helper[0].name}` with too many arguments")
+        given = [
+            *zip(names, call.args, strict=False),
+            *((each.arg or "", each.value) for each in call.keywords),
+        ]
+        return {name: self.bound(node, scope, name) for name, node in given}
+
+    def call(
+        self,
+        function: tuple[ast.FunctionDef, Scope],
+        given: dict[str, Binding],
+        on_yield: Callable[[Binding], None] | None = None,
+    ) -> Binding:
+        """Follow a function. If it is a fixture that yields, `on_yield` runs the test."""
+        tree, home = function
+        scope, signature = Scope(home, tree), tree.args
+        scope.key, scope.outer_names = (tree, self._depth), outer_names(tree)
+        defaults = [
+            *zip(
+                reversed([*signature.posonlyargs, *signature.args]),
+                reversed(signature.defaults),
+                strict=False,
+            ),
+            *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+        ]
+        for parameter, default in defaults:
+            if default and parameter.arg not in given:
+                scope.names[parameter.arg] = self.bound(default, home, parameter.arg)
+        scope.names |= given
+        if on_yield:
+            self._on_yield[scope] = on_yield
+        self._depth += 1
+        try:
+            self.run(tree.body, scope)
+        except _Jump as jump:
+            return jump.binding or Binding(None)
+        finally:
+            self._depth -= 1
+        return Binding(None)
+
+    def _loop(self, node: ast.For | ast.While, scope: Scope) -> None:
+        rows = self._turns(node, scope) if isinstance(node, ast.While) else self._table(node, scope)
+        if rows is None:
+            self.run_or_write(node, scope)
+            return
+        for number, _ in enumerate(rows):
+            if number > _MAX_ROWS:
+                raise CannotDivideError(f"a loop in it has more than {_MAX_ROWS:,} turns")
+            try:
+                self.run(node.body, scope)
+            except _Jump as jump:
+                if isinstance(jump.node, ast.Return):
+                    raise
+                if isinstance(jump.node, ast.Break):
+                    return
+        self.run(node.orelse, scope)
+
+    def _turns(self, node: ast.While, scope: Scope) -> Iterator[None] | None:
+        def turns() -> Iterator[None]:
+            while value := self._known(node.test, scope):
+                if value is UNKNOWN:
+                    raise CannotDivideError("a result decides when a loop ends")
+                with self._row():
+                    yield
+
+        is_known = self.knowledge.grade(node.test, scope) is Grade.KNOWN
+        return turns() if is_known and self.asserts(node, scope) else None
+
+    def asserts(self, node: ast.AST, scope: Scope) -> bool:
+        calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+        is_followed = has(node, ast.Return, ast.Yield) or any(self.helper(e, scope) for e in calls)
+        return is_followed or any(map(is_assertion, ast.walk(node)))
+
+    def _table(self, node: ast.For, scope: Scope) -> Iterator[None] | None:
+        """Binds the loop's names for each row. A loop that asserts nothing stays a loop."""
+        rows = self.rows(node.iter, scope) if self.asserts(node, scope) else None
+
+        def bind_each() -> Iterator[None]:
+            for row, home in rows or ():
+                with self._row():
+                    self.assign(node.target, row, scope, home)
+                    yield
+
+        return None if rows is None else bind_each()
+
+    @contextmanager
+    def _row(self) -> Iterator[None]:
+        outer, self.writer.row = self.writer.row, next(self._rows)
+        try:
+            yield
+        finally:
+            self.writer.row = next(self._rows) if self.splits_assertions else outer
+
+    def rows(self, node: ast.expr, scope: Scope) -> list[tuple[ast.expr, Scope]] | None:
+        """An expression for each item of a table, even if some of its cells are unknown."""
+        match node:
+            case ast.List(items) | ast.Tuple(items) if not has(node, ast.Starred):
+                return [(each, scope) for each in items]
+            case ast.Name(name) if origin := self.knowledge.binding(name, scope).origin:
+                # Only a table that nothing else can have changed is taken from its source.
+                uses = ast.walk(scope.node) if scope.node else ()
+                is_untouched = sum(getattr(each, "id", "") == name for each in uses) <= 2
+                is_unknown = self.knowledge.grade(node, scope) is Grade.UNKNOWN
+                if is_untouched and is_unknown and isinstance(origin[0], ast.List | ast.Tuple):
+                    return self.rows(*origin)
+        table = self.knowledge.known(node, scope)
+        if table is UNKNOWN or not hasattr(table, "__iter__"):
+            return None
+        if isinstance(table, (*MUTABLE, tuple)):
+            self.writer.answers[id(table)] = table
+        found: list[tuple[ast.expr, Scope]] = []
+        for value in islice(table, _MAX_ROWS + 2):
+            home = Scope(scope)
+            home.names["row"] = Binding(value)
+            found.append((load("row"), home))
+        return found
+
+
+def _is_message(node: ast.expr) -> bool:
+    match node:
+        case ast.JoinedStr() | ast.Constant(str()):
+            return True
+        case ast.BinOp(left) | ast.Call(ast.Attribute(left, "format")):
+            return _is_message(left)
+    return False
+
+
+def _jumps(node: ast.AST) -> bool:
+    """Does a `break` or `continue` leave this statement?"""
+    if isinstance(node, (ast.For, ast.While, *DEFINITIONS)):
+        return False
+    is_jump = isinstance(node, ast.Break | ast.Continue)
+    return is_jump or any(map(_jumps, ast.iter_child_nodes(node)))

@@ -19,6 +19,8 @@ def read_settings(data: bytes, name: str, folder: DataFolder | None = None) -> d
     validate(document, "case")
     document.raise_problems()
     _add(document, (), rules.in_shared_keys(document.data))
+    if "admits" in document.data:
+        _add(document, ("admits",), rules.in_admits(document.data["admits"]))
     if document.data.get("module", "").endswith(".py"):
         cure = f"Write `module: {document.data['module'].removesuffix('.py')}`."
         document.add_problem(("module",), "`module` is a module's name, and not a file's", cure)

@@ -56,6 +56,16 @@ def in_shared_keys(entry: Entry) -> Iterator[Breach]:
     yield from _in_file_names(entry, "files")
 
 
+def in_admits(source: str) -> Iterator[Breach]:
+    cure = "Write one expression over the function's parameters, like `n >= 0 and len(xs) > 1`."
+    try:
+        if not source.strip():
+            raise SyntaxError("it is empty")
+        compile_cell(f"lambda: (\n{source}\n)", "<admits>")
+    except (SyntaxError, RecursionError) as error:
+        yield Breach((), f"`admits` is not a Python expression: {error.args[0]}", cure)
+
+
 def _refuse(entry: Entry, keys: tuple[str, ...], action: str, cure: str) -> Iterator[Breach]:
     for key in filter(entry.__contains__, keys):
         yield Breach((key,), f"`{key}` cannot go with {action}", cure)

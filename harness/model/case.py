@@ -96,6 +96,7 @@ class Case:
     program: bool = False
     isolation: str = "variant"
     setup: str = ""
+    admits: str = ""
     files: dict[str, Content] = field(default_factory=dict)
     # Named scores, each with the numbers of the variants that a submission must pass to earn it.
     scores: dict[str, list[int]] = field(default_factory=dict)
@@ -143,6 +144,7 @@ class Case:
             "module": self.module != Case.module and self.module,
             "isolation": self.isolation != Case.isolation and self.isolation,
             "setup": self.setup,
+            "admits": self.admits,
             "scores": sorted(self.scores.items()),
             "variant_setups": sorted(self._variant_setups.items()),
             "common": self.common and sha256_of_files(self.common),

@@ -29,7 +29,16 @@ class Checker:
     def reference(self) -> Reference:
         return Reference(self.judge, self.run)
 
-    def check(self, candidate: Source, tries: int = DEFAULT_TRIES, seed: int = 0) -> Judgement:
+    def search(self, candidate: Source, tries: int, seed: int) -> Findings | None:
+        """Search a candidate that passes every check. Return None without tries or a repair."""
+        if not tries or not self.case.first(Role.REPAIRED):
+            return None
+        probes = Probes(self.reference, candidate, tries, seed)
+        return search(probes, candidate, probes)
+
+    def check(
+        self, candidate: Source, tries: int = DEFAULT_TRIES, seed: int = 0, strict: bool = False
+    ) -> Judgement:
         """`tries` bounds the inputs of the search for a counterexample; with 0 there is none."""
         refuse_negative(tries=tries, seed=seed)
         observations = self.runner.sandbox.run(observe_submission(self.judge, candidate))
@@ -43,10 +52,8 @@ class Checker:
         if any(each.error and each.error.unusable for each in observations):
             verdict = Verdict.INVALID
         elif all_passed(observations):
-            if tries and self.case.first(Role.REPAIRED):
-                probes = Probes(self.reference, candidate, tries, seed)
-                findings = search(probes, candidate, probes)
-            verdict = Verdict.OVERFIT if findings and findings.counterexample else Verdict.REPAIRED
+            findings = self.search(candidate, tries, seed)
+            verdict = _verdict_after(findings, strict)
         elif not buggy:
             verdict = Verdict.FAILING
         else:
@@ -72,6 +79,13 @@ class Checker:
         )
 
 
+def _verdict_after(findings: Findings | None, strict: bool) -> Verdict:
+    if findings and findings.counterexample:
+        return Verdict.OVERFIT
+    is_clean = findings and findings.tried and not findings.lead
+    return Verdict.INCONCLUSIVE if strict and not is_clean else Verdict.REPAIRED
+
+
 def _fails(observation: Observation) -> bool:
     """A skipped check is no pass, but shows nothing of what the code would have answered."""
     return observation.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
@@ -93,6 +107,8 @@ def behaves_alike(one: Observation, other: Observation) -> bool:
     """Both pass, or both go wrong in the same way."""
     if one.outcome is not other.outcome or one.passed:
         return one.outcome is other.outcome
+    if (one.step, one.channel) != (other.step, other.channel):
+        return False
     if one.error and other.error:
         return (one.error.kind, one.error.exception) == (other.error.kind, other.error.exception)
     return to_json(encode(one.actual)) == to_json(encode(other.actual)) or equal(

@@ -14,6 +14,7 @@ DEFAULT_TRIES = 2000
 
 class Verdict(StrEnum):
     REPAIRED = "repaired"
+    INCONCLUSIVE = "inconclusive"
     OVERFIT = "overfit"
     REGRESSED = "regressed"
     INCOMPLETE = "incomplete"
@@ -28,11 +29,16 @@ class Doubt(StrEnum):
     CONTRACT = "contract"
     RESOURCES = "resources"
     STATE = "state"
+    ARGUMENTS = "arguments"
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What a search found. In each observation, the check holds the reference's answer."""
+    """What a search found. In each observation, the check holds the reference's answer.
+
+    If it found nothing, `not_covered` are the case's checks like which it tried no input.
+    `exclusion` is an `admits` expression that the checks meet and the lead does not, or "".
+    """
 
     tried: int
     seed: int
@@ -40,6 +46,7 @@ class Findings:
     lead: Observation | None = None
     doubt: Doubt | None = None
     not_covered: tuple[Check, ...] = ()
+    exclusion: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Judgement:
     `fixed`, `still_failing` and `broken` are relative to `buggy`, and empty without one. A check
     that was skipped for the candidate is in none of them.
     `resembles` names the unsuccessful fixes that answer every check as the candidate does.
+    `passed_over` are the files that a patch changes and the case does not hold.
     """
 
     case: Case
@@ -61,10 +69,21 @@ class Judgement:
     broken: tuple[Check, ...] = ()
     resembles: tuple[str, ...] = ()
     search: Findings | None = None
+    passed_over: tuple[str, ...] = ()
+    label: str = ""
 
     @property
     def repaired(self) -> bool:
         return self.verdict is Verdict.REPAIRED
+
+    @property
+    def name(self) -> str:
+        """The file, folder, patch or revision, as it was named."""
+        return self.label or self.candidate.name
+
+    @property
+    def lead(self) -> Observation | None:
+        return self.search.lead if self.search else None
 
     @property
     def counterexample(self) -> Observation | None:
@@ -75,7 +94,7 @@ class Judgement:
         return self.repaired
 
     def __repr__(self) -> str:
-        return f"<Judgement of {self.candidate.name!r} on {self.case.id!r}: {self.verdict}>"
+        return f"<Judgement of {self.name!r} on {self.case.id!r}: {self.verdict}>"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from harness.repair.audit.mutants import Mutant, mutants
 from harness.repair.check import Checker, behaves_alike, observations_of, refuse_negative
 from harness.repair.results import DEFAULT_TRIES, Audit, Findings, Survivor
 from harness.repair.search.finder import search
+from harness.repair.search.forms import given_to
 from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import quick_limits
@@ -93,20 +94,20 @@ def _closing(
     proofs = {
         m: found.counterexample.check for m, found in findings.items() if found.counterexample
     }
-    by_key = {check.call.key: check for check in proofs.values()}
-    candidates = sorted(by_key.values(), key=lambda check: size_order(check.call))
+    by_key = {given_to(check).key: check for check in proofs.values()}
+    candidates = sorted(by_key.values(), key=lambda check: size_order(given_to(check)))
     judge = checker.judge.on(candidates)
 
     def failed_by(mutant: Mutant) -> set[str]:
         observations = judge.observe(mutant.source, checker.reference.limits)
         wrong = [o.check for o in observations if o.outcome in (Outcome.FAILED, Outcome.ERROR)]
-        return {check.call.key for check in (proofs[mutant], *wrong)}
+        return {given_to(check).key for check in (proofs[mutant], *wrong)}
 
     holes = list(checker.runner.map(failed_by, proofs))
     number = chosen[0].variant if chosen else checker.case.variants[-1].number + 1
     while holes:
-        best = max(candidates, key=lambda check: sum(check.call.key in hole for hole in holes))
-        holes = [hole for hole in holes if best.call.key not in hole]
+        best = max(candidates, key=lambda check: sum(given_to(check).key in hole for hole in holes))
+        holes = [hole for hole in holes if given_to(best).key not in hole]
         # The name says nothing of the mutant: check names are public, and the repair may not be.
         chosen += (replace(best, variant=number, name=f"audit {len(chosen) + 1}"),)
     return chosen

@@ -30,10 +30,11 @@ class Constants:
     """
 
     def __init__(self, reference: Source, candidate: Source) -> None:
-        shared = {show(each): each for line in _by_line(reference).values() for each in line}
+        old, new = _changed_files(reference, candidate)
+        shared = {show(each): each for line in _by_line(old).values() for each in line}
         novel: dict[str, Any] = {}
         self.together: list[list[Any]] = []
-        lines, usual = _by_line(candidate), {*shared, *map(show, _COMMON)}
+        lines, usual = _by_line(new), {*shared, *map(show, _COMMON)}
         for number, line in lines.items():
             if fresh := {show(each): each for each in line if show(each) not in usual}:
                 novel |= fresh
@@ -42,14 +43,27 @@ class Constants:
         self.known, self.novel = [*shared.values(), *novel.values()], [*novel.values()]
 
 
-def _by_line(source: Source) -> dict[int, list[Any]]:
-    tree = tree_of(source.code)
+def _changed_files(*sources: Source) -> list[list[bytes | str]]:
+    """Of each source, the main file and the Python files that the other does not have as well."""
+    same = set.intersection(*(set(source.files) for source in sources))
+    return [
+        [each.code, *(f[1] for f in each.files if f[0].endswith(".py") and f not in same)]
+        for each in sources
+    ]
+
+
+def _by_line(files: list[bytes | str]) -> dict[int, list[Any]]:
+    """The lines are numbered on from one file to the next."""
     found: dict[int, list[Any]] = defaultdict(list)
     parts: set[ast.AST] = set()
-    for node in live_nodes(tree) if tree else ():
-        if isinstance(node, ast.expr) and node not in parts and (value := _value(node)) is not None:
-            found[node.lineno].append(value)
-            parts.update(ast.walk(node))
+    for tree in filter(None, map(tree_of, files)):
+        before = max(found, default=-1) + 1
+        for node in live_nodes(tree):
+            if not isinstance(node, ast.expr) or node in parts:
+                continue
+            if (value := _value(node)) is not None:
+                found[before + node.lineno].append(value)
+                parts.update(ast.walk(node))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Calls the `admits` and `inputs` hooks of a case's `contract.py`, in the sandbox."""
+"""Asks the case's contract: `admits` in case.yaml, and the hooks of `contract.py`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,53 +6,78 @@ from functools import lru_cache
 
 from harness.errors import InputError
 from harness.judging.hooks import Hooks
+from harness.judging.judge import Judge
+from harness.model.case import Limits
 from harness.model.results import FailureKind
+from harness.model.source import Source
 from harness.model.steps import Call
+from harness.repair.search.admits import AdmitsExpression
+from harness.repair.search.forms import PROGRAM, function_of, is_call
 from harness.repair.search.parts import HOLDS_AN_OBJECT
 from harness.sandbox.module import load_script
 from harness.values.show import show_call
 
-_DRAWN_AT_ONCE = 250
+DRAWN_AT_ONCE = 250
 _CACHE_SIZE = 8
 # One call imports Hypothesis and draws many inputs, so it gets the time of several.
 _TIME_FACTOR = 5
 
 
+def drawing_limits(hooks: Hooks) -> Limits:
+    return replace(hooks.limits, cpu_seconds=_TIME_FACTOR * hooks.limits.cpu_seconds)
+
+
 class Contract:
-    def __init__(self, hooks: Hooks) -> None:
-        self._hooks = hooks
-        self.can_admit = "admits" in hooks.defined
+    def __init__(self, judge: Judge, reference: Source) -> None:
+        self._hooks, self._function = judge.hooks, judge.case.function
+        self._has_hook = "admits" in judge.hooks.defined
+        self._expression = AdmitsExpression(judge, reference) if judge.case.admits else None
+        self.has_admits = self._has_hook or bool(self._expression)
         # Drawing is slow, and many candidates are judged on one seed.
         self.draws = lru_cache(_CACHE_SIZE)(self._draws)
 
-    def admitted(self, calls: Sequence[Call]) -> list[Call]:
-        """The calls that `admits` accepts, or all without it. If it raises, that means no."""
-        if not self.can_admit or not calls:
-            return list(calls)
-        results = list(zip(calls, self._hooks.admits(calls), strict=True))
-        for call, result in results:
+    def can_admit(self, given: Call) -> bool:
+        """Does an `admits` decide on this input? None is asked about a sequence or a program."""
+        return is_call(given) and (self._has_hook or self._is_for_expression(given))
+
+    def _is_for_expression(self, given: Call) -> bool:
+        return bool(self._expression) and function_of(given.function) == self._function
+
+    def admitted(self, inputs: Sequence[Call]) -> list[Call]:
+        """The inputs that no `admits` rejects. If it raises, that means no."""
+        answers: list[tuple[Call, bool]] = []
+        if self._expression and (asked := list(filter(self._is_for_expression, inputs))):
+            answers += zip(asked, self._expression.admitted(_calls(asked)), strict=True)
+        if self._has_hook and (asked := list(filter(is_call, inputs))):
+            answers += zip(asked, self._ask_hook(_calls(asked)), strict=True)
+        rejected = {id(given) for given, is_admitted in answers if not is_admitted}
+        return [given for given in inputs if id(given) not in rejected]
+
+    def _ask_hook(self, calls: list[Call]) -> list[bool]:
+        results = self._hooks.admits(calls)
+        for call, result in zip(calls, results, strict=True):
             if result.failure and result.failure.kind is not FailureKind.EXCEPTION:
                 shown = show_call(call.function, call.args, call.kwargs, 200)
                 cure = "Make it answer quickly, whatever the input. No verdict was given."
                 raise self._hooks.fault(
                     f"`admits` fails on {shown}", result.failure, "admits", cure
                 )
-        return [call for call, result in results if result.value is True]
+        return [result.value is True for result in results]
 
-    def _draws(self, function: str, seed: int, count: int) -> list[Call]:
-        """Up to `count` inputs of the strategy. There are none if `inputs` returns None."""
-        if "inputs" not in self._hooks.defined:
+    def _draws(self, name: str, seed: int, count: int) -> list[Call]:
+        """Up to `count` inputs of a form. There are none if `inputs` returns None."""
+        function = function_of(name)
+        if "inputs" not in self._hooks.defined or not function:
             return []
-        found, usual = [], self._hooks.limits
-        limits = replace(usual, cpu_seconds=_TIME_FACTOR * usual.cpu_seconds)
+        found, limits = [], drawing_limits(self._hooks)
         script = load_script("repair/search", "draw_inputs")
-        for start in range(0, count, _DRAWN_AT_ONCE):
-            arguments = function, seed * count + start, min(_DRAWN_AT_ONCE, count - start)
+        for start in range(0, count, DRAWN_AT_ONCE):
+            arguments = function, seed * count + start, min(DRAWN_AT_ONCE, count - start)
             result = self._hooks.call(script, Call("_harness_draw", arguments), limits)
             if result.failure:
                 cure = "Fix the strategy. No verdict was given."
                 raise self._hooks.fault("`inputs` fails", result.failure, "inputs", cure)
-            found += [Call(function, args) for args in result.value]
+            found += [Call(name, args) for args in result.value]
         if invalid := next((call for call in found if HOLDS_AN_OBJECT in call.key), None):
             shown = show_call(function, invalid.args, {}, 200)
             cause = f"`inputs` drew what is not a plain value: {shown}"
@@ -60,7 +85,18 @@ class Contract:
         return found
 
     def unusable_strategy_error(self, example: Call, subject: str) -> InputError:
-        shown = show_call(example.function, example.args, {}, 200)
+        shown = show_call(function_of(example.function), example.args, {}, 200)
         cause = f"{subject} none of what `inputs` draws, such as {shown}"
         cure = "Draw a tuple with one item for each argument. No verdict was given."
+        if function_of(example.function) == PROGRAM:
+            cure = "Draw input on which the repair ends normally. No verdict was given."
         return self._hooks.fault(cause, hook="inputs", cure=cure)
+
+
+def _calls(inputs: Sequence[Call]) -> list[Call]:
+    """The inputs with the names of their functions in place of those of their forms."""
+    names = [function_of(given.function) for given in inputs]
+    return [
+        given if name == given.function else replace(given, function=name)
+        for given, name in zip(inputs, names, strict=True)
+    ]

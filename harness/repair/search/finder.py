@@ -14,11 +14,13 @@ from math import inf
 from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
 from harness.model.source import Source
-from harness.model.steps import Call
+from harness.model.steps import Call, Channel
 from harness.repair.results import Doubt, Findings
+from harness.repair.search.arguments import Arguments
+from harness.repair.search.forms import given_to, is_call
 from harness.repair.search.parts import input_of, scalars
 from harness.repair.search.probes import Probes
-from harness.repair.search.shrink import Shrinker
+from harness.repair.search.signature import parameters_of
 
 _SUSPECTS_TO_RERUN = 8
 _MAX_DEATHS = 24
@@ -34,7 +36,7 @@ def search(probes: Probes, candidate: Source, batches: Iterable[list[Check]]) ->
     findings = _Search(probes, candidate).run(batches)
     # A faulty strategy is reported even if the search ended before it was needed.
     probes.draws()
-    return replace(findings, not_covered=probes.reference.not_covered)
+    return findings
 
 
 def _is_exhausted(observation: Observation) -> bool:
@@ -48,6 +50,8 @@ def _is_exhausted(observation: Observation) -> bool:
 
 
 def _is_small(call: Call) -> bool:
+    if not is_call(call):
+        return False
     parts = list(scalars(input_of(call)))
     size = sum(len(part) if type(part) in (str, bytes) else 1 for part in parts)
     numbers = [part for part in parts if type(part) in (int, float, Decimal, Fraction)]
@@ -69,36 +73,64 @@ class _Search:
         self._exhaustions_left = {True: 2, False: 1}
 
     def run(self, batches: Iterable[list[Check]]) -> Findings:
-        tried, seed = 0, self._probes.seed
+        tried, seed, searched = 0, self._probes.seed, set[str]()
         for checks in batches:
             observations = self._judge.on(checks).observe(self._candidate, self._limits)
             ran = [each for each in observations if each.outcome is not Outcome.SKIPPED]
             tried += len(ran)
+            searched.update(each.check.place for each in ran)
             if proof := self._examine_all([each for each in ran if not each.passed]):
                 return Findings(tried, seed, proof)
             can_learn_more = self._probes.has_contract or not self._has_likely_lead
             if not can_learn_more or self._deaths >= _MAX_DEATHS:
                 break
-        doubt = next((each for each in Doubt if each in self._leads), None)
-        return Findings(tried, seed, None, self._leads[doubt] if doubt else None, doubt)
+        if not self._leads:
+            self._compare_arguments()
+        if doubt := next((each for each in Doubt if each in self._leads), None):
+            lead = self._leads[doubt]
+            return Findings(tried, seed, None, lead, doubt, exclusion=self._exclusion(lead))
+        covered = {id(check) for name in searched for check in self._reference.forms[name].checks}
+        others = tuple(check for check in self._judge.case.checks if id(check) not in covered)
+        return Findings(tried, seed, not_covered=others)
+
+    def _compare_arguments(self) -> None:
+        checks = self._probes.watching_arguments
+        observations = self._judge.on(checks).observe(self._candidate, self._limits)
+        changed = [e for e in observations if not e.passed and e.channel is Channel.ARGS_AFTER]
+        if lead := self._first_confirmed(changed):
+            self._leads[Doubt.ARGUMENTS] = lead
+
+    def _exclusion(self, lead: Observation) -> str:
+        """An `admits` expression that would exclude a lead which is unlike the checks."""
+        case, maker = self._judge.case, self._probes.makers.get(lead.check.place)
+        if lead.check.call.function != case.function or not isinstance(maker, Arguments):
+            return ""
+        parameters = parameters_of(case.function, case, self._reference.source)
+        names = (
+            [each.arg for each in parameters.posonlyargs + parameters.args] if parameters else []
+        )
+        return maker.likeness.exclusion(input_of(lead.check.call), names)
 
     def _examine_all(self, suspects: list[Observation]) -> Observation | None:
         """Return a counterexample, or note leads."""
         probes = self._probes
         wrong = [each for each in suspects if not _is_exhausted(each)]
-        admitted = [each for each in wrong if probes.is_within_contract(each.check.call)]
+        admitted = [each for each in wrong if probes.is_within_contract(given_to(each.check))]
         if proof := self._first_confirmed(admitted):
             # Without `admits`, a shrunk input may be outside the contract. A batch is sorted by
             # size, so this is already the smallest drawn input that is confirmed to fail.
-            return self._shrunk(proof)[0] if probes.contract.can_admit else proof
+            can_admit = probes.contract.can_admit(given_to(proof.check))
+            return self._shrunk(proof)[0] if can_admit else proof
         if not self._has_likely_lead:
-            self._note_lead([e for e in wrong if not probes.is_within_contract(e.check.call)])
+            self._note_lead([e for e in wrong if not probes.is_within_contract(given_to(e.check))])
         proofs = map(self._examine_exhaustion, filter(_is_exhausted, suspects))
         return next(filter(None, proofs), None)
 
     def _note_lead(self, suspects: list[Observation]) -> None:
         is_likely = self._probes.is_like_the_checks
-        if lead := self._first_confirmed([each for each in suspects if is_likely(each.check.call)]):
+        if lead := self._first_confirmed(
+            [each for each in suspects if is_likely(given_to(each.check))]
+        ):
             self._leads[Doubt.CONTRACT] = self._shrunk(lead, is_likely)[0]
             self._has_likely_lead = True
         elif Doubt.CONTRACT not in self._leads and (lead := self._first_confirmed(suspects)):
@@ -124,7 +156,7 @@ class _Search:
         Shrinking finds the smallest input that exceeds the search's short time limit. Slow code
         only just exceeds it there, and so finishes when given much more time. Stuck code does not.
         """
-        call = suspect.check.call
+        call = given_to(suspect.check)
         if suspect.outcome is not Outcome.ERROR:
             self._deaths += 1
             self._probes.avoid_slow_inputs(call)
@@ -135,7 +167,7 @@ class _Search:
         smallest, is_stuck = self._shrunk(suspect) if is_small else (suspect, False)
         rerun = self._rerun(smallest.check, _STUCK_TIME_FACTOR * is_stuck)
         is_allowed = self._probes.is_within_contract
-        if not rerun.passed and is_allowed(call) and not is_allowed(rerun.check.call):
+        if not rerun.passed and is_allowed(call) and not is_allowed(given_to(rerun.check)):
             # Without `admits`, shrinking can leave the contract. Go back to the drawn input. The
             # code counts as stuck only if it finishes neither input in the longer time.
             is_stuck = is_stuck and _is_exhausted(rerun)
@@ -144,7 +176,7 @@ class _Search:
             return None
         if _is_exhausted(rerun) and not is_stuck:
             self._leads.setdefault(Doubt.RESOURCES, rerun)
-        elif is_allowed(rerun.check.call):
+        elif is_allowed(given_to(rerun.check)):
             return rerun
         else:
             self._leads.setdefault(Doubt.CONTRACT, rerun)
@@ -173,7 +205,7 @@ class _Search:
                 return None
             return self._first_failure(list(filter(keep, calls)), exhausted)
 
-        shrinker = Shrinker(self._probes.shapes[failure.check.call.function], test, failure)
+        shrinker = self._probes.makers[failure.check.place].shrinker(test, failure)
         is_smallest = shrinker.run()
         return shrinker.best, is_smallest and time.monotonic() <= deadline
 

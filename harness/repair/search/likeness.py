@@ -1,11 +1,11 @@
 """Tells whether an input resembles those of the checks, so is probably within the contract."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
 from harness.repair.search.parts import COLLECTIONS, Input
-from harness.repair.search.shape import Shape
+from harness.repair.search.shape import ANY, Shape
 
 _SIZED = (*COLLECTIONS, str, bytes)
 # If the examples have this many different characters of a class, the whole class is allowed.
@@ -20,15 +20,16 @@ def _is_sorted(value: Any) -> bool:
     return is_numbers and value == sorted(value)
 
 
-_TRAITS: tuple[Trait, ...] = (
-    lambda value: type(value) in (int, float) and value > 0,
-    lambda value: type(value) in (int, float) and value >= 0,
-    lambda value: type(value) in (int, float) and abs(value) <= 10_000,
-    lambda value: type(value) in _SIZED and len(value) > 0,
-    lambda value: type(value) in _SIZED and len(value) > 1,
-    lambda value: type(value) is str and " ".join(value.split()) == value,
-    _is_sorted,
-)
+# Each is named by how `admits` would say it. Of two that are related, the weaker comes first.
+_TRAITS: dict[str, Trait] = {
+    "{0} >= 0": lambda value: type(value) in (int, float) and value >= 0,
+    "{0} > 0": lambda value: type(value) in (int, float) and value > 0,
+    "abs({0}) <= 10_000": lambda value: type(value) in (int, float) and abs(value) <= 10_000,
+    "len({0}) > 0": lambda value: type(value) in _SIZED and len(value) > 0,
+    "len({0}) > 1": lambda value: type(value) in _SIZED and len(value) > 1,
+    "{0} == ' '.join({0}.split())": lambda v: type(v) is str and " ".join(v.split()) == v,
+    "{0} == sorted({0})": _is_sorted,
+}
 
 
 class Likeness:
@@ -37,7 +38,9 @@ class Likeness:
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._traits = {
-            place: [trait for trait in (*_TRAITS, _alphabet(found)) if all(map(trait, found))]
+            place: [
+                trait for trait in (*_TRAITS.values(), _alphabet(found)) if all(map(trait, found))
+            ]
             for place, found in shape.examples.items()
         }
         self._equal_lengths = set.intersection(*map(_equally_long, shape.examples[()]))
@@ -48,6 +51,23 @@ class Likeness:
             for place, _, part in self._shape.walk(given)
             for trait in self._traits.get(place, ())
         )
+
+    def exclusion(self, given: Input, names: Sequence[str]) -> str:
+        """An expression over the parameters that the examples meet and `given` does not."""
+        for place, _, part in self._shape.walk(given):
+            _, key, *inner = place
+            name = key if isinstance(key, str) else dict[object, str](enumerate(names)).get(key)
+            shared = self._traits.get(place, ())
+            unmet = [text for text, trait in _TRAITS.items() if trait in shared and not trait(part)]
+            if name and unmet and not inner:
+                return unmet[0].format(name)
+            is_list = all(type(each) is list for each in self._shape.examples.get(place[:2], ()))
+            if name and unmet and inner == [ANY] and is_list:
+                return f"all({unmet[0].format('item')} for item in {name})"
+        for one, other in sorted(self._equal_lengths - _equally_long(given)):
+            if other < len(names):
+                return f"len({names[one]}) == len({names[other]})"
+        return ""
 
 
 def _alphabet(examples: list[Any]) -> Trait:

@@ -13,6 +13,8 @@ Input = tuple[tuple[Any, ...], dict[str, Any]]
 Route = tuple[int, ...]
 Whole = TypeVar("Whole")
 
+# In characters of `Call.key`.
+SMALL_INPUT = 600
 COLLECTIONS = (list, tuple, dict, set, frozenset)
 # The JSON of a value holds this text if the value is not plain, and so cannot be in a check.
 HOLDS_AN_OBJECT = '{"$type":"object"'

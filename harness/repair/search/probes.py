@@ -2,27 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from random import Random
 
 from harness.model.check import Check
 from harness.model.source import Source
-from harness.model.steps import Call
+from harness.model.steps import Call, Channel
+from harness.repair.search.arguments import Arguments
 from harness.repair.search.constants import Constants
-from harness.repair.search.likeness import Likeness
-from harness.repair.search.parts import input_of, size_order
+from harness.repair.search.forms import Kind, function_of, given_to, is_call
+from harness.repair.search.parts import SMALL_INPUT, input_of, size_order
 from harness.repair.search.reference import Reference
-from harness.repair.search.shape import Shape
-from harness.repair.search.variations import Variations
+from harness.repair.search.sequences import Sequences
 from harness.values.codec import ValueLimitError
 
 # Drawing an input costs as much as ten variations, so only one try in this many is drawn.
 _TRIES_PER_DRAW = 8
+# A sequence has several steps, and loads the module afresh.
+_TRIES_PER_SEQUENCE = 4
 _FIRST_BATCH = 100
 _LARGEST_BATCH = 500
 _ATTEMPTS_PER_TRY = 6
 _MAX_DEATHS = 24
 _ENOUGH_TO_JUDGE_STRATEGY = 20
-_SMALL_INPUT = 600
 _LARGEST_INPUT = 400_000
 
 
@@ -31,39 +33,36 @@ class Probes:
 
     def __init__(self, reference: Reference, candidate: Source, tries: int, seed: int) -> None:
         self.reference, self.contract, self.seed = reference, reference.contract, seed
-        case = reference.case
-        shown = [check.call for check in reference.covered if not check.hidden]
-        functions = list(dict.fromkeys(call.function for call in shown))
-        if case.function not in functions:
-            functions += {check.call.function for check in reference.covered} & {case.function}
+        forms = reference.forms.values()
         # Hypothesis takes a while, in which the checks' own inputs can be varied on another core.
         background = ThreadPoolExecutor(1, "harness-draw")
-        self._drawing = background.submit(self._draw, functions, tries)
+        self._drawing = background.submit(self._draw, [f.name for f in forms if f.function], tries)
         background.shutdown(wait=False)
-        self._fixtures = list({call.key: call for call in shown}.values())
+        self._fixtures = list({e.key: e for form in forms for e in form.examples}.values())
         self._constants, self._random = Constants(reference.source, candidate), Random(seed)
         self._learn_from(self._fixtures)
         self._seen = {hash(call.key) for call in self._fixtures}
+        self._answered_keys = {call.key for call in self._fixtures if not is_call(call)}
         self._small: list[Call] = []
         self._large: list[Call] = []
         self._tries = self._tries_left = tries
         self._deaths, self._largest, self._large_numbers = 0, _LARGEST_INPUT, True
 
-    def _draw(self, functions: list[str], tries: int) -> dict[str, Call]:
-        share = -(-tries // (_TRIES_PER_DRAW * max(len(functions), 1)))
-        draws = (call for name in functions for call in self.contract.draws(name, self.seed, share))
+    def _draw(self, names: list[str], tries: int) -> dict[str, Call]:
+        share = _share(tries, len(names))
+        draws = (call for name in names for call in self.contract.draws(name, self.seed, share))
         return {call.key: call for call in draws}
 
-    def _learn_from(self, calls: list[Call]) -> None:
-        self.shapes = {
-            function: Shape([input_of(call) for call in _typical(calls, function)])
-            for function in dict.fromkeys(call.function for call in calls)
-        }
-        self._likeness = {function: Likeness(shape) for function, shape in self.shapes.items()}
-        self._variations = {
-            function: Variations(shape, self._constants, self._random)
-            for function, shape in self.shapes.items()
-        }
+    def _learn_from(self, known: list[Call], guessed: Sequence[Call] = ()) -> None:
+        """A program's input is text of an unknown format, so it gets no maker."""
+        self.makers: dict[str, Arguments | Sequences] = {}
+        for name in dict.fromkeys(call.function for call in (*known, *guessed)):
+            own, more = ([c for c in calls if c.function == name] for calls in (known, guessed))
+            kind = self.reference.forms[name].kind
+            if kind is Kind.CALL:
+                self.makers[name] = Arguments(own, more, self._constants, self._random)
+            elif kind is Kind.SEQUENCE:
+                self.makers[name] = Sequences(own, self._constants, self._random)
 
     def draws(self) -> dict[str, Call]:
         """The strategy's inputs by key, once they are drawn. A faulty strategy is an InputError."""
@@ -71,27 +70,57 @@ class Probes:
 
     @property
     def has_contract(self) -> bool:
-        return self.contract.can_admit or bool(self.draws())
+        return self.contract.has_admits or bool(self.draws())
 
     def is_within_contract(self, call: Call) -> bool:
-        return self.contract.can_admit or call.key in self.draws()
+        is_program = self.reference.forms[call.function].kind is Kind.PROGRAM
+        return is_program or self.contract.can_admit(call) or call.key in self.draws()
 
     def is_like_the_checks(self, call: Call) -> bool:
-        return self._likeness[call.function].holds_for(input_of(call))
+        maker = self.makers.get(call.function)
+        return not maker or maker.is_like(input_of(call))
+
+    @cached_property
+    def watching_arguments(self) -> list[Check]:
+        """Checks that also expect a call to leave its arguments as the reference does.
+
+        A reference that returns a value and changes its arguments too may do that by accident, so
+        such an input is left out.
+        """
+        forms = self.reference.forms
+        calls = [
+            call
+            for call in (*self._fixtures, *self._small)
+            if is_call(call)
+            and not forms[call.function].models[""].expects(Channel.ARGS_AFTER)
+            and any(type(each) in (list, dict, set, tuple) for each in call.args)
+        ]
+        calls = sorted(
+            calls[: min(self._tries, _FIRST_BATCH)],
+            key=lambda call: (call.function, size_order(call)),
+        )
+        checks, _ = self.reference.answer(calls, Channel.ARGS_AFTER)
+        return [
+            check
+            for check in checks
+            if not check.raises and (check.expected is None or _leaves_arguments(check))
+        ]
 
     def avoid_slow_inputs(self, call: Call) -> None:
         """After an input that took too long, stop making large numbers; after two, long inputs."""
-        if not self._large_numbers and len(call.key) > _SMALL_INPUT // 2:
+        if not self._large_numbers and len(call.key) > SMALL_INPUT // 2:
             self._largest = min(self._largest, len(call.key) * 2 // 3)
         self._large_numbers = False
 
     def __iter__(self) -> Iterator[list[Check]]:
-        if self.contract.can_admit:
+        if self.contract.has_admits or self.reference.annotations.functions:
             yield from self._varied_batches(attempts=self._tries // 2, max_deaths=_MAX_DEATHS // 2)
         offered = list(self.draws().values())
         before = self._tries_left, self._deaths
-        if drawn := self.contract.admitted(offered):
-            self._learn_from([*self._fixtures, *drawn])
+        drawn, guessed = self.contract.admitted(offered), self._from_annotations(offered)
+        if drawn or guessed:
+            self._learn_from([*self._fixtures, *drawn], guessed)
+        if drawn:
             drawn = self._unseen(drawn)
             yield from self._answered(drawn)
             none_answered = before == (self._tries_left, self._deaths)
@@ -99,9 +128,21 @@ class Probes:
                 raise self.contract.unusable_strategy_error(drawn[0], "the repair answers")
         elif len(offered) >= _ENOUGH_TO_JUDGE_STRATEGY:
             raise self.contract.unusable_strategy_error(offered[0], "`admits` admits")
+        yield from self._answered(self._unseen(guessed))
         yield from self._varied_batches(
             _ATTEMPTS_PER_TRY * (self._tries + _FIRST_BATCH), _MAX_DEATHS
         )
+
+    def _from_annotations(self, offered: list[Call]) -> list[Call]:
+        """Inputs for the annotated functions for which the case has no strategy."""
+        annotations = self.reference.annotations
+        functions = annotations.functions - {function_of(call.function) for call in offered}
+        names = [name for name in self.reference.forms if function_of(name) in functions]
+        share = _share(self._tries, len(names))
+        draws = [
+            call for name in names if share for call in annotations.draws(name, self.seed, share)
+        ]
+        return self.contract.admitted(draws)
 
     def _varied_batches(self, attempts: int, max_deaths: int) -> Iterator[list[Check]]:
         size = _FIRST_BATCH
@@ -118,14 +159,23 @@ class Probes:
             calls[: self._tries_left], key=lambda call: (call.function, size_order(call))
         )
         checks, fatal = self.reference.answer(calls)
+        # A sequence is cut at a step with no right answer, and may then be one that was tried.
+        checks = [check for check in checks if check.call.function or self._is_new(check)]
         for call in fatal:
             self.avoid_slow_inputs(call)
-        for check in checks:
-            is_small = len(check.call.key) <= _SMALL_INPUT
-            (self._small if is_small else self._large).append(check.call)
-        self._tries_left, self._deaths = self._tries_left - len(checks), self._deaths + len(fatal)
+        for given in map(given_to, checks):
+            self._tries_left -= 1 if function_of(given.function) else _TRIES_PER_SEQUENCE
+            if given.function in self.makers:
+                (self._small if len(given.key) <= SMALL_INPUT else self._large).append(given)
+        self._tries_left, self._deaths = max(self._tries_left, 0), self._deaths + len(fatal)
         if checks:
             yield checks
+
+    def _is_new(self, check: Check) -> bool:
+        key = given_to(check).key
+        is_new = key not in self._answered_keys
+        self._answered_keys.add(key)
+        return is_new
 
     def _varied(self) -> Call:
         random = self._random
@@ -133,7 +183,7 @@ class Probes:
         parents = self._fixtures if odds < 0.3 else self._small if odds < 0.97 else self._large
         parents = parents or self._fixtures or self._small or self._large
         parent = min(random.choices(parents, k=1 + (parents is self._large)), key=size_order)
-        varied = self._variations[parent.function].of(input_of(parent), self._large_numbers)
+        varied = self.makers[parent.function].varied(input_of(parent), self._large_numbers)
         return Call(parent.function, *varied)
 
     def _unseen(self, calls: Sequence[Call]) -> list[Call]:
@@ -149,8 +199,13 @@ class Probes:
         return fresh
 
 
-def _typical(calls: Sequence[Call], function: str) -> list[Call]:
-    """The calls to learn a shape from. Parts of large ones would make every variation large."""
-    own = [call for call in calls if call.function == function]
-    small = [call for call in own if len(call.key) <= 2 * _SMALL_INPUT]
-    return small or own
+def _share(tries: int, forms: int) -> int:
+    """How many inputs to draw for each of so many forms."""
+    return -(-tries // (_TRIES_PER_DRAW * max(forms, 1)))
+
+
+def _leaves_arguments(check: Check) -> bool:
+    after = Call(
+        check.call.function, tuple(check.steps[0].expectations[-1].value), check.call.kwargs
+    )
+    return after.key == check.call.key

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from harness.judging.inputs import module_for
 from harness.judging.judge import Judge
 from harness.model.case import Limits, Role
 from harness.model.check import Check
-from harness.model.results import CaseRun, Failure, Outcome, all_passed
+from harness.model.results import CaseRun, Outcome, all_passed
 from harness.model.source import Source
-from harness.model.steps import Call
+from harness.model.steps import Call, Channel, Expectation, Step
+from harness.repair.search.annotations import Annotations
 from harness.repair.search.contract import Contract
+from harness.repair.search.forms import Form, Kind, forms_of
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
+from harness.repair.search.recording import observed, record
 from harness.sandbox.reply import StepResult
-from harness.values.compare import Compare, Tolerance
+from harness.values.codec import encode, to_json
+from harness.values.compare import Compare, Tolerance, raised_as
 
 _QUICK_SECONDS = 0.1
 _DEATHS_PER_BATCH = 4
@@ -41,85 +44,111 @@ class Reference:
     def __init__(self, judge: Judge, run: CaseRun) -> None:
         self.judge, self.case = judge, judge.case
         self._repairs = [e.source for e in self.case.implementations if e.role is Role.REPAIRED]
-        self.contract = Contract(judge.hooks)
         self.source = self._repairs[0]
+        self.contract, self.forms = Contract(judge, self.source), forms_of(self.case)
+        self.annotations = Annotations(judge, self.source, self.forms)
         self._shown = judge.on([check for check in judge.checks if not check.hidden])
         self.limits = self.limits_for(self.source)
-        self.covered = [
-            check
-            for check in judge.checks
-            if check.is_plain_call
-            and not (self.case.setups(check) or self.case.files)
-            and not (check.compare.text or check.compare.ignore_case)
-        ]
-        self.not_covered = tuple(check for check in judge.checks if check not in self.covered)
-        self._rules = {
-            function: _loosest([c.compare for c in judge.checks if c.call.function == function])
-            for function in {check.call.function for check in judge.checks}
-        }
         self._expected_failures = [
-            (each.check, each.error)
+            (each.check.call.function, each.raises, each.error)
             for result in run.results
             if result.implementation.source is self.source
             for each in result.observations
-            if each.error and not each.check.hidden
+            if each.error and each.raises and not each.check.hidden
         ]
 
     def limits_for(self, source: Source) -> Limits:
         """The limits for a search's inputs, which are like those of the shown checks."""
         return quick_limits(self._shown, source)
 
-    def answer(self, calls: Sequence[Call]) -> tuple[list[Check], list[Call]]:
-        """A check for each call that has a right answer, and the calls that ended the process."""
-        module, fatal = module_for(self.case, self.source), []
-        checks: list[Check] = []
-        for function, group in groupby(calls, key=lambda call: call.function):
-            batch, drain = list(group), self._rules[function].any_sequence
-            results = self.judge.launcher.call(module, batch, self.limits, drain)
-            checks += filter(None, map(self._as_check, batch, results))
-            failures = zip(batch, (each.failure for each in results), strict=True)
-            fatal += [call for call, failure in failures if failure and failure.ends_process]
+    def answer(
+        self, inputs: Sequence[Call], also: Channel | None = None
+    ) -> tuple[list[Check], list[Call]]:
+        """A check for each input that has a right answer, and the inputs that ended the process.
+
+        `also` is a channel to observe beside those that the case's checks expect.
+        """
+        checks, fatal = list[Check](), list[Call]()
+        for name, group in groupby(inputs, key=lambda given: given.function):
+            form = self.forms[name]
+            asked = [(given, steps) for given in group if (steps := form.steps_for(given))]
+            if also:
+                asked = [(given, [_observing(s, also) for s in steps]) for given, steps in asked]
+            questions = [form.check_of(steps) for _, steps in asked]
+            recorded = record(self.judge, self.source, questions, self.limits)
+            for (given, steps), results in zip(asked, recorded, strict=True):
+                if any(each.failure and each.failure.ends_process for each in results):
+                    fatal.append(given)
+                if answered := self._answered(form, given, steps, results):
+                    checks.append(form.check_of(answered))
         return checks, fatal
 
     def confirms(self, check: Check) -> bool:
         """Does every repair pass the check in a fresh process, and again each time it is asked?"""
         # The reference must repeat itself exactly: a tolerance could hide that it reads the clock.
-        exact = replace(check, compare=self._rules[check.call.function])
+        form = self.forms[check.place]
+        tolerance = form.models[""].compare.tolerance if form.kind is Kind.CALL else None
+        exact = form.check_of(
+            [replace(s, compare=replace(s.compare, tolerance=tolerance)) for s in check.steps]
+        )
         return all(
             all_passed(self.judge.on([exact if s is self.source else check] * _REPEATS).observe(s))
             for s in self._repairs
         )
 
-    def _as_check(self, call: Call, result: StepResult) -> Check | None:
-        rules = self._rules[call.function]
+    def _answered(
+        self, form: Form, given: Call, steps: list[Step], results: list[StepResult]
+    ) -> list[Step]:
+        """The steps up to the first that has no right answer. The last expects something."""
+        answered = []
+        for step, result in zip(steps, results, strict=True):
+            if not (done := self._with_answers(form, given, step, result)):
+                break
+            answered.append(done)
+        while answered and not (answered[-1].expectations or answered[-1].raises):
+            answered.pop()
+        return answered
+
+    def _with_answers(self, form: Form, given: Call, step: Step, result: StepResult) -> Step | None:
         if result.failure:
-            raises = self._intended_exception(call, result.failure)
-            return Check(0, "counterexample", call, None, raises, rules) if raises else None
-        if any(type(each) in (float, complex) for each in scalars(result.value)):
-            rules = _allowing_for_rounding(rules, call)
-        check = Check(0, "counterexample", call, result.value, None, rules)
-        return None if HOLDS_AN_OBJECT in check.expected_json else check
+            raises = self._intended_exception(form, result)
+            return replace(step, expectations=(), raises=raises) if raises else None
+        found = [
+            Expectation(e.channel, observed(step, result, e), e.file) for e in step.expectations
+        ]
+        values = [each.value for each in found]
+        if HOLDS_AN_OBJECT in to_json(encode(values)):
+            return None
+        if result.reply and (result.reply.exit_code or not found):
+            found.append(Expectation(Channel.EXIT, result.reply.exit_code))
+            known = (each for check in form.checks for each in check.steps[0].expectations)
+            if result.reply.exit_code and found[-1] not in known:
+                return None
+        rules = step.compare
+        if any(type(each) in (float, complex) for each in scalars(values)):
+            rules = _allowing_for_rounding(rules, given)
+        return Step(step.action, tuple(found), None, rules, step.stdin)
 
-    def _intended_exception(self, call: Call, failure: Failure) -> str | None:
+    def _intended_exception(self, form: Form, result: StepResult) -> str | None:
         """The exception to expect, if a check expects it too and the code raises it on purpose."""
-        for check, known in self._expected_failures:
-            alike = check.call.function == call.function and known.exception == failure.exception
-            if alike and (failure.line == known.line or failure.code.startswith("raise ")):
-                return check.raises
-        return None
+        failure = result.failure
+        assert failure
+        is_explicit = failure.code.startswith("raise ")
+        for function, raises, known in self._expected_failures:
+            alike = (
+                function == form.checks[0].call.function and known.exception == failure.exception
+            )
+            is_same_line = (failure.file, failure.line) == (known.file, known.line)
+            if alike and (is_explicit or is_same_line):
+                return raises
+        # Of a sequence, the case's run keeps only the last exception.
+        steps = [s for c in form.checks if not (c.hidden or c.call.function) for s in c.steps]
+        expected = (step.raises for step in steps if raised_as(result.classes[:1], step.raises))
+        return next(expected, None) if is_explicit else None
 
 
-def _loosest(rules: list[Compare]) -> Compare:
-    """Rules that allow every difference that any of the given rules allows."""
-    tolerances = [each.tolerance for each in rules if each.tolerance]
-    return Compare(
-        strict_types=all(each.strict_types for each in rules),
-        any_sequence=any(each.any_sequence for each in rules),
-        ignore_order=any(each.ignore_order for each in rules),
-        tolerance=Tolerance(max(t.abs for t in tolerances), max(t.rel for t in tolerances))
-        if tolerances
-        else None,
-    )
+def _observing(step: Step, channel: Channel) -> Step:
+    return replace(step, expectations=(*step.expectations, Expectation(channel, "")))
 
 
 def _allowing_for_rounding(rules: Compare, call: Call) -> Compare:

@@ -1,5 +1,6 @@
 """Makes a failing input smaller, by proposing smaller ones and testing them in batches."""
 
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
@@ -10,6 +11,7 @@ from typing import Any
 
 from harness.model.results import Observation
 from harness.model.steps import Call
+from harness.repair.search.forms import given_to
 from harness.repair.search.parts import (
     COLLECTIONS,
     Input,
@@ -27,6 +29,8 @@ from harness.values.show import show
 
 # Runs some calls, and returns the first on which the code still fails.
 Test = Callable[[Sequence[Call]], Observation | None]
+# Each function proposes smaller inputs, and may use this share of the effort.
+Allowances = dict[Callable[[Input], Iterator[Input]], float]
 
 # Effort is counted in characters of input, so that it is the same on every machine.
 _EFFORT = 900_000
@@ -37,32 +41,33 @@ _LONG = 48
 _CUTS_PER_SIZE = 4
 
 
-class Shrinker:
-    def __init__(self, shape: Shape, test: Test, failure: Observation) -> None:
-        self._shape, self._test, self.best = shape, test, failure
+class Shrinker(ABC):
+    def __init__(self, test: Test, failure: Observation) -> None:
+        self._test, self.best = test, failure
         self._effort = 0
         self._tried: set[str] = set()
 
+    @abstractmethod
+    def allowances(self) -> Allowances:
+        """Each sort of proposal has its own, so that a long input gets some of each."""
+
     def run(self) -> bool:
         """Shrink `best`. Return False if the effort ran out before the proposals did."""
-        # Each sort of proposal has its own allowance, so that a long input gets some of each.
-        left = {
-            self._cuts: _EFFORT,
-            self._simpler_places: _EFFORT // 3,
-            self._simpler_scalars: _EFFORT // 3,
-        }
+        left = {propose: int(share * _EFFORT) for propose, share in self.allowances().items()}
         while True:
             before = self.best
             for propose in left:
                 self._effort = left[propose]
-                while self._effort > 0 and self._improve(propose(input_of(self.best.check.call))):
+                while self._effort > 0 and self._improve(
+                    propose(input_of(given_to(self.best.check)))
+                ):
                     pass
                 left[propose] = self._effort
             if self.best is before:
                 return min(left.values()) > 0
 
     def _improve(self, proposals: Iterator[Input]) -> bool:
-        best = self.best.check.call
+        best = given_to(self.best.check)
         calls = (Call(best.function, *given) for given in proposals)
         smaller = (call for call in calls if self._is_worth_trying(call, best))
         size = max(4, _FIRST_BATCH_CHARACTERS // len(best.key))
@@ -79,6 +84,15 @@ class Shrinker:
         self._effort -= len(call.key) + _EFFORT_PER_CALL
         return size_order(call) < size_order(best) and call.key not in self._tried
 
+
+class ArgumentShrinker(Shrinker):
+    def __init__(self, test: Test, failure: Observation, shape: Shape) -> None:
+        super().__init__(test, failure)
+        self._shape = shape
+
+    def allowances(self) -> Allowances:
+        return {self._cuts: 1, self._simpler_places: 1 / 3, self._simpler_scalars: 1 / 3}
+
     def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, tuple[int, ...], Any]]:
         return takewhile(lambda _: self._effort > 0, self._shape.walk(given))
 
@@ -93,7 +107,7 @@ class Shrinker:
         collections = [(r, part) for p, r, part in parts if self._shape.is_collection(p, part)]
         for route, old in sorted(collections, key=lambda each: (len(each[0]), -len(each[1]))):
             items = members(old)
-            for start, stop in _spans(len(items)):
+            for start, stop in spans(len(items)):
                 if self._effort <= 0:
                     return
                 if names := {name for name in map(_name, items[start:stop]) if name is not None}:
@@ -137,13 +151,13 @@ class Shrinker:
         unused = next(name for name in _short_names() if show(name) not in uses)
         for _, route, part in self._while_effort_lasts(given):
             is_shared = type(part) not in COLLECTIONS and uses.pop(show(part), 0) > 1
-            for simpler in _simpler(part, unused):
+            for new in simpler(part, unused):
                 if is_shared:
-                    yield renamed(given, part, simpler)
-                yield replaced(given, route, simpler)
+                    yield renamed(given, part, new)
+                yield replaced(given, route, new)
 
 
-def _spans(length: int) -> Iterator[tuple[int, int]]:
+def spans(length: int) -> Iterator[tuple[int, int]]:
     """Ranges to cut: the whole, halves, quarters and so on. If long, only a few of each size."""
     size = length
     while size:
@@ -169,7 +183,7 @@ def _with_names(given: Input, names: dict[str, str]) -> Input:
     return with_scalars(given, lambda each: names.get(each, each) if type(each) is str else each)
 
 
-def _simpler(value: Any, unused: str) -> Iterator[Any]:
+def simpler(value: Any, unused: str) -> Iterator[Any]:
     kind = type(value)
     if kind is int:
         yield from (0, 1, abs(value))
@@ -177,7 +191,7 @@ def _simpler(value: Any, unused: str) -> Iterator[Any]:
         yield from (value - step if value > 0 else value + step for step in steps)
     elif kind in (str, bytes):
         yield from ("a", unused) if kind is str else ()
-        yield from (value[:start] + value[stop:] for start, stop in _spans(len(value)))
+        yield from (value[:start] + value[stop:] for start, stop in spans(len(value)))
     elif kind in (float, Decimal, Fraction):
         yield from (kind(0), kind(1))
         try:

@@ -25,6 +25,11 @@ def _harness_draw(function: str, seed: int, count: int) -> list[object]:
     )
     @hypothesis.given(strategy)
     def take(arguments: object) -> None:
+        if function == "__main__":
+            texts = arguments if isinstance(arguments, tuple) and arguments else (arguments,)
+            if not all(isinstance(each, str) for each in texts):
+                raise TypeError("a program needs its input as text, or a tuple of that and `argv`")
+            arguments = texts
         if not isinstance(arguments, tuple):
             kind = type(arguments).__name__
             raise TypeError(f"it drew a {kind}, not a tuple of arguments; use `st.tuples(...)`")

@@ -1,0 +1,86 @@
+"""Runs the `admits` expression of case.yaml in the sandbox, as a function of the parameters."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.errors import InputError, Problem
+from harness.judging.judge import Judge
+from harness.model.results import FailureKind
+from harness.model.source import Source
+from harness.model.steps import Call
+from harness.repair.search.signature import named, parameters_of
+from harness.sandbox.module import Module, load_script
+from harness.sandbox.reply import StepResult
+from harness.support.files import as_typed
+from harness.support.syntax import parse
+from harness.values.show import show_call
+
+_SOURCE = """\
+import math, re, string
+true = True
+def _harness_expression({}):
+    return _harness_yes_or_no((
+{}
+    ))
+"""
+_USE_A_HOOK = "Define `admits(call)` in the case's contract.py instead."
+
+
+class AdmitsExpression:
+    """It is about the case's own `function`, and must admit the inputs of the case's checks."""
+
+    def __init__(self, judge: Judge, reference: Source) -> None:
+        self._judge, self._case = judge, (case := judge.case)
+        parameters = parameters_of(case.function, case, reference)
+        if not parameters:
+            raise self._error(f"needs a `def {case.function}` in the repair", _USE_A_HOOK)
+        self._cure = f"Fix it. The parameters are: {', '.join(p.arg for p in named(parameters))}."
+        source = Source("<admits>", _SOURCE.format(self._plain(parameters), case.admits))
+        self._module = Module(source, after=(load_script("judging", "hook_calls"),))
+        own = [c for c in case.checks if c.call.function == case.function and not c.raises]
+        for check, result in zip(own, self._run([c.call for c in own]), strict=True):
+            where = f"the input of the case's own check at {check.place}"
+            if result.failure:
+                raise self._error(f"fails on {where}: {result.failure.summary}", self._cure)
+            if result.value is not True:
+                raise self._error(f"rejects {where}", "Fix the expression, or the check.")
+
+    def admitted(self, calls: Sequence[Call]) -> list[bool]:
+        """An exception means no, unless it shows a misspelt name."""
+        results = self._run(calls)
+        for call, failure in zip(calls, (each.failure for each in results), strict=True):
+            if failure and (
+                failure.kind is not FailureKind.EXCEPTION or failure.exception == "NameError"
+            ):
+                shown = show_call(call.function, call.args, call.kwargs, 200)
+                raise self._error(f"fails on {shown}: {failure.summary}", self._cure)
+        return [result.value is True for result in results]
+
+    def _run(self, calls: Sequence[Call]) -> list[StepResult]:
+        renamed = [replace(call, function="_harness_expression") for call in calls]
+        return self._judge.launcher.call(self._module, renamed, self._judge.hooks.limits)
+
+    def _plain(self, parameters: ast.arguments) -> str:
+        """The parameters without annotations, and without defaults that need the repair's names."""
+        used = {n.id for n in ast.walk(parse(f"(\n{self._case.admits}\n)")) if type(n) is ast.Name}
+
+        def default(parameter: ast.arg, value: ast.expr) -> ast.expr:
+            if not any(isinstance(node, ast.Name) for node in ast.walk(value)):
+                return value
+            if parameter.arg in used:
+                cause = f"uses `{parameter.arg}`, whose default is not a literal"
+                raise self._error(cause, _USE_A_HOOK)
+            return ast.Constant(None)
+
+        for each in named(parameters):
+            each.annotation = None
+        last = [*parameters.posonlyargs, *parameters.args][-len(parameters.defaults) :]
+        parameters.defaults = list(map(default, last, parameters.defaults))
+        keywords = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
+        parameters.kw_defaults = [value and default(each, value) for each, value in keywords]
+        return ast.unparse(parameters)
+
+    def _error(self, cause: str, cure: str) -> InputError:
+        place = as_typed(self._case.folder / "case.yaml")
+        return InputError(Problem(place, f"`admits` {cause}", cure))

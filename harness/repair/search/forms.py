@@ -1,0 +1,189 @@
+"""Groups a case's checks by what surrounds their input, so that a new input can become a check.
+
+The search holds every input as a `Call` whose `function` is the name of a form. The arguments are
+those of the call, or the source of each step, or a program's standard input and then its `argv`.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from harness.model.case import Case
+from harness.model.check import Check
+from harness.model.entries import data_files
+from harness.model.steps import Call, Channel, Code, Expectation, Pattern, Program, Step
+from harness.repair.search.literals import literals_of
+from harness.values.compare import Compare, Tolerance
+
+PROGRAM = "__main__"
+_NAME = "counterexample"
+_STRICTEST_FIRST = ("exact", "", "lines", "tokens")
+
+
+class Kind(Enum):
+    CALL = auto()
+    SEQUENCE = auto()
+    PROGRAM = auto()
+
+
+@dataclass
+class Form:
+    """Checks that differ only in their input. `examples` are the inputs of the shown ones.
+
+    `models` say what to observe. A sequence has one for each outline of a step (see `literals.py`).
+    """
+
+    name: str
+    kind: Kind
+    setup: str
+    checks: list[Check]
+    models: dict[str, Step] = field(default_factory=dict)
+    examples: list[Call] = field(default_factory=list)
+
+    @property
+    def function(self) -> str:
+        return function_of(self.name)
+
+    def steps_for(self, given: Call) -> list[Step]:
+        """The steps that run an input. Their expectations only name the channels to report."""
+        if self.kind is Kind.SEQUENCE:
+            found = [(self.models.get(literals_of(each).outline), each) for each in given.args]
+            return [replace(model, action=Code(source)) for model, source in found if model]
+        model = self.models[""]
+        if self.kind is Kind.PROGRAM:
+            action = Program(given.args[1:]) if given.args[1:] else model.action
+            return [replace(model, action=action, stdin=given.args[0])]
+        call = given if self.name == self.function else replace(given, function=self.function)
+        return [Step(call, model.expectations, None, model.compare, model.stdin)]
+
+    def check_of(self, steps: Sequence[Step]) -> Check:
+        """Its `place` is the form's name, from which `given_to` gets the input back."""
+        files = self.checks[0].files
+        rules = self.checks[0].compare if self.kind is Kind.SEQUENCE else steps[0].compare
+        others = {"setup": self.setup, "files": files, "compare": rules, "place": self.name}
+        return Check.of_steps(0, _NAME, steps, **others)
+
+
+def function_of(form_name: str) -> str:
+    """It is "" for a sequence, and `PROGRAM` for a program."""
+    return form_name.partition("#")[0]
+
+
+def is_call(given: Call) -> bool:
+    return function_of(given.function) not in ("", PROGRAM)
+
+
+def given_to(check: Check) -> Call:
+    """The input of a check that a form has made."""
+    return check.call if check.place == check.call.function else _input(check, check.place)
+
+
+def _input(check: Check, name: str) -> Call:
+    if check.call.function:
+        return replace(check.call, function=name)
+    step = check.steps[0]
+    if isinstance(step.action, Program):
+        return Call(name, (step.stdin, *step.action.argv))
+    return Call(name, tuple(e.action.source for e in check.steps if isinstance(e.action, Code)))
+
+
+def forms_of(case: Case) -> dict[str, Form]:
+    """A case with no checks yet has one form: a call of its function."""
+    groups: dict[object, list[Check]] = defaultdict(list)
+    for check in case.checks or [Check(0, "", Call(case.function), None, None, case.compare, True)]:
+        if _can_be_varied(check):
+            groups[_surroundings(case, check)].append(check)
+    forms: dict[str, Form] = {}
+    for checks in groups.values():
+        shown = [check for check in checks if not check.hidden]
+        first = (shown or checks)[0]
+        function = PROGRAM if first.is_program else first.call.function
+        kind = Kind.PROGRAM if first.is_program else Kind.CALL if function else Kind.SEQUENCE
+        name = function if function and function not in forms else f"{function}#{len(forms)}"
+        form = Form(name, kind, _own_setup(case, first), [*shown, *(c for c in checks if c.hidden)])
+        if shown or _reveals_nothing(form, case):
+            form.models = _models(form, shown or checks)
+            form.examples = [] if first.is_program else [_input(check, name) for check in shown]
+            forms[name] = form
+    return forms
+
+
+def _can_be_varied(check: Check) -> bool:
+    if check.is_plain_call:
+        return check.compare.text != "contains"
+    is_large = not check.is_program and bool(data_files([check]))
+    is_decided = any(s.raises or s.expects(Channel.EXIT) or _watched(s) for s in check.steps)
+    return is_decided and not check.exposed and not is_large
+
+
+def _watched(step: Step) -> tuple[Expectation, ...]:
+    """The channels that a step expects in full. Where it expects a part, the rest may differ."""
+    if step.compare.text == "contains":
+        return ()
+    watched = [
+        Expectation(each.channel, "", each.file)
+        for each in step.expectations
+        if each.channel not in (Channel.MESSAGE, Channel.EXIT)
+        and not isinstance(each.value, Pattern)
+    ]
+    is_call_that_raises = step.raises and isinstance(step.action, Call)
+    return (Expectation(Channel.VALUE, ""), *watched) if is_call_that_raises else tuple(watched)
+
+
+def _own_setup(case: Case, check: Check) -> str:
+    """The variant's setup and the check's. A new check gets the case's anyway."""
+    return "" if check.is_program else "\n".join(case.setups(check)[bool(case.setup) :])
+
+
+def _surroundings(case: Case, check: Check) -> object:
+    shared, step = (_own_setup(case, check), tuple(check.files.items())), check.steps[0]
+    if isinstance(step.action, Code):
+        return shared
+    return shared, check.call.function, _watched(step), None if check.is_program else step.stdin
+
+
+def _reveals_nothing(form: Form, case: Case) -> bool:
+    """Would a new check show nothing of the form's checks, which are all hidden?"""
+    check, step = form.checks[0], form.checks[0].steps[0]
+    if form.setup or check.files or step.expects(Channel.FILES_AFTER):
+        return False
+    return step.action == Program() or (form.function == case.function and step.stdin is None)
+
+
+def _models(form: Form, shown: list[Check]) -> dict[str, Step]:
+    if form.kind is not Kind.SEQUENCE:
+        step, rules = shown[0].steps[0], _loosest([check.compare for check in form.checks])
+        return {"": Step(step.action, _watched(step), None, rules, step.stdin)}
+    alike: dict[str, list[Step]] = defaultdict(list)
+    for step in (step for check in shown for step in check.steps):
+        assert isinstance(step.action, Code)
+        alike[literals_of(step.action.source).outline].append(step)
+    return {
+        outline: Step(
+            steps[0].action,
+            tuple(dict.fromkeys(each for step in steps for each in _watched(step))),
+            None,
+            _loosest([step.compare for step in steps]),
+            steps[0].stdin,
+        )
+        for outline, steps in alike.items()
+    }
+
+
+def _loosest(rules: list[Compare]) -> Compare:
+    """Rules that allow every difference that any of the given rules allows."""
+    tolerances = [each.tolerance for each in rules if each.tolerance]
+    texts = [each.text for each in rules if each.text in _STRICTEST_FIRST]
+    return Compare(
+        strict_types=all(each.strict_types for each in rules),
+        any_sequence=any(each.any_sequence for each in rules),
+        ignore_order=any(each.ignore_order for each in rules),
+        tolerance=Tolerance(max(t.abs for t in tolerances), max(t.rel for t in tolerances))
+        if tolerances
+        else None,
+        key_order=all(each.key_order for each in rules),
+        text=max(texts, key=_STRICTEST_FIRST.index, default=""),
+        ignore_case=any(each.ignore_case for each in rules),
+        ignore_prompts=any(each.ignore_prompts for each in rules),
+    )

@@ -1,0 +1,24 @@
+"""Reads a function's parameters from the source, without running it."""
+
+import ast
+
+from harness.judging.inputs import module_for
+from harness.model.case import Case
+from harness.model.source import Source
+from harness.support.syntax import tree_of
+
+
+def parameters_of(function: str, case: Case, source: Source) -> ast.arguments | None:
+    """Those of its last top-level `def`. A package may import it from another of its files."""
+    module = module_for(case, source)
+    for path in sorted(module.files, key=lambda path: path != module.path):
+        data = module.files[path]
+        tree = tree_of(data) if path.endswith(".py") and function.encode() in data else None
+        for node in reversed(tree.body) if tree else ():
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
+                return node.args
+    return None
+
+
+def named(parameters: ast.arguments) -> list[ast.arg]:
+    return [node for node in ast.walk(parameters) if isinstance(node, ast.arg)]

@@ -6,7 +6,6 @@ from typing import Self
 
 from click import unstyle
 
-from harness.archive.code import read_code
 from harness.archive.store import Archive
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
@@ -14,6 +13,7 @@ from harness.model.case import Case
 from harness.model.results import Run
 from harness.model.source import Source
 from harness.repair.audit.auditor import audit
+from harness.repair.candidates.reading import Candidate, from_code, from_path, from_revision
 from harness.repair.check import Checker
 from harness.repair.results import DEFAULT_TRIES, Audit, Judgement
 from harness.reports.audit import audit_report
@@ -71,30 +71,49 @@ class Harness:
         return Run(runner.conditions, tuple(runs))
 
     def check(
-        self, case: str, file: str | os.PathLike[str], *, tries: int = DEFAULT_TRIES, seed: int = 0
+        self,
+        case: str,
+        file: str | os.PathLike[str],
+        *,
+        tries: int = DEFAULT_TRIES,
+        seed: int = 0,
+        strict: bool = False,
+        repo: str | os.PathLike[str] | None = None,
     ) -> Judgement:
-        """Judge a file as a repair, as `harness check` does."""
-        path = path_argument("file", file)
-        candidate = read_code(path, self._checker(case).case.module, as_typed(path))
-        return self._check(case, candidate, tries, seed)
+        """Judge a file, a folder or a patch as `harness check` does. With `repo`, a revision."""
+        path, loaded = path_argument("file", file), self._checker(case).case
+        if repo is None:
+            candidate = from_path(path, as_typed(path), loaded)
+        else:
+            candidate = from_revision(path_argument("repo", repo), os.fspath(file), loaded)
+        return self._check(case, candidate, tries, seed, strict)
 
     def check_source(
-        self, case: str, source: str | bytes, *, tries: int = DEFAULT_TRIES, seed: int = 0
+        self,
+        case: str,
+        source: str | bytes,
+        *,
+        tries: int = DEFAULT_TRIES,
+        seed: int = 0,
+        strict: bool = False,
     ) -> Judgement:
-        """As `check`, for code that is not in a file."""
+        """As `check`, for code or a patch that is not in a file."""
         if not isinstance(source, str | bytes):
             cause = f"must be text, not {type(source).__name__}"
             raise InputError(Problem("source", cause, "Pass the code itself, or use `check`."))
-        return self._check(case, Source("<source>", source), tries, seed)
+        candidate = from_code(Source("<source>", source), self._checker(case).case)
+        return self._check(case, candidate, tries, seed, strict)
 
     def audit(self, case: str, *, tries: int = DEFAULT_TRIES, seed: int = 0) -> Audit:
         """Find the holes in a case's checks, as `harness audit` does. Nothing is written."""
         loaded = self.load(case)
         return audit(self._started(), loaded, tries, seed)
 
-    def _check(self, case: str, candidate: Source, tries: int, seed: int) -> Judgement:
+    def _check(
+        self, case: str, candidate: Candidate, tries: int, seed: int, strict: bool
+    ) -> Judgement:
         # The checker is kept, so the caller must not be given the values that it compares with.
-        return deep_copy(self._checker(case).check(candidate, tries, seed))
+        return deep_copy(self._checker(case).check_candidate(candidate, tries, seed, strict))
 
     def _started(self) -> Runner:
         with self._lock:

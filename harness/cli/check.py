@@ -1,4 +1,4 @@
-"""`harness check` judges a file as a repair of a case."""
+"""`harness check` judges candidates as repairs of a case."""
 
 import os
 import sys
@@ -7,50 +7,92 @@ from typing import Any
 
 import click
 
-from harness.archive.code import read_code
+from harness.archive.store import collecting
 from harness.cli import console, options
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
+from harness.model.case import Case
 from harness.model.source import Source
-from harness.repair.check import Checker
+from harness.repair.candidates.reading import Candidate, from_code, from_path, from_revision
+from harness.repair.check import Checker, grouped
 from harness.repair.record import judgement_json
+from harness.reports.candidates import candidates_report
 from harness.reports.verdict import judgement_report
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
 
 
 @click.command("check")
 @click.argument("name", metavar="CASE")
-@click.argument("file")
+@click.argument("files", nargs=-1, required=True, metavar="CANDIDATE...")
+@click.option(
+    "--repo",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Take each candidate as a revision of this git repository.",
+)
+@click.option(
+    "--strict", is_flag=True, help="Make a lead, or a search that tried nothing, `inconclusive`."
+)
 @options.search
 @options.as_json
 @options.workspace
-def command(name: str, file: str, tries: int, seed: int, as_json: bool, **shared: Any) -> None:
-    """Judge FILE as a repair of CASE. With `-`, read it from standard input.
+def command(
+    name: str,
+    files: tuple[str, ...],
+    repo: Path | None,
+    strict: bool,
+    tries: int,
+    seed: int,
+    as_json: bool,
+    **shared: Any,
+) -> None:
+    """Judge each CANDIDATE as a repair of CASE: a file, a folder, or a patch to `buggy`.
 
-    If it passes every check, search for an input on which it is wrong. The exit status is 0 for
-    `repaired`, and 1 for every other verdict:
+    With `-`, read it from standard input. If it passes every check, search for an input on which it
+    is wrong. The exit status is 0 if all are `repaired`, and 1 for every other verdict:
 
     \b
-      overfit     passes every check, but is wrong on another admitted input
-      regressed   fails a check that `buggy` passes
-      incomplete  breaks nothing, and fixes some checks but not all
-      unfixed     breaks nothing, and fixes nothing
-      failing     fails a check, and the case has no `buggy`
-      invalid     does not load, lacks the function or uses a forbidden name
+      inconclusive  passes every check, but --strict is not satisfied
+      overfit       passes every check, but is wrong on another admitted input
+      regressed     fails a check that `buggy` passes
+      incomplete    breaks nothing, and fixes some checks but not all
+      unfixed       breaks nothing, and fixes nothing
+      failing       fails a check, and the case has no `buggy`
+      invalid       does not load, lacks the function or uses a forbidden name
     """
     workspace = Workspace(**shared)
     archive = workspace.archive
-    if file in archive.ids and os.path.isfile(name) and name not in archive.ids:
-        cure = f"The case comes first: `harness check {file} {name}`."
+    if files[0] in archive.ids and os.path.exists(name) and name not in archive.ids:
+        cure = f"The case comes first: `harness check {files[0]} {name}`."
         raise InputError(Problem(name, "this is a file, and not a case", cure))
-    case = archive.case(name)
-    candidate = _piped() if file == "-" else read_code(Path(file), case.module, file)
+    case, names = archive.case(name), list(dict.fromkeys(files))
+    candidates, problems = list[Candidate](), list[Problem]()
+    for each in names:
+        # One patch that does not apply should not keep the others from being judged.
+        with collecting(problems):
+            candidates.append(_read(each, repo, case))
+    if not candidates:
+        raise InputError(*problems)
     with workspace.runner() as runner:
-        judgement = Checker(runner, case).check(candidate, tries, seed)
-    console.say(
-        judgement_json(judgement) if as_json else judgement_report(judgement, console.width())
-    )
-    sys.exit(0 if judgement.repaired else 1)
+        checker = Checker(runner, case)
+        judgements = list(
+            runner.map(lambda each: checker.check_candidate(each, tries, seed, strict), candidates)
+        )
+    if as_json:
+        console.say("\n".join(map(judgement_json, judgements)))
+    elif len(names) > 1:
+        console.say(candidates_report(grouped(judgements), console.width()))
+    else:
+        console.say(judgement_report(judgements[0], console.width()))
+    if problems:
+        raise InputError(*problems)
+    sys.exit(0 if all(judgements) else 1)
+
+
+def _read(name: str, repo: Path | None, case: Case) -> Candidate:
+    if repo:
+        return from_revision(repo, name, case)
+    return from_code(_piped(), case) if name == "-" else from_path(Path(name), name, case)
 
 
 def _piped() -> Source:
@@ -61,5 +103,5 @@ def _piped() -> Source:
     code = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
     if len(code) > MAX_SOURCE_BYTES:
         cause = f"standard input holds more than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB"
-        raise InputError(Problem("-", cause, "Send one Python file."))
+        raise InputError(Problem("-", cause, "Send one Python file or patch."))
     return Source("<stdin>", code)

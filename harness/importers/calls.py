@@ -11,9 +11,9 @@ from harness.importers.calls_file import Line, Statement, read_lines
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
 from harness.importers.expecting import EXACTLY, Habits
 from harness.importers.objects import object_in
-from harness.importers.recording import Seen, asking, record, record_now
 from harness.importers.solution import read_solution
 from harness.judging.inputs import module_for
+from harness.judging.recording import Seen, asking, record, record_now
 from harness.judging.runner import Runner
 from harness.model.case import Case, Implementation, Role, Variant
 from harness.model.check import Check

@@ -13,7 +13,7 @@ from dataclasses import replace
 from harness.archive.rules import MAX_MESSAGE_LENGTH
 from harness.importers.calls_file import Statement
 from harness.importers.objects import object_in
-from harness.importers.recording import Seen
+from harness.judging.recording import Seen
 from harness.model.steps import Call, Channel, Step
 from harness.values.compare import Compare, equal
 

@@ -1,6 +1,7 @@
 """The `harness_check` fixture, which tests that a project's own file is a repair of a case."""
 
 import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -22,16 +23,20 @@ class RepairCheck:
         root: str | os.PathLike[str] | None = None,
         tries: int = DEFAULT_TRIES,
         seed: int = 0,
+        strict: bool = False,
     ) -> Judgement:
         """Relative paths start at pytest's rootdir, wherever pytest was started."""
         base = self._config.rootpath
         with without_traceback():
             archive = archive_at(base / root if root else self._root_of(case), self._config)
-            judgement = archive.check(case, base / file, tries=tries, seed=seed)
+            judgement = archive.check(case, base / file, tries=tries, seed=seed, strict=strict)
         if not judgement.repaired:
             # The first line is all that pytest's summary shows.
             headline = f"{judgement.verdict} on {case}"
             pytest.fail(f"{headline}\n\n{explain(judgement, WIDTH)}", pytrace=False)
+        if judgement.lead:
+            headline = f"{os.fspath(file)} differs from the repair of {case}"
+            warnings.warn(f"{headline}\n\n{explain(judgement, WIDTH)}", UserWarning, stacklevel=2)
         return judgement
 
     def _root_of(self, case: str) -> Path:

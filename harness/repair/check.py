@@ -1,5 +1,7 @@
 """Gives a candidate repair its verdict."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from harness.errors import InputError, Problem
@@ -8,6 +10,7 @@ from harness.judging.submissions import observe_submission
 from harness.model.case import Case, Role
 from harness.model.results import CaseRun, Observation, Outcome, all_passed
 from harness.model.source import Source
+from harness.repair.candidates.reading import Candidate
 from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
 from harness.repair.search.finder import search
 from harness.repair.search.probes import Probes
@@ -35,6 +38,12 @@ class Checker:
             return None
         probes = Probes(self.reference, candidate, tries, seed)
         return search(probes, candidate, probes)
+
+    def check_candidate(
+        self, candidate: Candidate, tries: int, seed: int, strict: bool
+    ) -> Judgement:
+        judgement = self.check(candidate.source, tries, seed, strict)
+        return replace(judgement, label=candidate.name, passed_over=candidate.passed_over)
 
     def check(
         self, candidate: Source, tries: int = DEFAULT_TRIES, seed: int = 0, strict: bool = False
@@ -101,6 +110,27 @@ def observations_of(run: CaseRun, name: str) -> list[Observation]:
     """One implementation's observations, in the order of the case's checks."""
     results = (result for result in run.results if result.implementation.name == name)
     return [observation for result in results for observation in result.observations]
+
+
+def grouped(judgements: Iterable[Judgement]) -> list[list[Judgement]]:
+    """Groups of candidates that neither a check nor the search tells apart."""
+    groups: list[list[Judgement]] = []
+    for each in judgements:
+        if not (group := next((g for g in groups if _judged_alike(g[0], each)), None)):
+            groups.append(group := [])
+        group.append(each)
+    return groups
+
+
+def _judged_alike(one: Judgement, other: Judgement) -> bool:
+    first, second = (
+        [*each.observations, *filter(None, [each.counterexample or each.lead])]
+        for each in (one, other)
+    )
+    return (one.verdict, len(first)) == (other.verdict, len(second)) and all(
+        (a.check is b.check or a.check == b.check) and behaves_alike(a, b)
+        for a, b in zip(first, second, strict=True)
+    )
 
 
 def behaves_alike(one: Observation, other: Observation) -> bool:

@@ -8,15 +8,17 @@ from harness.support.syntax import is_main_test
 _INERT_FIELDS = ("annotation", "returns", "type_params", "msg")
 
 
-def is_inert(node: ast.AST) -> bool:
-    """A docstring, or a block that runs only when the file is a script."""
+def is_inert(node: ast.AST, as_program: bool = False) -> bool:
+    """A docstring, or a block for a program in a file that is only imported."""
     if isinstance(node, ast.If):
-        return is_main_test(node.test)
+        return is_main_test(node.test) and not as_program
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def live_nodes(tree: ast.AST, without: type = ast.JoinedStr) -> Iterator[ast.AST]:
-    """The nodes that can affect a result. No check sees an exception's message."""
+def live_nodes(
+    tree: ast.AST, without: type = ast.JoinedStr, as_program: bool = False
+) -> Iterator[ast.AST]:
+    """The nodes that can affect a result. The message of an exception is left out."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())
@@ -26,4 +28,6 @@ def live_nodes(tree: ast.AST, without: type = ast.JoinedStr) -> Iterator[ast.AST
         for name, value in ast.iter_fields(node):
             if name not in _INERT_FIELDS:
                 found = value if isinstance(value, list) else [value]
-                pending += [e for e in found if isinstance(e, ast.AST) and not is_inert(e)]
+                pending += [
+                    e for e in found if isinstance(e, ast.AST) and not is_inert(e, as_program)
+                ]

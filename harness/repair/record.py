@@ -24,7 +24,8 @@ def judgement_json(judgement: Judgement) -> str:
     members = conditions_data(judgement.conditions) | {
         "case": json_text(case.id),
         "digest": case.digest,
-        "candidate": json_text(judgement.candidate.name),
+        "candidate": json_text(judgement.name),
+        "passed_over": list(map(json_text, judgement.passed_over)),
         "sha256": judgement.candidate.sha256,
         "verdict": judgement.verdict.value,
         "fixed": _names(judgement.fixed),
@@ -45,6 +46,7 @@ def audit_json(audit: Audit) -> str:
             "digest": case.digest,
             "reference": audit.reference.name,
             "holds": audit.holds,
+            "functions": list(audit.functions),
             "mutants": audit.mutants,
             "survivors": [_survivor(each, case) for each in audit.survivors],
             "unreached": None if audit.gaps is None else list(map(_gap, audit.gaps)),
@@ -63,13 +65,20 @@ def _names(checks: Iterable[Check]) -> list[dict[str, Any]]:
     return [{"variant": check.variant, "check": json_text(check.name)} for check in checks]
 
 
+def _file(path: str) -> dict[str, str]:
+    return {"file": json_text(path)} if path else {}
+
+
 def _gap(gap: Gap) -> dict[str, Any]:
-    return {"line": gap.line, "missed": gap.missed.value, "code": json_text(gap.code)}
+    return {"line": gap.line, "missed": gap.missed.value, "code": json_text(gap.code)} | _file(
+        gap.file
+    )
 
 
 def _survivor(survivor: Survivor, case: Case) -> dict[str, Any]:
     return {
         "line": survivor.line,
+        **_file(survivor.file),
         "change": json_text(survivor.change),
         "diff": json_text(survivor.diff),
         "hole": survivor.is_hole,
@@ -82,13 +91,17 @@ def _findings(findings: Findings | None, case: Case) -> dict[str, Any]:
         return dict.fromkeys(("search", "counterexample", "lead"))
     proof, lead, doubt = findings.counterexample, findings.lead, findings.doubt
     return {
-        "search": {"tried": findings.tried, "seed": findings.seed},
-        "counterexample": proof and _difference(proof, case),
-        "lead": lead and doubt and _difference(lead, case) | {"doubt": doubt.value},
+        "search": {
+            "tried": findings.tried,
+            "seed": findings.seed,
+            "not_covered": _names(findings.not_covered),
+        },
+        "counterexample": proof and difference_data(proof, case),
+        "lead": lead and doubt and difference_data(lead, case) | {"doubt": doubt.value},
     }
 
 
-def _difference(observation: Observation, case: Case) -> dict[str, Any]:
+def difference_data(observation: Observation, case: Case) -> dict[str, Any]:
     check = observation.check
     args, kwargs = check.call.encoded
     members = {
@@ -97,11 +110,13 @@ def _difference(observation: Observation, case: Case) -> dict[str, Any]:
         "kwargs": kwargs,
         "outcome": observation.outcome.value,
         "actual": encode(observation.actual),
-        "expected": encode(check.expected),
+        "expected": encode(observation.expected),
         "yaml": check_text(check, case),
     }
-    if check.raises:
-        members["raises"] = check.raises
+    if observation.raises:
+        members["raises"] = observation.raises
+    if not check.is_plain_call:
+        members |= {"step": observation.step + 1, "channel": observation.channel.value}
     if observation.error:
         members["error"] = failure_data(observation.error)
     return members

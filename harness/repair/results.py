@@ -99,12 +99,13 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Survivor:
-    """A mutant of the reference that passes every check."""
+    """A mutant of the reference that passes every check. `file` is "" for the main file."""
 
     line: int
     change: str
     diff: str
     search: Findings
+    file: str = ""
 
     @property
     def is_hole(self) -> bool:
@@ -124,6 +125,7 @@ class Gap:
     line: int
     missed: Missed
     code: str
+    file: str = ""
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,7 @@ class Audit:
     `gaps` is None if they could not be measured.
     `closing` are new checks that every hole fails, and `written` the file that they went to.
     `unsteady` maps an implementation's name to the checks that it answered in two ways.
+    `functions` are those that the case is about, and `left_out` counts the others.
     """
 
     case: Case
@@ -145,10 +148,17 @@ class Audit:
     unsteady: dict[str, tuple[Check, ...]]
     closing: tuple[Check, ...]
     written: Path | None = None
+    functions: tuple[str, ...] = ()
+    left_out: int = 0
 
     @property
     def holes(self) -> tuple[Survivor, ...]:
         return tuple(each for each in self.survivors if each.is_hole)
+
+    @property
+    def unsearched(self) -> tuple[Survivor, ...]:
+        """The survivors for which the search had no input to try. Any of them may be a hole."""
+        return tuple(each for each in self.survivors if not (each.search.tried or each.search.lead))
 
     @property
     def holds(self) -> bool:

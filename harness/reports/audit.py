@@ -7,7 +7,7 @@ from click import style
 from harness.errors import counted
 from harness.repair.results import Audit, Survivor
 from harness.reports import terminal
-from harness.reports.verdict import DOUBTS, check_names, difference
+from harness.reports.verdict import NO_INPUT, check_names, difference, doubt_text, not_covered_note
 from harness.support.files import as_typed
 from harness.values.show import visible
 
@@ -19,6 +19,7 @@ def audit_report(audit: Audit, width: int) -> str:
     unsteady = [f"{name}.py: {check_names(checks)}" for name, checks in audit.unsteady.items()]
     sections = [
         terminal.case_title(audit.case, width),
+        *_scope(audit, width),
         *(_survivor(each, audit, width) for each in sorted(audit.survivors, key=_rank)),
         *_gaps(audit, width),
         *_listed("Checks that repeat across variants", _repeats(audit), width),
@@ -28,14 +29,29 @@ def audit_report(audit: Audit, width: int) -> str:
     return "\n\n".join(sections)
 
 
+def _scope(audit: Audit, width: int) -> Iterator[str]:
+    if audit.left_out:
+        audited = ", ".join(audit.functions) or "no function"
+        others = counted(audit.left_out, "other function")
+        yield terminal.wrap(visible(f"Audited: {audited}. The checks do not use {others}."), width)
+
+
 def _rank(survivor: Survivor) -> int:
-    return 0 if survivor.is_hole else 1 if survivor.search.lead else 2
+    findings = survivor.search
+    return 0 if survivor.is_hole else 1 if findings.lead else 2 if findings.tried else 3
+
+
+def _file_name(audit: Audit, file: str) -> str:
+    name = audit.reference.name
+    return name.removesuffix(audit.reference.path) + file if file else name
 
 
 def _survivor(survivor: Survivor, audit: Audit, width: int) -> str:
     name, findings = audit.reference.name, survivor.search
-    label = ("Hole", "Lead", "No difference found")[_rank(survivor)]
-    title = visible(f"{label} · {name}:{survivor.line} · {survivor.change}")
+    label = ("Hole", "Lead", "No difference found", "Not searched")[_rank(survivor)]
+    title = visible(
+        f"{label} · {_file_name(audit, survivor.file)}:{survivor.line} · {survivor.change}"
+    )
     lines = [style(terminal.wrap(title, width), bold=True)]
     for line in survivor.diff.rstrip("\n").split("\n")[_DIFF_HEADER_LINES:]:
         if colour := _DIFF_COLOURS.get(line[:1]):
@@ -55,8 +71,13 @@ def _gaps(audit: Audit, width: int) -> Iterator[str]:
     if audit.gaps is None:
         yield f"Lines and branches were not measured: {name} could not be run with marks in it."
     elif not audit.gaps:
-        yield f"The checks reach every line and branch of {name}."
-    lines = [visible(f"{name}:{g.line} {g.missed}: {g.code}") for g in audit.gaps or ()]
+        is_one_file = not (audit.left_out or audit.reference.files)
+        code = name if is_one_file else "the audited code"
+        yield f"The checks reach every line and branch of {code}."
+    lines = [
+        visible(f"{_file_name(audit, g.file)}:{g.line} {g.missed}: {g.code}")
+        for g in audit.gaps or ()
+    ]
     yield from _listed("What no check reaches", lines, width)
 
 
@@ -67,20 +88,27 @@ def _repeats(audit: Audit) -> list[str]:
 
 
 def _conclusion(audit: Audit, width: int) -> str:
+    if not audit.mutants:
+        cause = "No mutant could be made, so the audit shows nothing about the checks."
+        return style(terminal.wrap(cause, width), fg="yellow", bold=True)
     holes, leads, unclear = ([s for s in audit.survivors if _rank(s) == rank] for rank in range(3))
-    parts = [f"{audit.mutants - len(audit.survivors):,} caught", counted(len(holes), "hole")]
+    parts = [f"{audit.mutants - len(audit.survivors):,} caught"]
+    parts += [counted(len(holes), "hole")] * bool(holes or not (audit.unsearched or leads))
     parts += [counted(len(leads), "lead")] * bool(leads)
+    lines = list(dict.fromkeys(doubt_text(each.search) for each in leads))
     if unclear:
         tried = counted(min(each.search.tried for each in unclear), "input")
         parts += [f"{len(unclear):,} with no difference found in {tried}"]
-    lines = [DOUBTS[doubt] for doubt in dict.fromkeys(each.search.doubt for each in leads) if doubt]
-    if audit.survivors and (others := audit.survivors[0].search.not_covered):
-        lines += [f"The search did not cover {check_names(others)}."]
+        lines += filter(None, [not_covered_note(unclear[0].search.not_covered)])
+    if audit.unsearched:
+        parts += [f"{len(audit.unsearched):,} that pass every check and could not be searched"]
+        lines += [NO_INPUT]
     checks = counted(len(audit.closing), "check")
     if audit.written:
         lines += [f"Wrote {checks} to {visible(as_typed(audit.written))}, closing every hole."]
     elif holes:
         lines += [f"{checks} would close every hole. `--write` adds a variant for that."]
     summary = terminal.wrap(f"{counted(audit.mutants, 'mutant')}: {', '.join(parts)}.", width)
-    summary = style(summary, fg="green" if audit.holds else "red", bold=True)
+    colour = "red" if not audit.holds else "yellow" if leads or audit.unsearched else "green"
+    summary = style(summary, fg=colour, bold=True)
     return "\n".join([summary, *(terminal.wrap(line, width, "  ") for line in lines)])

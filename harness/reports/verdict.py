@@ -7,7 +7,7 @@ from click import style
 
 from harness.archive.writer import check_text
 from harness.errors import counted
-from harness.model.case import Role
+from harness.model.case import Case, Role
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.repair.results import Doubt, Findings, Judgement, Verdict
@@ -16,6 +16,7 @@ from harness.values.show import visible
 
 _MEANINGS = {
     Verdict.REPAIRED: "It passes every check",
+    Verdict.INCONCLUSIVE: "It passes every check, but the search does not support it",
     Verdict.OVERFIT: "It passes every check, but is wrong on another admitted input",
     Verdict.REGRESSED: "It fails a check that the buggy code passes",
     Verdict.INCOMPLETE: "It breaks nothing, and fixes some checks but not all",
@@ -23,14 +24,22 @@ _MEANINGS = {
     Verdict.FAILING: "It fails a check, and the case has no buggy code to compare it with",
     Verdict.INVALID: "It cannot be run as a repair",
 }
-DOUBTS = {
+_DOUBTS = {
     Doubt.CONTRACT: "The input of a lead may lie outside the contract. "
-    "Define `admits` in the case's contract.py to have such inputs judged.",
+    "Say which inputs count with `admits:` in case.yaml, an expression over the parameters.",
     Doubt.RESOURCES: "Right code too can run out of time, memory or stack on a large input. "
     "Add the input as a check if the contract covers it.",
     Doubt.STATE: "The wrong answer came only after other calls, and not in a fresh process. "
     "Look for state that is kept between calls.",
+    Doubt.ARGUMENTS: "The result is right, but the repair leaves the arguments in another state. "
+    "Add the check if the contract covers that.",
 }
+_STEPS_DOUBT = "These steps may lie outside the contract. Add them as a check if it covers them."
+NO_INPUT = (
+    "The search had no input to try. It varies the open checks within `admits`, and draws from "
+    "type annotations and from `inputs` in the case's contract.py, which a program needs."
+)
+_MOST_NAMES = 12
 _VALUE_LINES = 3
 _LONGEST_CHECK_SHOWN = 20_000
 
@@ -41,20 +50,44 @@ def judgement_report(judgement: Judgement, width: int) -> str:
         sections.append(_why_invalid(judgement, width))
     else:
         sections += [*_failing_table(judgement, width), _changes(judgement, width)]
-    if findings and findings.counterexample:
-        sections += _counterexample(judgement, findings.counterexample, width)
-    elif findings and findings.lead and findings.doubt:
-        lines = difference(findings.lead, judgement.candidate.name, width)
-        doubt = terminal.wrap(DOUBTS[findings.doubt], width, "  ")
-        sections.append(
-            "\n".join([style("A lead, which proves nothing", bold=True), *lines, doubt])
-        )
+    if judgement.passed_over:
+        sections.append(terminal.wrap(passed_over_note(judgement), width))
+    if findings and (found := findings.counterexample or findings.lead):
+        title = "A lead, which proves nothing" if findings.lead else "Counterexample"
+        lines = [style(title, bold=True), *difference(found, judgement.candidate.name, width)]
+        if findings.lead:
+            lines.append(terminal.wrap(doubt_text(findings), width, "  "))
+        if findings.exclusion and findings.doubt is Doubt.CONTRACT:
+            lines += ["  It is unlike the checks. This line would exclude it:"]
+            lines += [f"    admits: {visible(findings.exclusion)}"]
+        sections += ["\n".join(lines), _to_paste(found, judgement.case)]
     return "\n\n".join([*sections, _conclusion(judgement, width)])
+
+
+def doubt_text(findings: Findings) -> str:
+    """Why a lead proves nothing, and what to do about it."""
+    assert findings.lead and findings.doubt
+    is_about_steps = findings.doubt is Doubt.CONTRACT and not findings.lead.check.call.function
+    return _STEPS_DOUBT if is_about_steps else _DOUBTS[findings.doubt]
+
+
+def passed_over_note(judgement: Judgement) -> str:
+    return visible(
+        f"Passed over, as the case does not hold them: {', '.join(judgement.passed_over)}"
+    )
+
+
+def verdict_text(judgement: Judgement) -> str:
+    is_doubtful = judgement.lead or judgement.verdict is Verdict.INCONCLUSIVE
+    colour = "yellow" if is_doubtful else "green" if judgement.repaired else "red"
+    return style(judgement.verdict, fg=colour, bold=True)
 
 
 def difference(observation: Observation, file_name: str, width: int) -> list[str]:
     """The call, both answers, and where they differ."""
     limit = _VALUE_LINES * width
+    if not observation.check.is_plain_call:
+        return [f"  {line}" for line in wording.account(observation, file_name, limit).lines]
     row = wording.row(observation, limit)
     notes = wording.explanation(observation, file_name)[1 if observation.error else 0 :]
     return [
@@ -85,6 +118,9 @@ def _why_invalid(judgement: Judgement, width: int) -> str:
     if shown is None:
         return "It does not load, lacks a function or uses a forbidden name, in a hidden check."
     cause, *place = wording.explanation(shown, judgement.candidate.name)
+    if shown.error and shown.error.exception in ("ModuleNotFoundError", "ImportError"):
+        common = f"implementations/{judgement.case.id}/common/"
+        place.append(f"If a build generates that module, put a copy of it in {common}.")
     return "\n".join([terminal.wrap(cause, width), *(f"  {line}" for line in place)])
 
 
@@ -118,41 +154,47 @@ def _changes(judgement: Judgement, width: int) -> str:
     return "\n".join(terminal.wrap(line, width) for line in (passed, *lines))
 
 
-def _counterexample(judgement: Judgement, proof: Observation, width: int) -> Iterator[str]:
-    lines = difference(proof, judgement.candidate.name, width)
-    yield "\n".join([style("Counterexample", bold=True), *lines])
-    text = check_text(proof.check, judgement.case).rstrip("\n")
+def _to_paste(found: Observation, case: Case) -> str:
+    text = check_text(found.check, case).rstrip("\n")
     if len(text) > _LONGEST_CHECK_SHOWN:
-        yield "As a check it is too long to print. `--json` has it, under counterexample.yaml."
-    else:
-        yield f"To keep it, add this to the `checks` of a variant:\n\n{text}"
+        return "As a check it is too long to print. `--json` has it, under the key `yaml`."
+    return f"To keep it, add this to the `checks` of a variant:\n\n{text}"
 
 
 def _conclusion(judgement: Judgement, width: int) -> str:
-    colour = "green" if judgement.repaired else "red"
-    lines = [f"{_MEANINGS[judgement.verdict]}."]
+    lines = [f"{_MEANINGS[judgement.verdict]}.", wording.exposed_note(judgement.case.checks)]
     if judgement.resembles:
-        files = " and ".join(f"{name}.py" for name in judgement.resembles)
+        known = {each.name: each.source for each in judgement.case.implementations}
+        files = " and ".join(n + ("/" if known[n].path else ".py") for n in judgement.resembles)
         lines += [f"On every check it behaves just like {files}, a known unsuccessful fix."]
-        lines += filter(None, [visible(" ".join(judgement.case.unsuccessful_approach.split()))])
-    if judgement.search and judgement.search.not_covered:
-        lines += [f"The search did not cover {check_names(judgement.search.not_covered)}."]
+        lines += [visible(" ".join(judgement.case.unsuccessful_approach.split()))]
     if judgement.search:
-        lines += [_search_summary(judgement.search)]
-    elif judgement.repaired:
+        lines += _search_summary(judgement.search)
+    elif judgement.verdict in (Verdict.REPAIRED, Verdict.INCONCLUSIVE):
         has_reference = judgement.case.first(Role.REPAIRED)
         reason = "the search is off" if has_reference else "the case has no repaired code"
         lines += [f"No other input was tried, as {reason}."]
-    verdict = f"Verdict: {style(judgement.verdict, fg=colour, bold=True)}"
-    return "\n".join([verdict, *(terminal.wrap(line, width, "  ") for line in lines)])
+    lines = [terminal.wrap(line, width, "  ") for line in lines if line]
+    if judgement.lead:
+        # This is cut and not wrapped, so that the last line says it whole.
+        call = wording.call_text(judgement.lead.check, width)
+        lines += [terminal.fit(f"  It differs from the repair on {call}", width)]
+    return "\n".join([f"Verdict: {verdict_text(judgement)}", *lines])
 
 
-def _search_summary(findings: Findings) -> str:
-    if not findings.tried:
-        return (
-            "The search had no input to try. It varies the open checks' arguments within `admits`, "
-            "and draws from `inputs` in the case's contract.py."
-        )
-    result = "a" if findings.counterexample else "no"
+def _search_summary(findings: Findings) -> list[str]:
+    if not (findings.tried or findings.lead):
+        return [NO_INPUT]
+    result = "a counterexample" if findings.counterexample else "no counterexample"
+    result = "a lead" if findings.lead else result
     tried = counted(findings.tried, "input")
-    return f"The search tried {tried} with seed {findings.seed}, and found {result} counterexample."
+    summary = f"The search tried {tried} with seed {findings.seed}, and found {result}."
+    return [summary, not_covered_note(findings.not_covered)]
+
+
+def not_covered_note(checks: Sequence[Check]) -> str:
+    if not checks:
+        return ""
+    more = len(checks) - _MOST_NAMES
+    names = check_names(checks[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
+    return f"The search tried nothing like {names}."

@@ -1,6 +1,6 @@
 """Recording returns what each step did, whole, through the real sandbox."""
 
-from harness.importers.recording import asking, record_now
+from harness.judging.recording import asking, record_now
 from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.source import Source

@@ -93,10 +93,19 @@ def test_the_fixture_keeps_a_projects_own_file_repaired(tmp_path):
 
         def test_unknown(harness_check):
             harness_check("duble", "src/right.py")
+
+        def test_lead(harness_check):
+            harness_check("open", "src/wrong.py")
+
+        def test_strict(harness_check):
+            harness_check("open", "src/wrong.py", strict=True)
     """
+    write_case(tmp_path, "open", CHECKS, repaired=RIGHT)
     write(tmp_path / "tests/test_mine.py", tests)
     output = pytest_in(tmp_path / "tests", status=1)
-    assert "2 failed, 1 passed" in output and "overfit on double" in output
+    assert "3 failed, 2 passed, 1 warning" in output and "overfit on double" in output
+    assert "src/wrong.py differs from the repair of open" in output
+    assert "inconclusive on open" in output
     assert "Call      solve(-1)" in output and "Did you mean `double`?" in output
 
 

@@ -12,7 +12,7 @@ from harness.importers.batch import Imported
 from harness.importers.io.kattis import SETTINGS_FILE, Package, read_package
 from harness.importers.io.pairs import check_of, find_pairs
 from harness.importers.labels import implementation, try_role
-from harness.importers.recording import asking, record_now
+from harness.judging.recording import asking, record_now
 from harness.judging.runner import Runner
 from harness.model.case import Case, Implementation, Role, Variant
 from harness.model.steps import Channel

@@ -13,7 +13,7 @@ from harness.importers.problems.evalplus_hooks import contract_file
 from harness.importers.problems.evalplus_tasks import ONLY_FOUND, own_rule, restored
 from harness.importers.problems.prompts import described
 from harness.importers.problems.records import Record
-from harness.importers.recording import asking, record_now
+from harness.judging.recording import asking, record_now
 from harness.judging.runner import Runner
 from harness.model.case import Case, Implementation, Limits, Role, Variant
 from harness.model.check import Check

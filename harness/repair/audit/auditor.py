@@ -12,8 +12,9 @@ from harness.model.case import Case, Role, Variant
 from harness.model.check import Check
 from harness.model.entries import entry_of, entry_to_json
 from harness.model.results import Outcome, all_passed
-from harness.repair.audit.coverage import gaps
+from harness.repair.audit.coverage import coverage
 from harness.repair.audit.mutants import Mutant, mutants
+from harness.repair.audit.scope import Scope
 from harness.repair.check import Checker, behaves_alike, observations_of, refuse_negative
 from harness.repair.results import DEFAULT_TRIES, Audit, Findings, Survivor
 from harness.repair.search.finder import search
@@ -40,7 +41,9 @@ def audit(
     checker = Checker(runner, case)
     reference = checker.reference.source
     try:
-        made = mutants(reference)
+        measured = coverage(runner.sandbox, case, reference)
+        scope = Scope(case, reference, measured.entered if measured else ())
+        made = mutants(reference, scope.holds, any(check.is_program for check in case.checks))
     except RecursionError:
         place = f"implementations/{case.id}/{reference.name}"
         cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
@@ -59,12 +62,14 @@ def audit(
         reference,
         runner.conditions,
         len(made),
-        tuple(Survivor(m.line, m.change, m.diff, found) for m, found in findings.items()),
-        gaps(runner.sandbox, case, reference),
+        tuple(Survivor(m.line, m.change, m.diff, found, m.file) for m, found in findings.items()),
+        tuple(g for g in measured.gaps if scope.holds(g.file, g.line)) if measured else None,
         _repeats(case),
         _unsteady(checker),
         closing,
         written,
+        scope.functions,
+        scope.left_out,
     )
 
 

@@ -4,16 +4,19 @@ It inserts calls that record numbered marks, as a tracer cannot see branches wit
 """
 
 import ast
-from dataclasses import astuple, replace
-from itertools import chain
+from dataclasses import replace
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
+from harness.judging.recording import record_now
 from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.source import Source
-from harness.model.steps import Call
+from harness.model.steps import Channel, Code, Expectation, Step
 from harness.repair.audit.edits import conditions
+from harness.repair.audit.scope import FUNCTIONS, python_files, with_texts
 from harness.repair.nodes import is_inert, live_nodes
 from harness.repair.results import Gap, Missed
 from harness.sandbox.execute import Execution
@@ -24,52 +27,83 @@ from harness.values.show import shorten
 
 # The marks make code several times slower.
 _TIME_FACTOR = 20
-_REPORT = Check(0, "marks", Call("_harness_reached"))
+_KEEPER = "_harness_marks"
+_ASK = Step(Code(f"list(__import__('{_KEEPER}').marks)"), (Expectation(Channel.VALUE, None),))
+_REPORT = Check.of_steps(0, "marks", [_ASK])
+_MARKS_FILE = Expectation(Channel.FILES_AFTER, None, f"{_KEEPER}.txt")
 
 
-def gaps(sandbox: Sandbox, case: Case, source: Source) -> tuple[Gap, ...] | None:
+class Coverage(NamedTuple):
+    """`entered` names the functions that ran."""
+
+    gaps: tuple[Gap, ...]
+    entered: set[str]
+
+
+def coverage(sandbox: Sandbox, case: Case, source: Source) -> Coverage | None:
     """Return None if the marked source cannot be written, or if it breaks a limit."""
-    if not all(check.is_plain_call and not case.setups(check) for check in case.checks):
-        return None
-    marker = _Marker(source)
+    marker = _Marker(any(check.is_program for check in case.checks))
     try:
-        marked = replace(source, code=ast.unparse(ast.fix_missing_locations(marker.tree)))
+        texts = {file: marker.marked(file, each) for file, each in python_files(source).items()}
     except (ValueError, RecursionError):
         return None
-    module = module_for(case, marked)
-    module = replace(module, before=(*module.before, load_script("repair/audit", "reached")))
-    limits = replace(
-        case.limits,
-        cpu_seconds=_TIME_FACTOR * case.limits.cpu_seconds,
-        wall_seconds=None,
-        max_deaths=1,
-    )
-    reached: set[int] = set()
-    for groups in running_order(case, case.checks):
-        # Each load of the module ends with a call that returns the marks that it reached.
-        checks = [[*(case.checks[index] for index in group), _REPORT] for group in groups]
-        results = sandbox.run(Execution(module, limits).run(batch_of(case, checks)))
-        for check, result in zip(chain(*checks), results, strict=True):
-            if check is _REPORT:
-                if type(result.value) is not list:
-                    return None
-                reached.update(mark for mark in result.value if type(mark) is int)
+    texts[f"{_KEEPER}.py"] = load_script("repair/audit", "reached").text
+    seconds = _TIME_FACTOR * case.limits.cpu_seconds
+    limits = replace(case.limits, cpu_seconds=seconds, wall_seconds=None, max_deaths=1)
+    reached = _reached(sandbox, replace(case, limits=limits), with_texts(source, texts))
+    if reached is None:
+        return None
     # A condition that was never evaluated is inside another gap, so it is not reported again.
     never_tested = {m for pair in marker.branches if reached.isdisjoint(pair) for m in pair}
     unseen = {marker.gaps[mark] for mark in never_tested}
     missed = {gap for mark, gap in enumerate(marker.gaps) if mark not in reached} - unseen
-    return tuple(sorted(missed, key=astuple))
+    gaps = sorted(missed, key=lambda gap: (gap.file, gap.line, gap.missed, gap.code))
+    return Coverage(tuple(gaps), {name for mark, name in marker.entries.items() if mark in reached})
+
+
+def _reached(sandbox: Sandbox, case: Case, marked: Source) -> set[int] | None:
+    reached: set[int] = set()
+    others = [check for check in case.checks if not check.is_program]
+    for groups in running_order(case, others):
+        # Each load of the module ends with a step that returns the marks that it reached.
+        batch = batch_of(case, [[*(others[index] for index in group), _REPORT] for group in groups])
+        results = sandbox.run(Execution(module_for(case, marked), case.limits).run(batch))
+        reports = [results[end - 1].value for end in accumulate(map(len, batch.groups))]
+        if any(type(report) is not list for report in reports):
+            return None
+        reached.update(mark for mark in chain(*reports) if type(mark) is int)
+    programs = [
+        replace(check, sequence=(replace(check.steps[0], expectations=(_MARKS_FILE,)),))
+        for check in case.checks
+        if check.is_program
+    ]
+    for [seen] in record_now(sandbox, case, marked, programs):
+        text = seen.get(_MARKS_FILE.channel, _MARKS_FILE.file)
+        if type(text) is not str:
+            return None
+        reached.update(int(mark) for mark in text.split() if mark.isdecimal())
+    return reached
+
+
+def _call(function: str, *arguments: ast.expr) -> ast.expr:
+    keeper = ast.Call(ast.Name("__import__"), [ast.Constant(_KEEPER)], [])
+    return ast.Call(ast.Attribute(keeper, function), list(arguments), [])
 
 
 class _Marker:
-    """Inserts the marks into `tree`. `gaps[mark]` is what to report if a mark is not reached."""
+    """Inserts marks. `gaps[mark]` is what to report if a mark is not reached."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self.tree = source, parse(source.text)
+    def __init__(self, as_program: bool) -> None:
+        self._as_program = as_program
         self.gaps: list[Gap] = []
         self.branches: list[tuple[int, int]] = []
-        for node in list(live_nodes(self.tree)):
-            tests = conditions(node)
+        # The name of the function that each mark lies directly in, if any.
+        self.entries: dict[int, str] = {}
+
+    def marked(self, file: str, source: Source) -> str:
+        self._file, self._source, tree = file, source, parse(source.text)
+        for node in list(live_nodes(tree, as_program=self._as_program)):
+            tests, first = conditions(node), len(self.gaps)
             for name, value in ast.iter_fields(node):
                 if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
                     setattr(node, name, [each for old in value for each in self._statement(old)])
@@ -77,17 +111,20 @@ class _Marker:
                     setattr(node, name, list(map(self._condition, tests)))
                 elif tests and value is tests[0]:
                     setattr(node, name, self._condition(value))
+            if isinstance(node, FUNCTIONS):
+                self.entries |= dict.fromkeys(range(first, len(self.gaps)), node.name)
+        return ast.unparse(ast.fix_missing_locations(tree))
 
     def _mark(self, line: int, missed: Missed, code: str) -> int:
-        self.gaps.append(Gap(line, missed, shorten(" ".join(code.split()), 200)))
+        self.gaps.append(Gap(line, missed, shorten(" ".join(code.split()), 200), self._file))
         return len(self.gaps) - 1
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
-        if is_future or is_inert(node):
+        if is_future or is_inert(node, self._as_program):
             return [node]
         mark = self._mark(node.lineno, Missed.RUN, self._source.line(node.lineno))
-        return [ast.Expr(ast.Call(ast.Name("_harness_reach"), [ast.Constant(mark)], [])), node]
+        return [ast.Expr(_call("reach", ast.Constant(mark))), node]
 
     def _condition(self, test: ast.expr) -> ast.expr:
         code = ast.get_source_segment(self._source.text, test) or ""
@@ -96,4 +133,4 @@ class _Marker:
             self._mark(test.lineno, Missed.FALSE, code),
         )
         self.branches.append(marks)
-        return ast.Call(ast.Name("_harness_branch"), [test, *map(ast.Constant, marks)], [])
+        return _call("branch", test, *map(ast.Constant, marks))

@@ -3,12 +3,15 @@
 import ast
 import copy
 import difflib
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 from harness.model.source import Source
 from harness.repair.audit.edits import edits
+from harness.repair.audit.scope import python_files, with_texts
 from harness.repair.nodes import live_nodes
 from harness.support.syntax import parse
 from harness.values.show import shorten
@@ -24,6 +27,9 @@ class Mutant:
     stop: int
     new: str
     is_expression: bool
+    # `original` is one file of `whole`. `file` is its path, or "" if it is the main file.
+    whole: Source
+    file: str
 
     def _text(self, bracketed: bool) -> str:
         data, new = self.original.text.encode(), f"({self.new})" if bracketed else self.new
@@ -31,7 +37,7 @@ class Mutant:
 
     @property
     def source(self) -> Source:
-        return replace(self.original, code=self._text(self.is_expression))
+        return with_texts(self.whole, {self.file: self._text(self.is_expression)})
 
     @property
     def change(self) -> str:
@@ -41,17 +47,25 @@ class Mutant:
 
     @property
     def diff(self) -> str:
-        text, bare = self.source.text, self._text(bracketed=False)
-        try:
+        text, bare = self._text(self.is_expression), self._text(bracketed=False)
+        with suppress(SyntaxError):
             text = bare if ast.dump(parse(bare)) == ast.dump(parse(text)) else text
-        except SyntaxError:
-            text = self.source.text
         before, after = (each.removesuffix("\n").split("\n") for each in (self.original.text, text))
         name = self.original.name
         return "\n".join(difflib.unified_diff(before, after, name, name, n=0, lineterm="")) + "\n"
 
 
-def mutants(source: Source) -> list[Mutant]:
+def mutants(
+    source: Source, holds: Callable[[str, int], bool] = lambda *_: True, as_program: bool = False
+) -> list[Mutant]:
+    """The mutants of each line for which `holds(file, line)`, in the order of the source."""
+    files = python_files(source).items()
+    return [m for file, each in files for m in _of_file(source, file, each, holds, as_program)]
+
+
+def _of_file(
+    whole: Source, file: str, source: Source, holds: Callable[[str, int], bool], as_program: bool
+) -> list[Mutant]:
     data = source.text.encode()
     line_starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
 
@@ -70,13 +84,15 @@ def mutants(source: Source) -> list[Mutant]:
 
     found = {}
     # `match` patterns are left out, since most edits would not be valid syntax there.
-    for node in live_nodes(parse(source.text), without=ast.pattern):
-        for old, new in edits(node):
+    for node in live_nodes(parse(source.text), ast.pattern, as_program):
+        for old, new in (edit for edit in edits(node) if holds(file, edit[0].lineno)):
             try:
                 text = ast.unparse(KeepSpelling().visit(copy.deepcopy(new)))
             except ValueError:
                 # It holds a number with more digits than Python will write.
                 continue
-            mutant = Mutant(source, old.lineno, *span(old), text, isinstance(old, ast.expr))
+            mutant = Mutant(
+                source, old.lineno, *span(old), text, isinstance(old, ast.expr), whole, file
+            )
             found[mutant.start, mutant.stop, text] = mutant
     return [found[key] for key in sorted(found)]

@@ -154,7 +154,8 @@ def _reveals_nothing(form: Form, case: Case) -> bool:
 def _models(form: Form, shown: list[Check]) -> dict[str, Step]:
     if form.kind is not Kind.SEQUENCE:
         step, rules = shown[0].steps[0], _loosest([check.compare for check in form.checks])
-        return {"": Step(step.action, _watched(step), None, rules, step.stdin)}
+        status = (Expectation(Channel.EXIT, 0),) if form.kind is Kind.PROGRAM else ()
+        return {"": Step(step.action, _watched(step) + status, None, rules, step.stdin)}
     alike: dict[str, list[Step]] = defaultdict(list)
     for step in (step for check in shown for step in check.steps):
         assert isinstance(step.action, Code)

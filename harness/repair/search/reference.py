@@ -5,18 +5,17 @@ from dataclasses import replace
 from itertools import groupby
 
 from harness.judging.judge import Judge
+from harness.judging.recording import Seen, record_now
 from harness.model.case import Limits, Role
 from harness.model.check import Check
 from harness.model.results import CaseRun, Outcome, all_passed
 from harness.model.source import Source
-from harness.model.steps import Call, Channel, Expectation, Step
+from harness.model.steps import NONZERO, Call, Channel, Expectation, Step
 from harness.repair.search.annotations import Annotations
 from harness.repair.search.contract import Contract
 from harness.repair.search.forms import Form, Kind, forms_of
 from harness.repair.search.parts import HOLDS_AN_OBJECT, input_of, scalars
-from harness.repair.search.recording import observed, record
-from harness.sandbox.reply import StepResult
-from harness.values.codec import encode, to_json
+from harness.values.codec import ValueLimitError, encode, to_json
 from harness.values.compare import Compare, Tolerance, raised_as
 
 _QUICK_SECONDS = 0.1
@@ -49,6 +48,7 @@ class Reference:
         self.annotations = Annotations(judge, self.source, self.forms)
         self._shown = judge.on([check for check in judge.checks if not check.hidden])
         self.limits = self.limits_for(self.source)
+        self._quick_case = replace(self.case, limits=self.limits)
         self._expected_failures = [
             (each.check.call.function, each.raises, each.error)
             for result in run.results
@@ -75,7 +75,7 @@ class Reference:
             if also:
                 asked = [(given, [_observing(s, also) for s in steps]) for given, steps in asked]
             questions = [form.check_of(steps) for _, steps in asked]
-            recorded = record(self.judge, self.source, questions, self.limits)
+            recorded = record_now(self.judge.launcher, self._quick_case, self.source, questions)
             for (given, steps), results in zip(asked, recorded, strict=True):
                 if any(each.failure and each.failure.ends_process for each in results):
                     fatal.append(given)
@@ -97,7 +97,7 @@ class Reference:
         )
 
     def _answered(
-        self, form: Form, given: Call, steps: list[Step], results: list[StepResult]
+        self, form: Form, given: Call, steps: list[Step], results: list[Seen]
     ) -> list[Step]:
         """The steps up to the first that has no right answer. The last expects something."""
         answered = []
@@ -109,27 +109,33 @@ class Reference:
             answered.pop()
         return answered
 
-    def _with_answers(self, form: Form, given: Call, step: Step, result: StepResult) -> Step | None:
+    def _with_answers(self, form: Form, given: Call, step: Step, result: Seen) -> Step | None:
         if result.failure:
             raises = self._intended_exception(form, result)
             return replace(step, expectations=(), raises=raises) if raises else None
-        found = [
-            Expectation(e.channel, observed(step, result, e), e.file) for e in step.expectations
-        ]
+        found, status = list(result.expectations), result.get(Channel.EXIT)
         values = [each.value for each in found]
-        if HOLDS_AN_OBJECT in to_json(encode(values)):
+        if len(found) < len(step.expectations) or not _is_plain(values):
             return None
-        if result.reply and (result.reply.exit_code or not found):
-            found.append(Expectation(Channel.EXIT, result.reply.exit_code))
-            known = (each for check in form.checks for each in check.steps[0].expectations)
-            if result.reply.exit_code and found[-1] not in known:
+        if status:
+            # A failing status is an answer only if a check expects it. It is the last expectation.
+            known = {
+                e.value
+                for c in form.checks
+                for e in c.steps[0].expectations
+                if e.channel is Channel.EXIT
+            }
+            if known.isdisjoint((status, NONZERO)):
                 return None
+            found[-1] = Expectation(Channel.EXIT, NONZERO if NONZERO in known else status)
+        elif status == 0 and len(found) > 1:
+            found.pop()
         rules = step.compare
         if any(type(each) in (float, complex) for each in scalars(values)):
             rules = _allowing_for_rounding(rules, given)
         return Step(step.action, tuple(found), None, rules, step.stdin)
 
-    def _intended_exception(self, form: Form, result: StepResult) -> str | None:
+    def _intended_exception(self, form: Form, result: Seen) -> str | None:
         """The exception to expect, if a check expects it too and the code raises it on purpose."""
         failure = result.failure
         assert failure
@@ -145,6 +151,13 @@ class Reference:
         steps = [s for c in form.checks if not (c.hidden or c.call.function) for s in c.steps]
         expected = (step.raises for step in steps if raised_as(result.classes[:1], step.raises))
         return next(expected, None) if is_explicit else None
+
+
+def _is_plain(values: list[object]) -> bool:
+    try:
+        return HOLDS_AN_OBJECT not in to_json(encode(values))
+    except ValueLimitError:
+        return False
 
 
 def _observing(step: Step, channel: Channel) -> Step:

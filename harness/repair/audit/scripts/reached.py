@@ -1,17 +1,20 @@
-"""Runs before a source that has marks put in it, and keeps the marks that were reached."""
+"""Lies beside a source that has marks put in it, and keeps the marks that were reached."""
 
-_harness_marks: set[int] = set()
+import os
+
+marks: set[int] = set()
+# A program cannot be asked for its marks when it has ended, so they are also written here.
+_FILE = os.path.splitext(os.path.abspath(__file__))[0] + ".txt"
 
 
-def _harness_reach(mark: int) -> None:
-    _harness_marks.add(mark)
+def reach(mark: int) -> None:
+    if mark not in marks:
+        marks.add(mark)
+        with open(_FILE, "a") as file:
+            file.write(f"{mark} ")
 
 
-def _harness_branch(test: object, if_true: int, if_false: int) -> bool:
+def branch(test: object, if_true: int, if_false: int) -> bool:
     is_true = bool(test)
-    _harness_marks.add(if_true if is_true else if_false)
+    reach(if_true if is_true else if_false)
     return is_true
-
-
-def _harness_reached() -> list[int]:
-    return sorted(_harness_marks)

@@ -1,0 +1,61 @@
+"""Several candidates' verdicts in one table, for a terminal."""
+
+from collections.abc import Sequence
+
+from click import style
+
+from harness.errors import counted
+from harness.repair.results import Judgement
+from harness.reports import terminal, wording
+from harness.reports.verdict import passed_over_note, verdict_text
+from harness.values.show import visible
+
+_COLUMNS = ("Candidate", "Verdict", "Passed", "Fixed", "Broken", "Search")
+
+
+def candidates_report(groups: Sequence[Sequence[Judgement]], width: int) -> str:
+    """Each group holds candidates that behave alike."""
+    rows, notes = [], []
+    for first, *others in groups:
+        passed = f"{sum(each.passed for each in first.observations)}/{len(first.observations)}"
+        counts = [passed, str(len(first.fixed)), str(len(first.broken))]
+        name = terminal.fit(visible(first.name), width // 2)
+        rows.append([name, verdict_text(first), *counts, _search_cell(first)])
+        rows += [[terminal.fit(f"= {visible(each.name)}", width // 2)] for each in others]
+        notes += [f"{visible(first.name)}: {note}" for note in _notes(first, width)]
+        notes += [
+            f"{visible(e.name)}: {passed_over_note(e)}" for e in (first, *others) if e.passed_over
+        ]
+    judgements = [each for group in groups for each in group]
+    repaired = [each for each in judgements if each.repaired]
+    summary = f"{len(repaired)} of {counted(len(judgements), 'candidate')} repaired"
+    if leads := sum(bool(each.lead) for each in repaired):
+        summary += f", but {leads} of those {'differs' if leads == 1 else 'differ'} from the repair"
+    if len(groups) < len(judgements):
+        notes.append("A candidate marked = behaves like the one above it.")
+    sections = [
+        terminal.case_title(judgements[0].case, width),
+        terminal.grid(rows, _COLUMNS),
+        "\n".join(terminal.wrap(note, width) for note in notes),
+        style(f"{summary}. Check one alone for its full report.", bold=True),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _search_cell(judgement: Judgement) -> str:
+    if not judgement.search:
+        return ""
+    if judgement.counterexample or judgement.lead:
+        return "counterexample" if judgement.counterexample else "lead"
+    return f"same on {counted(judgement.search.tried, 'input')}"
+
+
+def _notes(judgement: Judgement, width: int) -> list[str]:
+    found = judgement.counterexample or judgement.lead
+    shown = (each for each in judgement.observations if not (each.passed or each.check.hidden))
+    if not (found := found or next(shown, None)):
+        return []
+    row = wording.row(found, width)
+    if found.error and found.error.unusable:
+        return [row.actual]
+    return [f"{wording.call_text(found.check, width)} gives {row.actual}, expected {row.expected}"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, Problem
-from harness.importers.recording import record_now
+from harness.judging.recording import record_now
 from harness.judging.runner import Runner
 from harness.model.case import Case, Limits
 from harness.model.check import Check

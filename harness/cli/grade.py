@@ -63,6 +63,12 @@ _SECONDS_BETWEEN_DRAWS = 0.1
     is_flag=True,
     help="Stop at a sample's first wrong answer, and store only that observation.",
 )
+@click.option(
+    "--search",
+    is_flag=True,
+    help="Also search each passing submission for an input on which it differs from the repair. "
+    "This runs on this machine, and changes no score.",
+)
 @options.as_json
 @options.workspace
 @options.scheduler

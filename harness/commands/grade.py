@@ -43,6 +43,7 @@ class GradeOptions:
     verdict_only: bool
     extract: str | None
     scheduler: str | None
+    search: bool
 
 
 class GradeSummary(NamedTuple):
@@ -55,6 +56,10 @@ def grade(workspace: Workspace, options: GradeOptions, progress: Progress) -> Gr
     with ExitStack() as closing:
         job = _Job(workspace, options, progress, closing)
         summary, text = job.grade_class() if job.is_class else job.grade_samples()
+        if job.search:
+            with workspace.runner(*options.paths, options.out) as runner:
+                summary["search"], found = job.search.run(runner)
+            text += f"\n\n{found}"
         document = json.dumps(summary, indent=2, allow_nan=False)
         job.folder.write(SUMMARY, document + "\n")
     return GradeSummary(document, text, job.folder.newly_set_aside)
@@ -94,6 +99,12 @@ class _Job:
         self.is_class = not are_samples(options.paths, options.out, self._catalogue)
         _refuse_unused_options(options, self.is_class)
         self.folder = ResultsFolder(options.out)
+        self.search = None
+        if options.search:
+            # Imported here, so that other runs do not wait for the search to load.
+            from harness.commands.grade_search import PassSearch
+
+            self.search = PassSearch()
 
     def grade_samples(self) -> tuple[dict[str, Any], str]:
         ks, out = self._options.ks, as_typed(self._options.out)
@@ -142,6 +153,10 @@ class _Job:
             finished = grade_into(self.folder, submissions, line_format, backend)
             for submission, record, reused in self._progress(finished, count):
                 counts.add(submission.work.case, record, reused)
+                if self.search and record.passed:
+                    self.search.add(submission)
+        if self.search:
+            self.search.cases = cases
         return counts, backend.runs
 
     def _start_backend(self, cases: list[Case], running: ExitStack) -> Backend:

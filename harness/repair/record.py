@@ -32,7 +32,7 @@ def judgement_json(judgement: Judgement) -> str:
         "still_failing": _names(judgement.still_failing),
         "broken": _names(judgement.broken),
         "resembles": list(judgement.resembles),
-        **_findings(findings, case),
+        **findings_data(findings, case),
     }
     return with_member(members, "observations", observations_json(judgement.observations))
 
@@ -82,11 +82,11 @@ def _survivor(survivor: Survivor, case: Case) -> dict[str, Any]:
         "change": json_text(survivor.change),
         "diff": json_text(survivor.diff),
         "hole": survivor.is_hole,
-        **_findings(survivor.search, case),
+        **findings_data(survivor.search, case),
     }
 
 
-def _findings(findings: Findings | None, case: Case) -> dict[str, Any]:
+def findings_data(findings: Findings | None, case: Case) -> dict[str, Any]:
     if findings is None:
         return dict.fromkeys(("search", "counterexample", "lead"))
     proof, lead, doubt = findings.counterexample, findings.lead, findings.doubt
@@ -96,12 +96,12 @@ def _findings(findings: Findings | None, case: Case) -> dict[str, Any]:
             "seed": findings.seed,
             "not_covered": _names(findings.not_covered),
         },
-        "counterexample": proof and difference_data(proof, case),
-        "lead": lead and doubt and difference_data(lead, case) | {"doubt": doubt.value},
+        "counterexample": proof and _difference(proof, case),
+        "lead": lead and doubt and _difference(lead, case) | {"doubt": doubt.value},
     }
 
 
-def difference_data(observation: Observation, case: Case) -> dict[str, Any]:
+def _difference(observation: Observation, case: Case) -> dict[str, Any]:
     check = observation.check
     args, kwargs = check.call.encoded
     members = {

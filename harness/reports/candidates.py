@@ -6,8 +6,8 @@ from click import style
 
 from harness.errors import counted
 from harness.repair.results import Judgement
-from harness.reports import terminal, wording
-from harness.reports.verdict import passed_over_note, verdict_text
+from harness.reports import terminal
+from harness.reports.verdict import one_line, passed_over_note, verdict_text
 from harness.values.show import visible
 
 _COLUMNS = ("Candidate", "Verdict", "Passed", "Fixed", "Broken", "Search")
@@ -55,7 +55,4 @@ def _notes(judgement: Judgement, width: int) -> list[str]:
     shown = (each for each in judgement.observations if not (each.passed or each.check.hidden))
     if not (found := found or next(shown, None)):
         return []
-    row = wording.row(found, width)
-    if found.error and found.error.unusable:
-        return [row.actual]
-    return [f"{wording.call_text(found.check, width)} gives {row.actual}, expected {row.expected}"]
+    return [one_line(found, width)]

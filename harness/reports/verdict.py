@@ -98,6 +98,15 @@ def difference(observation: Observation, file_name: str, width: int) -> list[str
     ]
 
 
+def one_line(observation: Observation, limit: int) -> str:
+    """A difference in one sentence. `limit` is for each of its parts."""
+    row = wording.row(observation, limit)
+    if observation.error and observation.error.unusable:
+        return row.actual
+    call = wording.call_text(observation.check, limit)
+    return f"{call} gives {row.actual}, expected {row.expected}"
+
+
 def check_names(checks: Sequence[Check]) -> str:
     """Names with their variants, like `stale cut (variants 1, 2)`."""
     variants: dict[str, list[str]] = {}

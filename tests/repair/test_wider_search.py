@@ -17,7 +17,7 @@ from harness.repair.telling import telling_checks
 
 from checks_support import variant
 from repair_support import judged, small_case, valid_record
-from support import write, write_case
+from support import harness, strict_json, write, write_case
 
 DOUBLE, TWICE = ["args: [1], expected: 2", "args: [3], expected: 6"], "def solve(n): return 2 * n"
 JOIN = "def solve(words: list[str]): return {!r}.join(words)".format
@@ -192,3 +192,18 @@ def test_checks_that_tell_two_versions_apart_need_only_annotations(runner):
     judge = runner.judge(case).on([*differ, *agree])
     assert [each.passed for each in judge.observe(wrong)] == [False] * 3 + [True] * 3
     assert all_passed(judge.observe(right))
+
+
+def test_grading_reports_passes_that_differ_and_changes_no_score(tmp_path):
+    write_case(tmp_path, "c", DOUBLE, repaired=TWICE, settings="admits: -5 < n < 5")
+    odd = "def solve(n): return 2 * abs(n)"
+    for name, code in {"ann": TWICE, "bob": odd, "cy": odd, "di": "def solve(n): return 2"}.items():
+        write(tmp_path / f"class/{name}/c.py", code)
+    done = harness("grade", "class", "--out", "out", "--search", cwd=tmp_path, status=0)
+    assert "2 of 3 passing submissions" in done.stdout
+    assert "bob, c, counterexample: solve(-1) gives 2, expected -2" in done.stdout
+    summary = valid_record((tmp_path / "out/summary.json").read_text(), "grade-summary")
+    assert [each["student"] for each in summary["search"]["differences"]] == ["bob", "cy"]
+    lines = (tmp_path / "out/results.jsonl").read_text().splitlines()
+    assert [strict_json(line)["score"] for line in lines] == [2, 2, 2, 1]
+    assert "solve(-1)" not in (tmp_path / "out/feedback/bob.md").read_text()

@@ -11,7 +11,7 @@ from harness.values.compare import Compare, equal
 from harness.values.show import shared_length
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_TOKEN = re.compile(rf"{_NUMBER}(?!\w)|\w+|, |\s+|.", re.DOTALL)
+_TOKEN = re.compile(rf"{_NUMBER}(?!\w)|\\[nrt\\]|\w+|, |\s+|.", re.DOTALL)
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
 # Matching is quadratic at worst. Past these limits, all between the common start and end is marked.
 _MOST_TOKENS = 400

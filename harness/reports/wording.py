@@ -210,7 +210,7 @@ def _cells(observation: Observation, limit: int | None) -> tuple[str, str]:
     values = observation.actual, observation.expected
     room = limit and max(limit - len(_on_channel(channel, file, ..., "")), _NARROWEST_VALUE)
     if _are_compared(observation):
-        texts = show_pair(*values, room)
+        texts = show_pair(*_without_loose_ends(observation), room)
     else:
         texts = _value(values[0], room), _value(values[1], room)
     # In a narrow cell, the difference matters more than the channel's name.
@@ -225,6 +225,15 @@ def _cells(observation: Observation, limit: int | None) -> tuple[str, str]:
     elif not (observation.expectation or observation.check.is_plain_call):
         actual = expected = _NO_ERROR
     return shorten(visible(error.summary), limit) if error else actual, expected
+
+
+def _without_loose_ends(observation: Observation) -> tuple[object, object]:
+    """The line end after printed text does not count, so it must not look like a difference."""
+    actual, expected = observation.actual, observation.expected
+    is_loose = observation.channel is not Channel.VALUE and _rules_of(observation).text != "exact"
+    if is_loose and type(actual) is type(expected) is str and actual.rstrip() != expected.rstrip():
+        return actual.rstrip(), expected.rstrip()
+    return actual, expected
 
 
 def _are_compared(observation: Observation) -> bool:

@@ -30,6 +30,7 @@ TOLD = [
     "@@ from line 698 @@",
     "File name.txt: 'Ada'",
     "no file out.txt",
+    "prints '3'",
 ]
 
 

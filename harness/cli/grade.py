@@ -18,6 +18,14 @@ from harness.support.files import as_typed
 _SECONDS_BETWEEN_DRAWS = 0.1
 
 
+def _encoding(_context: object, _option: object, name: str | None) -> str | None:
+    try:
+        b"name".decode(name or "utf-8", "ignore")
+    except (LookupError, UnicodeError):
+        raise click.BadParameter(f"`{name}` is not an encoding. Try cp1252 or gbk.") from None
+    return name
+
+
 @click.command("grade")
 @click.argument(
     "paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SUBMISSIONS..."
@@ -37,6 +45,34 @@ _SECONDS_BETWEEN_DRAWS = 0.1
     help="The results folder. Work that it already holds is reused where nothing has changed.",
 )
 @click.option("--student", metavar="NAME", help="Take all the files as this one student's.")
+@click.option(
+    "--roster",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The class: Canvas's gradebook export, Moodle's grading worksheet, or a plain CSV. "
+    "For the first two, DIR/upload/ gets what that system imports.",
+)
+@click.option("--grade-column", metavar="HEADING", help="The roster's column to fill in.")
+@click.option(
+    "--roster-encoding", metavar="NAME", callback=_encoding, help="If the roster is not Unicode."
+)
+@click.option(
+    "--zip-encoding",
+    metavar="NAME",
+    callback=_encoding,
+    help="The encoding of the names in a zip that states none. By default, UTF-8.",
+)
+@click.option(
+    "--skip-failing-lines",
+    is_flag=True,
+    help="Grade a student's functions even if a line outside them fails as the file loads.",
+)
+@click.option(
+    "--max-memory",
+    type=click.IntRange(64),
+    metavar="MB",
+    help="Lower each case's memory limit to this, on a machine that has less.",
+)
 @click.option(
     "-k",
     "ks",

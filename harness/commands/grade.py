@@ -44,6 +44,12 @@ class GradeOptions:
     extract: str | None
     scheduler: str | None
     search: bool
+    max_memory: int | None
+    roster: Path | None
+    grade_column: str | None
+    roster_encoding: str | None
+    zip_encoding: str | None
+    skip_failing_lines: bool
 
 
 class GradeSummary(NamedTuple):
@@ -73,10 +79,27 @@ def _refuse_unused_options(options: GradeOptions, is_class: bool) -> None:
     if is_class and options.verdict_only:
         cause = "a class gets points and feedback for every check"
         raise InputError(Problem("--verdict-only", cause, "Leave it out."))
+    for flag, given in (
+        ("--roster", options.roster),
+        ("--zip-encoding", options.zip_encoding),
+        ("--skip-failing-lines", options.skip_failing_lines),
+    ):
+        if given and not is_class:
+            raise InputError(Problem(flag, "this is for a class, not for samples", "Leave it out."))
+    if (options.grade_column or options.roster_encoding) and not options.roster:
+        flag = "--grade-column" if options.grade_column else "--roster-encoding"
+        raise InputError(Problem(flag, "there is no roster", "Add `--roster FILE`."))
+    if options.roster and options.student is not None:
+        raise InputError(Problem("--student", "the roster names the students", "Leave it out."))
     if options.student is not None and not is_class:
         raise InputError(Problem("--student", "samples have no student", "Leave it out."))
     if options.student is not None and not options.student.strip():
         raise InputError(Problem("--student", "the name is empty", "Give any name."))
+
+
+def _with_max_memory(case: Case, megabytes: int) -> Case:
+    limits = replace(case.limits, memory_mb=min(megabytes, case.limits.memory_mb))
+    return replace(case, limits=limits)
 
 
 def _with_code(row: Row, submission: Submission) -> Row:
@@ -123,21 +146,37 @@ class _Job:
 
     def grade_class(self) -> tuple[dict[str, Any], str]:
         # Imported here, so that grading samples does not wait for zips and templates to load.
+        from harness.grading.classroom.roster import Roster
         from harness.grading.classroom.students import Classroom
         from harness.grading.classroom.uploads import UploadLister
         from harness.reports.grades.files import ClassFiles
 
         options, out = self._options, as_typed(self._options.out)
-        lister = UploadLister(self._closing, excluded=[*self._archive.private, options.out])
-        room = Classroom(options.paths, self._catalogue, self._chosen, lister, options.student)
+        lister = UploadLister(
+            self._closing, [*self._archive.private, options.out], options.zip_encoding
+        )
+        titles = [*self._chosen, *map(self._catalogue.title, self._chosen)]
+        roster = None
+        if options.roster:
+            roster = Roster(options.roster, options.roster_encoding, options.grade_column, titles)
+        sheet = roster.sheet if roster else None
+        room = Classroom(
+            options.paths,
+            self._catalogue,
+            self._chosen,
+            lister,
+            options.student,
+            roster,
+            options.skip_failing_lines,
+        )
         counts, runs = self._grade(room.cases, room, len(room.students) * len(room.cases))
-        files = ClassFiles(runs, room.doubts)
+        files = ClassFiles(runs, room.doubts, sheet)
         stored = student_rows(self.folder.lines(), [run.case for run in runs])
         rows = (_with_code(row, each) for row, each in zip(stored, room, strict=True))
         for name, text in files.of(rows):
             self.folder.write(name, text)
-        summary = counts.of_class(len(room.students), lister.ignored, room.doubts)
-        return summary, summary_text.of_class(summary, files.scores, counts.reused, out)
+        summary = counts.of_class(len(room.students), lister.ignored, room.doubts, room.unmatched)
+        return summary, summary_text.of_class(summary, files.scores, counts.reused, out, sheet)
 
     def _grade(
         self, ids: Sequence[str], submissions: Iterable[Submission], count: int
@@ -145,6 +184,8 @@ class _Job:
         with Workers(self._workspace.jobs, len(ids)) as workers:
             loaded = self._archive.cases(ids, workers)
             cases = [with_max_deaths(case, self._options.max_deaths) for case in loaded]
+        if most := self._options.max_memory:
+            cases = [_with_max_memory(case, most) for case in cases]
         with ExitStack() as running:
             backend = self._start_backend(cases, running)
             self._closing.enter_context(self.folder)

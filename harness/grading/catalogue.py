@@ -8,6 +8,8 @@ from harness.archive.store import Archive
 from harness.errors import InputError, Problem, did_you_mean
 from harness.model.case import Case
 
+_KEPT = ("task_id", "function", "title")
+
 
 class Catalogue:
     """A case with an invalid `case.yaml` is found only by its id. Other cases are not affected."""
@@ -28,7 +30,7 @@ class Catalogue:
             except InputError:
                 found = {}
                 self._invalid.append(case_id)
-            self._settings[case_id] = {name: found.get(name) for name in ("task_id", "function")}
+            self._settings[case_id] = {name: found.get(name) for name in _KEPT}
         return self._settings[case_id][key] or default
 
     def load(self, case_id: str) -> Case:
@@ -40,6 +42,9 @@ class Catalogue:
 
     def task_id(self, case_id: str) -> str:
         return self._setting(case_id, "task_id", case_id)
+
+    def title(self, case_id: str) -> str:
+        return self._setting(case_id, "title", case_id)
 
     def function(self, case_id: str) -> str:
         return self._setting(case_id, "function", "solve")

@@ -33,6 +33,7 @@ class Task(NamedTuple):
     verdict_only: bool = False
     # The other files of a student's folder.
     files: Files = ()
+    skip_failing_lines: bool = False
     extract: bool = True
 
 
@@ -52,13 +53,28 @@ class NotRun(NamedTuple):
 
 
 class Student(NamedTuple):
-    """`id` is the number that Canvas or Moodle puts in a file's name."""
+    """`id` is from the roster, or else the number that Canvas or Moodle puts in a file's name."""
 
     name: str
     id: str = ""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.id else self.name
+
+
+class CourseSystem(StrEnum):
+    CANVAS = "Canvas"
+    MOODLE = "Moodle"
+
+
+class GradeSheet(NamedTuple):
+    """The table that a course system imports. `column` is for the grade, out of `points`."""
+
+    system: CourseSystem
+    above: list[list[str]]
+    rows: dict[Student, list[str]]
+    column: int
+    points: float
 
 
 class Submission(NamedTuple):

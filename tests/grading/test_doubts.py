@@ -40,6 +40,8 @@ def doubts(root, files, *options):
         ("hw_wordcount_1001.py hw_rle_1002.py", "`hw` is graded as one student", 1),
         ("ann_q1_wordcount.py ann_q2_rle.py", "`ann_q1` and `ann_q2` are", 2),
         ("ann_rle.py test_ann_wordcount.py", "`ann` and `test_ann` are", 2),
+        ("ann_2031-10-01/rle.py ann_2031-10-02_0930/wordcount.py", "`ann_2031-10-01` and", 2),
+        ("7-Ann-Oct-1-2031-930AM/rle.py 7-Ann-Nov-2-2031/wordcount.py", "`7-Ann-Nov", 2),
         ("mon/a_rle.py mon/b_rle.py tue/c_wordcount.py tue/d_wordcount.py", "`mon`", 2),
         ("mon/a/rle.py mon/b/rle.py tue/c/wordcount.py tue/d/wordcount.py", "`mon`", 2),
     ],

@@ -150,6 +150,20 @@ LAYOUTS = {
         "q1",
         ["s (1) q1 s_1_901_q1-1.py", "s (2) q1 s_LATE_2_902_x.py", "t (3) q1 missing"],
     ),
+    "Canvas, anonymous": (
+        ["anon_aB3x9_901_a.py", "anon_aB3x9_902_b.txt", "LATE_anon_12345_903_a.py"],
+        "q1",
+        ["anon (12345) q1 LATE_anon_12345_903_a.py", "anon (aB3x9) q1 anon_aB3x9_901_a.py"],
+    ),
+    "Canvas, a quiz": (
+        ["_8_question_5_902_a.py", "a_b7_question_5_901_a.py", "s_1_903_x1_question_2_904_a.py"],
+        "q1",
+        [
+            "8 (8) q1 _8_question_5_902_a.py",
+            "a_b (7) q1 a_b7_question_5_901_a.py",
+            "s (1) q1 s_1_903_x1_question_2_904_a.py",
+        ],
+    ),
     "Moodle": (
         [f"{MOODLE}_/a.py", "Student 1_31_assignsubmission_onlinetext/onlinetext.html"],
         "q1",

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from harness.grading.catalogue import Catalogue
-from harness.grading.model import Student
+from harness.grading.model import CourseSystem, Student
 
 # Canvas: lastfirst_[LATE_]user_attachment_name.py, or lastfirst_[LATE_]user_text.html
 _CANVAS = re.compile(
@@ -16,10 +16,22 @@ _CANVAS = re.compile(
     r"(?:\d{3,}_(?P<file>.+)|(?:text|link)\.html)",
     re.DOTALL,
 )
+# With anonymous grading: [LATE_]anon_code_attachment_name.py
+_CANVAS_ANONYMOUS = re.compile(
+    r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]{5})_"
+    r"(?:\d{3,}_(?P<file>.+)|(?:text|link)\.html)",
+    re.DOTALL,
+)
+# From a quiz: last_firstUSER_question_number_attachment_name.py
+_CANVAS_QUIZ = re.compile(
+    r"(?P<name>(?:(?!_\d+_.*\d_question_)[-\w])*?)_?(?P<id>\d+)_question_\d+_\d{3,}_(?P<file>.+)",
+    re.DOTALL,
+)
 # Moodle: Full Name_participant_assignsubmission_file[_], as a folder or before a file's own name.
 _MOODLE = re.compile(
     r"(?P<name>.+?)_+(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.DOTALL
 )
+_DOWNLOADS = (_MOODLE, _CANVAS_ANONYMOUS, _CANVAS_QUIZ, _CANVAS)
 _ENDING = re.compile(r"(?:\.py)*(?:\.[a-z][a-z0-9]{0,4})?$", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # What a second upload or download adds to a case's name. In `q1_student-1` the number is a name's.
@@ -31,6 +43,13 @@ _LABEL = re.compile(
     r"|(?:v|version)\d+|20\d\d(?: \d\d){2,5}"
     r"|(?:q|question|part|problem|ex|exercise|task|hw|homework|lab|assignment)\d\d?)*\d?"
 )
+_MONTH = r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"(?<!\d)(?:20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|\d\d?[-_.]\d\d?[-_.]20\d\d"
+    rf"|(?:{_MONTH}[-_ ]\d\d?,?|\d\d?[-_ ]{_MONTH})[-_ ]20\d\d)"
+    r"(?:[-_ T.:]\d{1,6}){0,3}(?: ?[ap]m)?(?!\d)",
+    re.IGNORECASE,
+)
 # A longer number in brackets is a student's id.
 _SMALL_COPY = re.compile(r" ?\(\d\d?\)$")
 
@@ -41,14 +60,17 @@ class Download(NamedTuple):
     student: Student
     late: bool
     file: str
+    system: CourseSystem
 
 
 def as_download(name: str) -> Download | None:
-    found = _MOODLE.fullmatch(name) or _CANVAS.fullmatch(name)
+    found = next(filter(None, (each.fullmatch(name) for each in _DOWNLOADS)), None)
     if not found:
         return None
     late = bool(found.groupdict().get("late"))
-    return Download(Student(found["name"], found["id"]), late, found["file"] or "")
+    system = CourseSystem.MOODLE if found.re is _MOODLE else CourseSystem.CANVAS
+    student = Student(found["name"] or found["id"], found["id"])
+    return Download(student, late, found["file"] or "", system)
 
 
 def is_python(name: str) -> bool:
@@ -87,6 +109,10 @@ class CaseNames:
         case, before, after = self._around(name)
         return case, before or after
 
+    def beside(self, name: str) -> list[str]:
+        """A name, and what stands before and after the case in it."""
+        return [name, *filter(None, self._around(name)[1:])]
+
     def _around(self, name: str) -> tuple[str, str, str]:
         words = list(_WORD.finditer(name))[:20]
         for length in range(len(words), 0, -1):
@@ -120,12 +146,14 @@ def doubts_about(files: Mapping[str, Sequence[str]], names: CaseNames) -> Iterat
     """
     alike: dict[str, list[str]] = {}
     for name, own in files.items():
-        alike.setdefault(_spelling(_unlabelled(name) if own else name), []).append(name)
+        # Two dated hand-ins may be one student's. A name that is all digits is an id.
+        undated = _DATE.sub("", name) if any(map(str.isalpha, _DATE.sub("", name)[1:])) else name
+        alike.setdefault(_spelling(_unlabelled(undated) if own else undated), []).append(name)
     for first, *others in alike.values():
         if others:
             yield (
                 f"{_quoted([first, *others])} are graded as different students. "
-                "If they are one, spell the name alike in each file or folder."
+                "If they are one, spell the name alike in each, or keep only the latest."
             )
     with_case = {name for name in files if any(names.split(stem(f))[0] for f in files[name])}
     for name, own in files.items():
@@ -145,11 +173,14 @@ def doubts_about(files: Mapping[str, Sequence[str]], names: CaseNames) -> Iterat
             )
 
 
-def _spelling(name: str) -> str:
+def name_key(name: str) -> str:
     """As `_key`, which would drop the marks that are vowels in Hindi or Thai."""
-    letters = _SMALL_COPY.sub("", name)
-    named = (unicodedata.name(e) if unicodedata.category(e)[0] == "M" else e for e in letters)
-    return _key("".join(named)) or name
+    named = (unicodedata.name(e) if unicodedata.category(e)[0] == "M" else e for e in name)
+    return _key("".join(named))
+
+
+def _spelling(name: str) -> str:
+    return name_key(_SMALL_COPY.sub("", name)) or name
 
 
 def _unlabelled(name: str) -> str:

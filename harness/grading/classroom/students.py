@@ -20,10 +20,11 @@ from harness.grading.classroom.naming import (
     is_python,
     stem,
 )
-from harness.grading.classroom.targets import Target
+from harness.grading.classroom.roster import Roster
+from harness.grading.classroom.targets import Target, UndefinedNames
 from harness.grading.classroom.uploads import Parts, Upload, UploadLister
 from harness.grading.inputs import SAMPLE_ENDINGS
-from harness.grading.model import Student, Submission
+from harness.grading.model import Student, Submission, Task
 from harness.support.files import as_typed, natural_order
 
 _MAX_FILES_OF_ONE_STUDENT = 3
@@ -46,6 +47,8 @@ class Classroom:
         chosen: Sequence[str],
         lister: UploadLister,
         only_student: str | None = None,
+        roster: Roster | None = None,
+        skip_failing_lines: bool = False,
     ) -> None:
         self._catalogue, self._lister, self._chosen = catalogue, lister, chosen
         self._names = CaseNames(catalogue, chosen or catalogue.ids)
@@ -56,7 +59,12 @@ class Classroom:
         self._named_by: dict[Student, list[str]] = {}
         self._target_of = cache(lambda case: Target.of(catalogue.load(case)))
         self.doubts: list[str] = []
+        self._roster, self._skip_failing_lines = roster, skip_failing_lines
+        # Each file that is nobody's on the roster, and those whom it fits equally.
+        self.unmatched: dict[str, list[Student]] = {}
         self._gather(paths)
+        if roster:
+            self._add_absent(roster)
         self._refuse_if_no_class(paths)
         self.cases = list(chosen) or self._cases_named(paths)
         self.students = sorted(self._files, key=lambda each: (natural_order(each.name), each.id))
@@ -64,7 +72,11 @@ class Classroom:
     def __iter__(self) -> Iterator[Submission]:
         # A student with an id was named by Canvas or Moodle, so that name has no typing error.
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
-        self.doubts = [*self._cases_left_out(), *doubts_about(typed, self._names)]
+        about_names = (
+            self._not_on_the_roster() if self._roster else doubts_about(typed, self._names)
+        )
+        self.doubts = [*self._garbled_names(), *self._cases_left_out(), *about_names]
+        undefined = {case: UndefinedNames(self._target_of(case)) for case in self.cases}
         # Equal choices are reported once, or a starter file would give a doubt for every student.
         students_by_choice: dict[tuple[str, str], list[str]] = {}
         with_several_answers: dict[str, None] = {}
@@ -74,9 +86,13 @@ class Classroom:
                 chosen = choose(student, student_files, case, self.cases, self._target_of)
                 if chosen.had_other_answer:
                     students_by_choice.setdefault((case, chosen.choice), []).append(str(student))
-                if chosen.answers > 1 and not student.id:
+                if chosen.answers > 1 and not (student.id or self._roster):
                     with_several_answers[f"`{student.name}`"] = None
-                yield chosen
+                if isinstance(task := chosen.work, Task):
+                    undefined[case].add(task)
+                    task = task._replace(skip_failing_lines=self._skip_failing_lines)
+                yield chosen._replace(work=task)
+        self.doubts[:0] = [doubt for each in undefined.values() for doubt in each.doubts()]
         if 2 * len(with_several_answers) > len(self.students) > 1:
             self.doubts.append(
                 f"{joined([*with_several_answers])}: each is graded as one student, but holds "
@@ -86,6 +102,29 @@ class Classroom:
         for (case, choice), whose in students_by_choice.items():
             who = whose[0] if len(whose) == 1 else f"{len(whose):,} students ({joined(whose)})"
             self.doubts.append(f"{who}, {case}: {choice}. If that is the wrong file, remove it.")
+
+    def _add_absent(self, roster: Roster) -> None:
+        if self.unmatched and not self._files:
+            cause = f"no file belongs to anyone on it, such as `{min(self.unmatched)}`"
+            cure = "Use the roster of this assignment, or grade an anonymous download without one."
+            raise InputError(Problem(roster.place, cause, cure))
+        if self._files:
+            self._files = {student: self._files.get(student, []) for student in roster.students}
+
+    def _not_on_the_roster(self) -> Iterator[str]:
+        for path, students in sorted(self.unmatched.items()):
+            who = f"could be {' or '.join(map(str, students))}" if students else "is nobody"
+            yield (
+                f"`{path}` was not graded, as its owner {who} on the roster. "
+                "Name the file or its folder after the owner's id or login."
+            )
+
+    def _garbled_names(self) -> Iterator[str]:
+        if garbled := self._lister.garbled:
+            yield (
+                f"Names in a zip are garbled, such as `{garbled[0]}`. Name their encoding, as in "
+                "`--zip-encoding gbk`, `cp932` or `cp850`."
+            )
 
     def _cases_left_out(self) -> Iterator[str]:
         """Doubts about ungraded cases whose function at least half the class defines."""
@@ -176,9 +215,35 @@ class Classroom:
                 self._add_file(self._only_student, named, upload.parts or label)
             elif parts and not _is_for_staff(upload._replace(parts=parts)):
                 # The folder that encloses the class may say which case all of it is for.
-                self._assign(named, parts, () if len(self._chosen) == 1 else around[-1:])
+                above = () if len(self._chosen) == 1 else around[-1:]
+                if self._roster:
+                    self._assign_by_roster(self._roster, named, parts, around, above)
+                else:
+                    self._assign(named, parts, above)
             elif upload.read:
                 self._lister.ignored.add(named.path)
+
+    def _assign_by_roster(
+        self, roster: Roster, upload: Upload, parts: Parts, around: Parts, above: Parts
+    ) -> None:
+        """The outermost name that is a student's decides. `around` enclose the `parts`."""
+        owners: list[Student] = []
+        own, late = above + parts, False
+        for index, part in enumerate((*around[1:], *parts, *around[:1]), -len(around[1:])):
+            is_inside = 0 <= index < len(parts)
+            if is_inside and (download := as_download(part)):
+                own = (*above, *parts[:index], download.file, *parts[index + 1 :])
+                owners, late = roster.owners(download), download.late
+                break
+            found = (roster.named(each) for each in (part, *self._names.beside(stem(part))))
+            owners = next(found) or next(found) or sorted(set(chain(*found)))
+            if owners and not self._names.is_just_a_case(stem(part)):
+                break
+            owners = []
+        if len(owners) == 1:
+            self._add_file(owners[0], upload, own, late)
+        elif upload.read:
+            self.unmatched[upload.path] = owners
 
     def _assign(self, upload: Upload, parts: Parts, above: Parts) -> None:
         for index, part in enumerate(parts):
@@ -201,7 +266,10 @@ class Classroom:
         names = (stem(own[-1]), *reversed(own[:-1]))
         case = next(filter(None, (self._names.split(name)[0] for name in names)), "")
         mentioned, rest = self._names.split(names[0])
-        is_exact = bool(mentioned) and rest in ("", student.name)
+        is_theirs = rest == student.name or bool(
+            self._roster and student in self._roster.named(rest)
+        )
+        is_exact = bool(mentioned) and (not rest or is_theirs)
         self._files.setdefault(student, []).append(
             StudentFile(upload, own[-1], case, late, is_exact)
         )

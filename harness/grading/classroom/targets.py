@@ -1,13 +1,15 @@
 """What a case asks of a student's main file, read from the text of its checks."""
 
-import ast
-import builtins
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.errors import closest
+from harness.grading.bindings import binding_of
 from harness.grading.classroom.imports import imports_of
-from harness.model.case import Case
-from harness.model.steps import Call, Code
+from harness.grading.model import Task
+from harness.grading.samples.targets import targets_of
+from harness.model.case import Case, Role
+from harness.model.steps import Code
 from harness.support.syntax import name_bound_by, tree_of
 
 
@@ -15,32 +17,20 @@ class Target(NamedTuple):
     case: Case
     # The functions, classes and variables that the checks use. A program has none.
     names: tuple[str, ...]
-    # The modules that the checks import themselves.
+    # The modules that the checks and `common/` import.
     imports: frozenset[str]
     # The files that the code has to write or remove.
     outputs: frozenset[str]
 
     @classmethod
     def of(cls, case: Case) -> "Target":
-        names: set[str] = set()
-        imports, outputs = imports_of(case.prelude), set[str]()
-        called: dict[tuple[str, ...], set[str]] = {}
-        for check in case.checks:
-            outputs |= {each.file for step in check.steps for each in step.expectations}
-            actions = [step.action for step in check.steps]
-            sources = [each.source for each in actions if isinstance(each, Code)]
-            if not check.is_program:
-                functions = called.setdefault((*case.setups(check), *sources), set())
-                functions |= {each.function for each in actions if isinstance(each, Call)}
-        if not case.checks:
-            names.add(case.function)
-        for texts, functions in called.items():
-            nodes = [node for text in texts if (tree := tree_of(text)) for node in ast.walk(tree)]
-            used = {node.id for node in nodes if isinstance(node, ast.Name)} - vars(builtins).keys()
-            names |= (used | functions) - set(map(name_bound_by, nodes))
-            names.update(_taken_from(case.module, nodes))
-            imports.update(*map(imports_of, texts))
-        return cls(case, tuple(sorted(names)), frozenset(imports), frozenset(outputs - {""}))
+        steps = [step for check in case.checks for step in check.sequence]
+        sources = {each.action.source for each in steps if isinstance(each.action, Code)}
+        sources.update([case.prelude], *map(case.setups, case.checks))
+        common = (code for path, code in case.common if path.endswith(".py"))
+        imports = frozenset[str]().union(*map(imports_of, sources), *map(imports_of, common))
+        outputs = {each.file for step in steps for each in step.expectations if each.file}
+        return cls(case, tuple(sorted(targets_of(case))), imports, frozenset(outputs))
 
     @property
     def module(self) -> str:
@@ -52,10 +42,23 @@ class Target(NamedTuple):
         return self.names == other.names
 
 
-def _taken_from(module: str, nodes: list[ast.AST]) -> Iterator[str]:
-    for node in nodes:
-        match node:
-            case ast.ImportFrom(name, aliases, 0) if name == module:
-                yield from (each.name for each in aliases if each.name != "*")
-            case ast.Attribute(ast.Name(name), attribute) if name == module:
-                yield attribute
+class UndefinedNames:
+    """Finds names that the checks use and nobody defines. A repair would have shown them."""
+
+    def __init__(self, target: Target) -> None:
+        self._case = case = target.case
+        names = () if case.first(Role.REPAIRED) else target.names
+        self._missing = [name for name in names if not binding_of(name, case.prelude.encode())]
+        self._defined: set[str] | None = None
+
+    def add(self, task: Task) -> None:
+        code = task.code if isinstance(task.code, bytes) else task.code.encode()
+        self._missing = [name for name in self._missing if not binding_of(name, code)]
+        if self._missing and (tree := tree_of(code)):
+            self._defined = (self._defined or set()) | set(map(name_bound_by, tree.body))
+
+    def doubts(self) -> Iterator[str]:
+        for name in self._missing if self._defined is not None else ():
+            near = closest(name, sorted(self._defined or ()))
+            hint = f" Did you mean `{near}`?" if near else ""
+            yield f"Nobody defines `{name}`, which the checks of `{self._case.id}` use.{hint}"

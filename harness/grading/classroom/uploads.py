@@ -8,11 +8,12 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.archive.code import INSTALLED_FOLDERS
 from harness.errors import InputError, Problem
 from harness.grading.results.layout import MARKER
 from harness.support.files import MEGABYTE, as_typed, is_junk_file, read_file
@@ -22,7 +23,7 @@ MAX_INNER_ZIP_BYTES = 64 * MEGABYTE
 _MAX_EXPANSION = 100
 _HARMLESS_BYTES = 50 * MEGABYTE
 _MAX_DEPTH = 32
-_INSTALLED_PACKAGE_FOLDERS = {"venv", "site-packages", "node_modules"}
+_UTF8_FLAG = 0x800
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 Parts = tuple[str, ...]
@@ -53,14 +54,21 @@ def _unlisted(parts: Parts, cause: str) -> Upload:
 
 
 def _is_ignored(name: str) -> bool:
-    return is_junk_file(name) or name.casefold() in _INSTALLED_PACKAGE_FOLDERS
+    return is_junk_file(name) or name.casefold() in INSTALLED_FOLDERS
 
 
 class UploadLister:
-    """Keeps zips open until `closing` ends. `ignored` collects the paths that were skipped."""
+    """Keeps zips open until `closing` ends. `ignored` collects the paths that were skipped.
 
-    def __init__(self, closing: ExitStack, excluded: Iterable[Path]) -> None:
-        self._closing = closing
+    `encoding` is that of the names in a zip that does not state one. `garbled` collects the names
+    that it does not fit.
+    """
+
+    def __init__(
+        self, closing: ExitStack, excluded: Iterable[Path], encoding: str | None = None
+    ) -> None:
+        self._closing, self._encoding = closing, encoding or "utf-8"
+        self.garbled: list[str] = []
         self._excluded = {os.path.realpath(path) for path in excluded}
         # Students are read in turn, so one student's zip in memory is enough.
         self._inner_zip = lru_cache(1)(_open_inner)
@@ -107,7 +115,7 @@ class UploadLister:
         """The zip that was named on the command line: if it is unsafe, nothing is graded."""
         try:
             archive = self._closing.enter_context(zipfile.ZipFile(path))
-            members = _members(archive, path.stat().st_size)
+            members = _members(archive, path.stat().st_size, self._name_of)
         except (*_ZIP_ERRORS, InputError) as error:
             cure = "Download it again, or make a zip that holds only plain files and folders."
             raise InputError(Problem(as_typed(path), _cause(error), cure)) from None
@@ -122,13 +130,25 @@ class UploadLister:
             return
         try:
             data = upload.read(MAX_INNER_ZIP_BYTES)
-            members = _members(zipfile.ZipFile(io.BytesIO(data)), len(data))
+            members = _members(zipfile.ZipFile(io.BytesIO(data)), len(data), self._name_of)
         except (*_ZIP_ERRORS, InputError) as error:
             yield _unlisted(upload.parts, _cause(error))
             return
         yield Upload(upload.parts)
         for parts, member in self._wanted(members, upload.parts):
             yield Upload(parts, partial(self._read_inner, upload.read, member) if member else None)
+
+    def _name_of(self, member: zipfile.ZipInfo) -> str:
+        name = member.filename
+        # Newer Pythons take the name from a Unicode field, if the zip has one.
+        if not member.flag_bits & _UTF8_FLAG and name == member.orig_filename:
+            try:
+                name = name.encode("cp437").decode(self._encoding)
+            except UnicodeError:
+                self.garbled.append(name)
+                # In GBK and cp932 this is half a letter. As a separator it would merge students.
+                name = re.sub(r"(?<=[^\0-\x7f])\\", "%5C", name)
+        return unicodedata.normalize("NFC", name).replace("\\", "/")
 
     def _read_inner(self, read_zip: Reader, member: zipfile.ZipInfo, limit: int) -> bytes:
         return _read_member(self._inner_zip(read_zip), member, limit)
@@ -155,10 +175,12 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else f"the zip cannot be read: {error}"
 
 
-def _members(archive: zipfile.ZipFile, size: int) -> list[tuple[Parts, zipfile.ZipInfo]]:
+def _members(
+    archive: zipfile.ZipFile, size: int, name_of: Callable[[zipfile.ZipInfo], str]
+) -> list[tuple[Parts, zipfile.ZipInfo]]:
     members = []
     for member in archive.infolist():
-        name = _name_of(member).replace("\\", "/")
+        name = name_of(member)
         parts = tuple(part for part in name.split("/") if part not in ("", "."))
         if ".." in parts or re.match("/.|[A-Za-z]:/", name):
             raise _input_error(f"the zip is refused: `{name}` leads outside it")
@@ -173,18 +195,9 @@ def _members(archive: zipfile.ZipFile, size: int) -> list[tuple[Parts, zipfile.Z
         largest = max(archive.infolist(), key=lambda member: member.file_size)
         raise _input_error(
             f"the zip is refused: it would expand {expanded // size:,} times, to "
-            f"{expanded // MEGABYTE:,} MB, and its largest file is `{_name_of(largest)}`"
+            f"{expanded // MEGABYTE:,} MB, and its largest file is `{name_of(largest)}`"
         )
     return members
-
-
-def _name_of(member: zipfile.ZipInfo) -> str:
-    name = member.filename
-    # macOS and Linux write UTF-8 without setting the flag that says so.
-    if not member.flag_bits & 0x800:
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
-    return unicodedata.normalize("NFC", name)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:

@@ -56,11 +56,12 @@ class OutcomeCounts:
         }
 
     def of_class(
-        self, students: int, ignored: Iterable[str], doubts: Iterable[str]
+        self, students: int, ignored: Iterable[str], doubts: Iterable[str], unmatched: Iterable[str]
     ) -> dict[str, Any]:
         return self._summary() | {
             "students": students,
             "ignored": sorted(map(json_text, ignored)),
+            "unmatched": sorted(map(json_text, unmatched)),
             "doubts": list(map(json_text, doubts)),
         }
 

@@ -121,18 +121,19 @@ class ResultsFolder:
             layout.feedback_page("*"),
             layout.staff_page("*"),
             layout.gradescope_file("*"),
+            f"{layout.UPLOAD}/*",
         ):
             for path in list(self.path.glob(pattern)):
                 if _entry(str(path.relative_to(self.path))) in written:
                     path.unlink()
         draft = f".{'[0-9a-f]' * 12}.tmp"
-        for parent in (".", layout.FEEDBACK, layout.STAFF, f"{layout.GRADESCOPE}/*"):
+        tops = (layout.GRADESCOPE, layout.FEEDBACK, layout.STAFF, layout.UPLOAD)
+        for parent in (".", *tops, f"{layout.GRADESCOPE}/*"):
             for path in list(self.path.glob(f"{parent}/{draft}")):
                 path.unlink()
         students = self.path.glob(f"{layout.GRADESCOPE}/*")
         ours = [each for each in students if _entry(layout.gradescope_file(each.name)) in written]
-        tops = (self.path / name for name in (layout.GRADESCOPE, layout.FEEDBACK, layout.STAFF))
-        for folder in (*ours, *tops):
+        for folder in (*ours, *(self.path / name for name in tops)):
             if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
                 folder.rmdir()
         record.unlink(missing_ok=True)
@@ -147,14 +148,16 @@ class ResultsFolder:
             while line:
                 line = line[self._results.write(line) :]
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, text: str | bytes) -> None:
         """Write one of the rendered files, whole or not at all."""
         with writing_to(self.path):
             if name != layout.SUMMARY:
                 with (self.path / layout.WRITTEN).open("ab") as record:
                     record.write(_entry(name))
             with replacing(self.path / name) as file:
-                file.write(text.encode(errors="backslashreplace"))
+                file.write(
+                    text.encode(errors="backslashreplace") if isinstance(text, str) else text
+                )
 
     def complete(self) -> None:
         """Call this after the last result. It removes old pages and sets unused results aside."""

@@ -11,7 +11,9 @@ OVERVIEW = "overview.html"
 FEEDBACK = "feedback"
 STAFF = "staff"
 GRADESCOPE = "gradescope"
-OUTPUTS = (RESULTS, SET_ASIDE, SUMMARY, GRADEBOOK, OVERVIEW, FEEDBACK, STAFF, GRADESCOPE)
+UPLOAD = "upload"
+MOODLE_FEEDBACK = f"{UPLOAD}/moodle-feedback.zip"
+OUTPUTS = (RESULTS, SET_ASIDE, SUMMARY, GRADEBOOK, OVERVIEW, FEEDBACK, STAFF, GRADESCOPE, UPLOAD)
 
 
 def feedback_file(student: str) -> str:
@@ -24,6 +26,10 @@ def feedback_page(student: str) -> str:
 
 def staff_page(student: str) -> str:
     return f"{STAFF}/{student}.html"
+
+
+def upload_file(system: str) -> str:
+    return f"{UPLOAD}/{system.lower()}.csv"
 
 
 def gradescope_file(student: str) -> str:

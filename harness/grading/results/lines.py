@@ -54,7 +54,9 @@ class LineFormat:
         """A hash of all that a result depends on. A stored result with the same one is reused."""
         code = task.code
         data = code.encode(errors="surrogatepass") if isinstance(code, str) else code
-        manner = f"{task.form} {task.verdict_only} {task.extract}".encode()
+        manner = (
+            f"{task.form} {task.verdict_only} {task.skip_failing_lines} {task.extract}".encode()
+        )
         others = sha256_of_files(task.files).encode() if task.files else b""
         whole = b"\0".join((self._stamps[task.case], manner, others, data))
         return hashlib.sha256(whole).hexdigest()

@@ -26,17 +26,21 @@ class Gradebook:
         self._text.write(_BYTE_ORDER_MARK)
         self._table = csv.writer(self._text)
         names = (f"case {case.id}" if case.id in _OWN_COLUMNS else case.id for case in cases)
-        self._table.writerow([*_OWN_COLUMNS[:2], *map(_text, names), *_OWN_COLUMNS[2:]])
+        self._table.writerow([*_OWN_COLUMNS[:2], *map(cell_text, names), *_OWN_COLUMNS[2:]])
 
     def add(self, rows: Sequence[Row]) -> None:
         student, (score, most) = rows[0].student, totals(rows)
         notes = (f"{row.case.id}: {note}" for row in rows if (note := note_on(row)))
         self._table.writerow(
             [
-                *(_text(student.name), student.id, *(number(row.score) for row in rows)),
+                *(
+                    cell_text(student.name),
+                    cell_text(student.id),
+                    *(number(row.score) for row in rows),
+                ),
                 *(number(score), number(most), percent(score, most) if most else ""),
                 "late" if any(row.late for row in rows) else "",
-                _text(" | ".join(notes)),
+                cell_text(" | ".join(notes)),
             ]
         )
 
@@ -63,7 +67,7 @@ def _reason_for_zero(row: Row) -> str:
     return view.problem
 
 
-def _text(cell: str) -> str:
+def cell_text(cell: str) -> str:
     """Stop a spreadsheet from reading a cell as a formula, even if it splits at semicolons."""
     pieces = visible(cell).split(";")
     return ";".join(f"'{piece}" if _STARTS_A_FORMULA.match(piece) else piece for piece in pieces)

@@ -14,6 +14,8 @@ from harness.values.show import visible
 def results_json(rows: Sequence[Row]) -> str:
     tests = [test for row in rows for test in _tests(row)]
     document = {"score": totals(rows)[0], "stdout_visibility": "hidden", "tests": tests}
+    if notes := [f"{row.case.id}: {row.problem}" for row in rows if row.problem and row.score]:
+        document |= {"output": visible("\n".join(notes), keep="\n"), "output_format": "text"}
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 

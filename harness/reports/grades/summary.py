@@ -7,6 +7,7 @@ from typing import Any
 from click import style
 
 from harness.errors import counted
+from harness.grading.model import CourseSystem, GradeSheet
 from harness.grading.results import layout
 from harness.reports.grades.figures import MAX_LISTED, ClassScores, number, percent
 from harness.values.show import shorten, visible
@@ -60,7 +61,9 @@ def _rates(summary: Summary) -> list[str]:
     ]
 
 
-def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> str:
+def of_class(
+    summary: Summary, scores: ClassScores, reused: int, out: str, sheet: GradeSheet | None
+) -> str:
     cases = _listed([case["case"] for case in summary["cases"]])
     what = f"{counted(summary['students'], 'student')} on {cases}"
     averages = [f"  Mean {scores.mean}, median {scores.median}, out of {number(scores.max_score)}"]
@@ -73,6 +76,13 @@ def of_class(summary: Summary, scores: ClassScores, reused: int, out: str) -> st
         layout.STAFF + os.sep: "for staff only: each student's code and failed checks",
         layout.FEEDBACK + os.sep: "a page to give to each student",
     }
+    if sheet:
+        column, points = sheet.above[0][sheet.column], sheet.points or scores.max_score
+        scaled = "scaled to" if points != scores.max_score else "out of"
+        purpose = f"to import: `{visible(column)}`, {scaled} {number(points)}"
+        files[layout.upload_file(sheet.system)] = purpose
+        if sheet.system is CourseSystem.MOODLE:
+            files[layout.MOODLE_FEEDBACK] = "to upload as feedback files"
     return _joined(
         _heading(what, summary, reused),
         averages,

@@ -1,0 +1,58 @@
+"""What a teacher can say about a download, and what `grade` says when a case cannot be right."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from grading_support import DOUBLE, double_case, grade, gradebook, results, zipped
+from support import PROJECT, strict_json, write
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"), [("cp932", ["表a", "表b"]), ("cp850", ["Øa", "Øb"])]
+)
+def test_names_in_a_zip_that_states_no_encoding(tmp_path, encoding, names):
+    raw = [name.encode(encoding) for name in names]
+    stand_ins = [letter * len(raw[0]) for letter in "XY"]
+    data = zipped({f"{name}/double.py": DOUBLE for name in (*stand_ins, "cy")})
+    for stand_in, name in zip(stand_ins, raw, strict=True):
+        data = data.replace(f"{stand_in}/".encode(), name + b"/")
+    write(double_case(tmp_path) / "class.zip", data)
+    assert "--zip-encoding" in grade(tmp_path, "class.zip").stdout
+    assert len(gradebook(tmp_path / "out")) == 3
+    assert "garbled" not in grade(tmp_path, "class.zip", "--zip-encoding", encoding).stdout
+    assert [row["student"] for row in gradebook(tmp_path / "out")] == ["cy", *names]
+
+
+def test_a_function_that_nobody_defines_is_named(tmp_path):
+    write(double_case(tmp_path, settings="function: Solve") / "class/ann.py", DOUBLE)
+    line = "Nobody defines `Solve`, which the checks of `double` use. Did you mean `solve`?"
+    assert line in grade(tmp_path, "class").stdout
+
+
+def test_failing_lines_are_skipped_only_if_the_teacher_says_so(tmp_path):
+    inner = "def solve(n):\n    return K * n\nprint(solve(\nNone)); K = 2\nx = input()\nprint(x)\n"
+    files = {"ann.py": DOUBLE + "print(solve(undefined))\n", "bo.py": inner}
+    files |= {"cy.py": DOUBLE + "print(", "di.py": "1 / 0\n@nothing\n" + DOUBLE}
+    write(double_case(tmp_path) / "class.zip", zipped(files))
+    grade(tmp_path, "class.zip")
+    assert [each["score"] for each in results(tmp_path / "out")] == [0, 0, 0, 0]
+    grade(tmp_path, "class.zip", "--skip-failing-lines")
+    assert [each["score"] for each in results(tmp_path / "out")] == [2, 2, 0, 0]
+    ann, bo, *_ = gradebook(tmp_path / "out")
+    assert "at line 3," in ann["notes"] and "at lines 3, 5, 6," in bo["notes"]
+    assert "at line 3," in (tmp_path / "out/feedback/ann.md").read_text()
+
+
+def test_the_gradescope_script_stays_within_the_default_memory(tmp_path):
+    guide = (PROJECT / "docs/grading-a-class.md").read_text()
+    script = re.search(r"`run_autograder`:\s+```console\n(.*?)```", guide, re.DOTALL)[1]
+    script = script.replace("/opt/harness/bin/harness", f"{sys.executable} -m harness")
+    double_case(tmp_path / "source", "median")
+    write(tmp_path / "submission/a.py", "def solve(n): return 4 if n == 2 else bytes(700 << 20)")
+    (tmp_path / "results").mkdir()
+    subprocess.run(["bash", "-c", script.replace("/autograder", str(tmp_path))], check=True)
+    report = strict_json((tmp_path / "results/results.json").read_text())
+    assert report["score"] == 1 and "512 MB" in report["tests"][1]["output"]

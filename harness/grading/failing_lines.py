@@ -43,6 +43,11 @@ async def without_failing_lines(judge: Judge, source: Source) -> tuple[Source, l
     return source, []
 
 
+def note_on_skipped(lines: list[int]) -> str:
+    where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    return f"graded without the code at {where}, which failed as the file was loaded"
+
+
 def _without(source: Source, statements: list[ast.stmt]) -> Source:
     """Each statement becomes `()` over the same lines, so errors keep their line numbers."""
     lines = source.text.encode().split(b"\n")

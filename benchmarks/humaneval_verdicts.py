@@ -1,12 +1,14 @@
 """Compares the harness's verdicts on HumanEval with those of the problems' own tests.
 
-    python benchmarks/humaneval_verdicts.py DATA [--leads FILE]
+    python benchmarks/humaneval_verdicts.py DATA [--evalplus PYTHON] [--leads FILE]
 
 DATA is a folder that holds
   HumanEval.jsonl.gz             from openai/human-eval (Chen et al., MIT)
   humanevalpack-python.jsonl.gz  from bigcode-project/octopack (Muennighoff et al., MIT)
   gpt-3.5-samples.jsonl.gz       from jamesmurdza/humaneval-results: lines with `task_id`,
                                  `completion` and the verdict published there, `published_passed`
+  HumanEvalPlus.jsonl.gz         from evalplus/humanevalplus_release (Liu et al., Apache-2.0);
+                                 only for --evalplus
 
 The exit status is 1 if any verdict differs.
 """
@@ -14,17 +16,17 @@ The exit status is 1 if any verdict differs.
 import argparse
 import ast
 import json
+import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from measuring import HARNESS, measure
 
 from harness.archive.store import Archive
-from harness.importers.humaneval.problems import Task, read_tasks
 from harness.judging.runner import Runner
 from harness.model.case import Limits, Role
 from harness.model.results import Status
@@ -36,7 +38,30 @@ from harness.support.json_lines import Entry, read_objects
 from harness.support.syntax import parse
 
 PROBLEMS, PACK = "HumanEval.jsonl.gz", "humanevalpack-python.jsonl.gz"
-SAMPLES = "gpt-3.5-samples.jsonl.gz"
+SAMPLES, PLUS = "gpt-3.5-samples.jsonl.gz", "HumanEvalPlus.jsonl.gz"
+
+
+class Task(NamedTuple):
+    task_id: str
+    prompt: str
+    entry_point: str
+    test: str
+    buggy_solution: str
+
+
+def read_tasks(path: Path) -> list[Task]:
+    return [Task(*(e.data.get(key, "") for key in Task._fields)) for e in read_objects(path)]
+
+
+def graded(folder: Path, samples: Path, *problems: Path) -> tuple[Archive, list[dict[str, Any]]]:
+    """Import the problems into a new archive, and grade the samples there."""
+    archive, out = Archive(folder / problems[0].stem), folder / f"{problems[0].stem}-results"
+    for command in (
+        ("import", "problems", *problems),
+        ("grade", samples, "--verdict-only", "--out", out),
+    ):
+        measure([*HARNESS, *command, "--root", archive.root], folder)
+    return archive, [entry.data for entry in read_objects(out / "results.jsonl")]
 
 
 def passes_own_test(runner: Runner, task: Task, code: str) -> bool:
@@ -88,6 +113,18 @@ def compare_samples(
     return report("Samples with their published verdict", len(samples), differing)
 
 
+def compare_with_evalplus(python: Path, data: Path, samples: list[Entry], folder: Path) -> bool:
+    _, results = graded(folder, data / SAMPLES, data / PLUS)
+    script = Path(__file__).parent / "peers" / "evalplus_verdicts.py"
+    lines = subprocess.check_output([python, script, data / PLUS, data / SAMPLES]).splitlines()
+    differing = [
+        f"{sample.place}, {sample.data['task_id']}: {result['scores']} here, {own} by EvalPlus"
+        for sample, result, own in zip(samples, results, map(json.loads, lines), strict=True)
+        if result["scores"] != own
+    ]
+    return report("Samples with EvalPlus's base and plus verdicts", len(samples), differing)
+
+
 def search_for_leads(
     runner: Runner,
     archive: Archive,
@@ -103,7 +140,7 @@ def search_for_leads(
 
     def search(task_id: str) -> list[dict[str, Any]]:
         task, found, leads = tasks[task_id], dict[str, Findings | None](), []
-        checker = Checker(runner, archive.load(task.case_id))
+        checker = Checker(runner, archive.load(task_id.replace("/", "-")))
         for sample in by_task[task_id]:
             code = task.prompt + sample.data["completion"]
             key = ast.dump(parse(code))
@@ -145,20 +182,20 @@ def main() -> None:
         metavar="FILE",
         help="also search the passing samples as `check` does, and write the leads here (slow)",
     )
+    parser.add_argument(
+        "--evalplus",
+        type=Path,
+        metavar="PYTHON",
+        help="also compare with EvalPlus on HumanEval+, by a Python that has it installed",
+    )
     parser.add_argument("--tries", type=int, default=DEFAULT_TRIES, help="inputs for each search")
     options = parser.parse_args()
     data = options.data.resolve()
-    problems, pack = read_tasks([data / PROBLEMS]), read_tasks([data / PACK])
+    problems, pack = read_tasks(data / PROBLEMS), read_tasks(data / PACK)
     tasks = {task.task_id: task for task in problems}
     samples = list(read_objects(data / SAMPLES))
     with tempfile.TemporaryDirectory() as folder:
-        archive, out = Archive(Path(folder, "archive")), Path(folder, "out")
-        for command in (
-            ("import", "humaneval", data / PROBLEMS, data / PACK),
-            ("grade", data / SAMPLES, "--out", out),
-        ):
-            measure([*HARNESS, *command, "--root", archive.root], Path(folder))
-        results = [entry.data for entry in read_objects(out / "results.jsonl")]
+        archive, results = graded(Path(folder), data / SAMPLES, data / PROBLEMS, data / PACK)
         with Runner(private=archive.private) as runner:
             holds = compare_problems(runner, archive, problems, pack)
             holds &= compare_samples(runner, tasks, samples, results)
@@ -167,6 +204,8 @@ def main() -> None:
                     s for s, result in zip(samples, results, strict=True) if result["passed"]
                 ]
                 search_for_leads(runner, archive, tasks, passing, options.tries, options.leads)
+        if options.evalplus:
+            holds &= compare_with_evalplus(options.evalplus, data, samples, Path(folder))
     sys.exit(0 if holds else 1)
 
 

@@ -54,7 +54,7 @@ def tree_diff(folder: Path, count: int) -> Workload:
 
 def humaneval(folder: Path, data: Path, preloaded: tuple[str, ...]) -> Workload:
     problems = data / "HumanEval.jsonl.gz"
-    measure([*HARNESS, "import", "humaneval", problems, "--root", folder], folder.parent)
+    measure([*HARNESS, "import", "problems", problems, "--root", folder], folder.parent)
     archive = Archive(folder)
     cases = {case.task_id: case for case in archive.cases(archive.ids)}
     tasks = {

@@ -3,8 +3,6 @@
 import json
 import textwrap
 
-from harness.importers.humaneval.problems import Task
-
 PROMPT = '''\
 import math
 
@@ -30,10 +28,6 @@ def problem(body, task_id="Own/1", solution="    return x\n", top="", **keys):
         "canonical_solution": solution,
         "test": f"{textwrap.dedent(top)}def check(candidate):\n{body}\n",
     } | keys
-
-
-def task(*args, **keys):
-    return Task("own.jsonl:1", **problem(*args, **keys))
 
 
 def write_lines(path, *objects):

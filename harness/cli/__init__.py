@@ -27,7 +27,7 @@ COMMANDS = {
     "compare": ("compare", "Compare two gradings of samples, task by task."),
     "report": ("report", "Write the case pages, as Markdown and as a static site."),
     "split": ("split", "Divide the cases into evaluation splits."),
-    "import": ("imports", "Bring in Failure Map pages or HumanEval problems."),
+    "import": ("imports", "Bring in tests, benchmarks or Failure Map pages."),
     "doctor": ("doctor", "Show what this machine can guard and import."),
     "schema": ("schema", "Print the JSON Schema of a file or a record."),
 }

@@ -8,6 +8,6 @@ command = LazyGroup(
         "tests": ("import_tests", "unittest, pytest and doctest files."),
         "io": ("import_io", "Input and answer files, or Kattis packages."),
         "problems": ("import_problems", "A benchmark's records, such as HumanEval's or MBPP's."),
-        "humaneval": ("import_humaneval", "Problems in the format of HumanEval or HumanEvalPack."),
+        "humaneval": ("import_problems", "Another name for `problems`."),
     },
 )

@@ -79,7 +79,7 @@ class Catalogue:
             cause = f"the task `{name}` is claimed by several cases: {', '.join(found)}"
             raise InputError(Problem(place, cause, "Give each its own `task_id`, or use `--case`."))
         cure = did_you_mean(name, self._by_name) or (
-            "A task is a case's `task_id` or its id. `harness import humaneval` brings tasks in."
+            "A task is a case's `task_id` or its id. `harness import problems` brings tasks in."
         )
         if self._invalid:
             cure = f"The `task_id` of {self._invalid[0]} cannot be read: see `harness validate`."

@@ -16,7 +16,7 @@ _MAY_HOLD_TESTS = re.compile(r"(?i)test|input|output|assert|check")
 
 @dataclass(frozen=True)
 class Shape:
-    """A record has this shape if it has all the `keys`.
+    """A record has this shape if it has all the `keys`, and `fits`.
 
     The task's name is under the first of `id_keys` that the record has, and a number gets the
     `family` before it. `other_keys` are the optional keys about tests that `convert` reads, and
@@ -29,6 +29,7 @@ class Shape:
     id_keys: tuple[str, ...] = ("task_id",)
     family: str = ""
     other_keys: tuple[str, ...] = ()
+    fits: Callable[[Record], bool] = lambda _: True
     references: Callable[[Record], list[str]] = lambda _: []
 
     def unused_tests(self, record: Record) -> list[str]:
@@ -50,7 +51,25 @@ SHAPES = (
         ("prompt", "entry_point", "canonical_solution", "base_input", "plus_input"),
         evalplus.convert,
     ),
-    Shape("HumanEval", ("prompt", "entry_point", "test"), suites.humaneval),
+    Shape(
+        "LeetCodeDataset",
+        ("prompt", "entry_point", "test"),
+        suites.leetcode,
+        fits=lambda record: "()." in str(record.data["entry_point"]),
+    ),
+    Shape(
+        "HumanEval and HumanEvalPack",
+        ("prompt", "entry_point", "test"),
+        suites.humaneval,
+    ),
+    Shape(
+        "MBPP",
+        ("test_list",),
+        suites.mbpp,
+        family="Mbpp",
+        other_keys=("test_setup_code", "test_imports"),
+    ),
+    Shape("ClassEval", ("class_name", "test"), suites.classeval, other_keys=("test_classes",)),
     Shape(
         "LiveCodeBench",
         ("public_test_cases",),
@@ -72,7 +91,7 @@ SHAPES = (
 
 def identify(record: Record) -> tuple[Shape, Record]:
     """The record's shape, and the record with its `task_id`."""
-    shape = next((each for each in SHAPES if all(map(record.has, each.keys))), None)
+    shape = next((s for s in SHAPES if all(map(record.has, s.keys)) and s.fits(record)), None)
     if not shape:
         raise InputError(_unknown(record))
     name = next((record.data[key] for key in shape.id_keys if record.has(key)), None)
@@ -95,7 +114,7 @@ def identify(record: Record) -> tuple[Shape, Record]:
 
 
 def _unknown(record: Record) -> Problem:
-    nearest = max(SHAPES, key=lambda shape: sum(map(record.has, shape.keys)) / len(shape.keys))
+    nearest = max(reversed(SHAPES), key=lambda shape: sum(map(record.has, shape.keys)) / len(shape.keys))
     cause = "this record has no known shape"
     if any(map(record.has, nearest.keys)):
         missing = ", ".join(f"`{key}`" for key in nearest.keys if not record.has(key))

@@ -1,13 +1,150 @@
-"""Records whose tests are code."""
+"""The benchmarks whose tests are code. Each only tells the one converter where its parts are."""
 
+import ast
+import re
+from collections import Counter
+from dataclasses import replace
+
+from harness.errors import InputError, counted
+from harness.importers import tests
 from harness.importers.batch import Imported
-from harness.importers.humaneval.convert import convert
-from harness.importers.humaneval.problems import Task
+from harness.importers.labels import implementation, try_role
+from harness.importers.problems.nodes import with_plain_answers
+from harness.importers.problems.prompts import described, title_of
 from harness.importers.problems.records import Record
+from harness.judging.inputs import module_for
 from harness.judging.runner import Runner
+from harness.model.case import Case, Limits, Role, Variant
+from harness.model.source import Source
+from harness.support.syntax import tree_of
+
+
+def _limits(seconds: float) -> Limits:
+    """The original test ends at its first failure, so an endless loop costs one timeout there."""
+    return Limits(cpu_seconds=seconds, max_deaths=1)
 
 
 def humaneval(record: Record, runner: Runner) -> Imported:
-    keys = ("prompt", "entry_point", "canonical_solution", "test", "buggy_solution")
-    done = convert(Task(record.place, record.task_id, *map(record.text, keys)), runner)
-    return Imported(done.case, done.notes)
+    function, solution = record.name("entry_point"), record.text("canonical_solution")
+    settings = replace(described(record, function), limits=_limits(3))
+    test = _with_call_of_check(record.text("test"), function)
+    imported = _convert(record, settings, test, solution and settings.prompt + solution, runner)
+    return _with_bug(record, imported, runner) if record.text("buggy_solution") else imported
+
+
+def _with_bug(record: Record, imported: Imported, runner: Runner) -> Imported:
+    case = imported.case
+    buggy = implementation(Role.BUGGY, case.prompt + record.text("buggy_solution"))
+    reason, is_slow = try_role(runner.judge(case), buggy)
+    if reason:
+        return Imported(case, (*imported.notes, f"the bug is left out, as {reason}"))
+    symptoms, kind = record.text("failure_symptoms"), record.text("bug_type")
+    case = replace(
+        case,
+        implementations=(buggy, *case.implementations),
+        summary=symptoms and f"Symptom of the bug: {symptoms}.",
+        root_cause=kind and f"Kind of bug: {kind}.",
+    )
+    slow = ["the bug runs into the time limit, once in each run of this case"] * is_slow
+    return Imported(case, (*imported.notes, *slow))
+
+
+def _with_call_of_check(test: str, entry_point: str) -> str:
+    """Most tests only define `check`. Some also call it, and some assert at their top level."""
+    is_defined, is_called = (re.search(rf"(?m)^{start}check *\(", test) for start in ("def +", ""))
+    return f"{test}\ncheck({entry_point})\n" if is_defined and not is_called else test
+
+
+def mbpp(record: Record, runner: Runner) -> Imported:
+    task, assertions = record.text("text") or record.text("prompt"), record.texts("test_list")
+    parts = [*record.texts("test_imports"), record.text("test_setup_code"), *assertions]
+    settings = Case(
+        record.case_id,
+        title_of(task) or record.task_id,
+        (),
+        contract=task,
+        function=_tested_function(assertions, record.text("code")),
+        task_id=record.task_id,
+        limits=_limits(10),
+    )
+    test = "\n".join(parts).replace("\r\n", "\n") + "\n"
+    return _convert(record, settings, test, record.text("code"), runner)
+
+
+def _tested_function(assertions: list[str], solution: str) -> str:
+    """MBPP does not name it. It is the outermost call of something that the solution defines."""
+    tree = tree_of("\n".join(assertions))
+    called = Counter(
+        node.func.id
+        for node in (ast.walk(tree) if tree else ())
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    )
+    defined = re.findall(r"(?m)^def +(\w+)", solution)
+    return next((name for name in called if name in defined), next(iter(called), Case.function))
+
+
+def leetcode(record: Record, runner: Runner) -> Imported:
+    entry_point = record.text("entry_point")
+    if not (found := re.fullmatch(r"\w+\(\)\.(\w+)", entry_point)):
+        raise record.refusal(f"`{entry_point}` is not like `Solution().f`")
+    test, helpers = with_plain_answers(record.text("test"))
+    settings = Case(
+        record.case_id,
+        record.task_id,
+        (),
+        contract=(record.text("problem_description") or record.text("query")).strip(),
+        function=found[1],
+        task_id=record.task_id,
+        # Its prompt holds the imports and the node classes, which every submission may use.
+        prelude=record.text("prompt"),
+        setup=helpers,
+        limits=_limits(3),
+    )
+    test = _with_call_of_check(test, entry_point)
+    return _convert(record, settings, test, record.text("completion"), runner)
+
+
+def classeval(record: Record, runner: Runner) -> Imported:
+    name = record.name("class_name")
+    settings = Case(
+        record.case_id,
+        name,
+        (),
+        contract=record.text("skeleton").strip(),
+        function=name,
+        task_id=record.task_id,
+        prelude="".join(f"{line}\n" for line in record.texts("import_statement")),
+        limits=_limits(5),
+    )
+    return _convert(record, settings, record.text("test"), record.text("solution_code"), runner)
+
+
+def _convert(record: Record, settings: Case, test: str, solution: str, runner: Runner) -> Imported:
+    """A problem that lost a test would be easier than the benchmark's, so it is refused whole."""
+    repaired = implementation(Role.REPAIRED, solution) if solution else None
+    source = repaired.source if repaired else None
+    module = module_for(settings, source or Source("empty.py", ""))
+    try:
+        conversion = tests.convert(Source("test", test), source, settings, runner, shares_names=True)
+    except InputError as error:
+        problem = error.problems[0]
+        raise record.refusal(f"its {problem.place} {problem.cause}") from None
+    if conversion.left_out or not conversion.checks:
+        if failure := runner.sandbox.load_failure(module, settings.limits):
+            raise record.refusal(f"its solution does not load: {failure.summary}")
+        if not conversion.left_out:
+            raise record.refusal("its test asserts nothing")
+        (name, reason), *others = conversion.left_out.items()
+        more = f" (and {counted(len(others), 'other test')})" * bool(others)
+        cure = "Fix the test or the solution, or remove the solution from the record."
+        raise record.refusal(f"`{name}` cannot be kept{more}: {reason}", cure)
+    case = replace(
+        settings,
+        variants=(Variant(1, tuple(conversion.checks)),),
+        implementations=(repaired,) if repaired else (),
+    )
+    if not conversion.exposed:
+        return Imported(case)
+    name, reason = next(iter(conversion.exposed.items()))
+    note = f"it has {counted(len(conversion.exposed), 'exposed check')}, such as `{name}`: {reason}"
+    return Imported(case, (note,))

@@ -5,13 +5,11 @@ import pytest
 from harness.archive.install import case_files, install
 from harness.archive.store import Archive
 from harness.errors import InputError
-from harness.importers.humaneval.convert import convert
-from harness.model.check import Check
+from harness.importers.problems import case_from_record
 from harness.model.results import all_passed
 from harness.model.source import Source
-from harness.model.steps import Call
 
-from humaneval_support import PROMPT, task
+from humaneval_support import PROMPT, problem
 
 # What submissions return in place of `x`. Where it makes no sense, they raise.
 RESULTS = [
@@ -55,7 +53,7 @@ PLAIN = {
     "random": "import random\nfor _ in range(9):\n    n = random.randint(1, 9)\n"
     "    assert candidate(n) == n",
 }
-BY_HOOK = {
+OTHER_CLAIMS = {
     "truthy": "assert candidate(2)",
     "falsy": "assert not candidate(0)",
     "truth and equality": "assert candidate(True)\nassert candidate(1) == 1",
@@ -108,6 +106,20 @@ BY_HOOK = {
     "looked up": "names = {1: 'a', 2: 'a'}\nfor n in names:\n    assert names[candidate(n)] == 'a'",
     "only called": "candidate([1])\nassert candidate(1) == 1",
 }
+# In these, a result or an argument is used again.
+RELATED = {
+    "nested": "assert candidate(candidate(1)) == 1",
+    "two results": "assert candidate(1) < candidate(2)",
+    "argument kept": "xs = [1]\ncandidate(xs)\nassert len(xs) == 1",
+    "argument as the answer": "xs = [1]\nassert candidate(xs) == sorted(xs)",
+    "shared row": "xs = [[1]]\nrow = xs[0]\nassert candidate(xs)\nassert row",
+    "no plain value": "assert list(candidate(range(3))) == [0, 1, 2]",
+    "gathered": "rs = []\nfor n in (1, 2):\n    rs.append(candidate(n))\nassert all(rs)",
+    "comprehension": "assert [candidate(n) for n in (1, 2)] == [1, 2]",
+    "mapped": "assert list(map(candidate, [1])) == [1]",
+    "returning helper": "def g():\n    return candidate(1)\nassert g() == 1",
+}
+SHAPES = PLAIN | OTHER_CLAIMS | RELATED
 
 
 def own_verdict(code, test):
@@ -119,26 +131,22 @@ def own_verdict(code, test):
     return True
 
 
-def stored(case, root):
-    install(Archive(root), {case.id: case_files(case)})
-    return Archive(root).load(case.id)
+def ours(runner, case, codes):
+    judge = runner.judge(case)
+    runs = runner.sandbox.run_all(judge.observe_async(Source("s.py", code)) for code in codes)
+    return list(map(all_passed, runs))
 
 
-@pytest.mark.parametrize("shape", PLAIN | BY_HOOK)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_verdicts_are_those_of_the_test_itself(runner, tmp_path, shape):
-    problem = task((PLAIN | BY_HOOK)[shape])
-    case = stored(convert(problem, runner).case, tmp_path)
-    assert bool(case.hooks) == (shape in BY_HOOK)
-    judge, _ = runner.verified(case)
+    record = problem(SHAPES[shape])
+    install(Archive(tmp_path), {"Own-1": case_files(case_from_record(record, runner))})
+    case = Archive(tmp_path).load("Own-1")
+    if shape in PLAIN:
+        assert not any(check.exposed for check in case.checks)
     codes = {result: f"{PROMPT}    return {result}\n" for result in RESULTS}
-    if shape == "approx":
-        # Each fork would import pytest.
-        codes = {result: codes[result] for result in ("x", "x + 1e-7", "x + 0.25")}
-    if shape == "unpacked":
-        del codes["iter(x)"]
-    own = {result: own_verdict(code, problem.test) for result, code in codes.items()}
-    ours = {r: all_passed(judge.observe(Source("s.py", code))) for r, code in codes.items()}
-    assert ours == own
+    own = {result: own_verdict(code, record["test"]) for result, code in codes.items()}
+    assert dict(zip(codes, ours(runner, case, codes.values()), strict=True)) == own
     assert set(own.values()) == {True, False}
 
 
@@ -151,84 +159,34 @@ def test_verdicts_are_those_of_the_test_itself(runner, tmp_path, shape):
     ],
 )
 def test_a_demanded_exception_becomes_raises(runner, body):
-    [check] = convert(task(body, solution="    return 1 / x\n"), runner).case.checks
+    [check] = case_from_record(problem(body, solution="    return 1 / x\n"), runner).checks
     assert (check.call.args, check.raises) == ((0,), "ArithmeticError")
 
 
-REFUSED = [
-    ("assert candidate(candidate(1)) == 1", 2, "depends on the result of another call"),
-    ("r = candidate(1)\nassert candidate(r) == 1", 3, "depends on the result of another call"),
-    ("assert candidate(1) < candidate(2)", 2, "relates the results of different calls"),
-    ("a = candidate(1)\nb = candidate(1)\nassert a == b", 4, "relates the results"),
-    ("xs = [1]\ncandidate(xs)\nassert len(xs) == 1", 4, "`xs` is used after a call"),
-    ("xs = [1]\nassert candidate(xs) == sorted(xs)", 3, "`xs` is used after a call"),
-    ("xs = [1]\nassert xs == candidate(xs)", 3, "`xs` is used after a call"),
-    ("xs = [[1]]\nrow = xs[0]\nassert candidate(xs)\nassert row", 5, "`row` is used after"),
-    ("xs = [1]\nassert candidate(xs)\nassert candidate(xs)", 4, "`xs` is used after a call"),
-    ("xs = [1]\nsize = lambda: len(xs)\nassert candidate(xs)\nassert size()", 5, "`size` is used"),
-    ("assert candidate([[0]] * 2)", 2, "the same list, dict or set twice"),
-    ("assert candidate(range(3))", 2, "holds a `range`"),
-    ("rs = []\nfor n in (1, 2):\n    rs.append(candidate(n))\nassert all(rs)", 4, "relates"),
-    ("rs = [[]]\nlist.append(rs[0], candidate(1))\nassert all(rs[0])", 4, "`rs` is used after"),
-    ("rs = {}\nfor n in (1, 2):\n    rs[n] = candidate(n)\nassert all(rs.values())", 4, "relates"),
-    (
-        "ok = True\nfor n in (1, 2):\n    if candidate(n) != n:\n        ok = False\nassert ok",
-        6,
-        "relates",
-    ),
-    ("assert [candidate(n) for n in (1, 2)] == [1, 2]", 2, "in a comprehension"),
-    ("assert list(map(candidate, [1])) == [1]", 2, "not a plain call"),
-    ("assert candidate.__doc__", 2, "not a plain call"),
-    ("def g():\n    return candidate(1)\nassert g() == 1", 4, "`g` reaches the function"),
-    ("for n in (1, 2):\n    if candidate(n):\n        break", 3, "a result decides"),
-    ("try:\n    candidate(0)\n    assert False\nexcept Exception:\n    pass", 2, "a `try`"),
-    ("assert (r := candidate(1)) == r", 2, "`:=`"),
-    ("assert candidate(1)\nassert 1 == 2", 3, "fails whatever the function returns"),
-    ("assert candidate(1) == missing(1)", 2, "NameError"),
-    ("assert candidate(1) ==", 2, "SyntaxError"),
-    ("it = iter([1])\nassert all(x == next(it) for x in candidate([1]))", 3, "`it` is needed"),
-    ("assert True", 0, "asserts nothing about `f`"),
-    ("assert candidate(1) == 2", 0, "canonical solution fails its test on f(1): it returns 1"),
-    ("assert candidate(1) > 2", 0, "do not hold of the canonical results"),
-    (
-        "x = 1\nfor _ in range(150):\n    x = frozenset([x])\n"
-        "assert len(candidate(x)) == 1\nassert candidate(1) == 1",
-        0,
-        "cannot be written into contract.py",
-    ),
-    ("import os\nos._exit(0)", 0, "did not run to its end"),
-    ("raise SystemExit", 0, "did not run to its end"),
-]
-
-
-@pytest.mark.parametrize(("body", "line", "cause"), REFUSED)
-def test_what_cannot_be_kept_is_refused_by_name(runner, body, line, cause):
-    with pytest.raises(InputError) as refusal:
-        convert(task(body), runner)
-    [problem] = refusal.value.problems
-    assert problem.place == "own.jsonl:1"
-    assert problem.cause.startswith("Own/1 is refused: " + (f"line {line} " if line else "its "))
-    assert cause in problem.cause
-
-
 @pytest.mark.parametrize(
-    ("solution", "cause"),
+    ("record", "cause"),
     [
-        ("    return (\n", "does not load"),
-        ("    return 1 / 0\n", "fails on f(1): ZeroDivisionError"),
-        ("    return object()\n", "not a plain value"),
-        ("    return {object()}\n", "not a plain value"),
-        ("    return {object(): 1}\n", "not a plain value"),
+        (problem("assert candidate(1) == 1\nassert candidate(1) == 2"), "the solution fails it"),
+        (problem("assert candidate(1)\nassert 1 == 2"), "cannot be kept"),
+        (problem("assert candidate(1) == missing(1)"), "NameError"),
+        (problem("assert candidate(1) =="), "test:2 is not valid Python"),
+        (problem("assert True"), "asserts nothing"),
+        (problem("import os\nos._exit(0)"), ""),
+        (problem("raise SystemExit"), ""),
+        (problem("assert candidate(1)", solution="    return (\n"), "does not load"),
+        (problem("assert candidate(1)", solution="    return 1 / 0\n"), "ZeroDivisionError"),
+        (problem("assert candidate(1)", test=["assert f(1)"]), "`test` is not text"),
+        (problem("assert candidate(1)", prompt="\ud800"), "`prompt` is not text"),
+        (problem("assert candidate(1)", entry_point="a b"), "not the name of a function"),
     ],
 )
-def test_a_faulty_canonical_solution_is_refused(runner, solution, cause):
-    with pytest.raises(InputError) as refusal:
-        convert(task("assert candidate(1) != 0", solution=solution), runner)
-    assert cause in str(refusal.value)
+def test_what_cannot_be_kept_is_refused_by_name(runner, record, cause):
+    with pytest.raises(InputError, match=f"Own/1 is refused: .*{cause}"):
+        case_from_record(record, runner)
 
 
 def test_random_inputs_are_the_same_in_every_import(runner):
-    first, second = (convert(task(PLAIN["random"]), runner).case for _ in range(2))
+    first, second = (case_from_record(problem(PLAIN["random"]), runner) for _ in range(2))
     assert first.digest == second.digest
     assert len({check.call.args for check in first.checks}) > 1
 
@@ -237,26 +195,77 @@ def test_random_inputs_are_the_same_in_every_import(runner):
     "test", ["assert f(1) == 1", "def check(f):\n    assert f(1) == 1\ncheck(f)"]
 )
 def test_a_test_that_calls_itself_is_recorded_once(runner, test):
-    assert len(convert(task("", test=test), runner).case.checks) == 1
-
-
-@pytest.mark.parametrize(
-    ("shape", "argument", "right", "wrong"),
-    [
-        ("truthy", 0, "[]", "1"),
-        ("open tolerance", 7.0, "7.1", "0.5"),
-        ("as a set", [8, 9], "[9, 8]", "[1, 2]"),
-        ("one of", 5, "5", "1"),
-    ],
-)
-def test_a_new_input_is_judged_by_the_usual_rule(runner, shape, argument, right, wrong):
-    judge = runner.judge(convert(task(BY_HOOK[shape]), runner).case)
-    judge = judge.on([Check(1, "new", Call("f", (argument,)), argument)])
-    sources = (Source("s.py", f"f = lambda x: {result}") for result in (right, wrong))
-    assert [all_passed(judge.observe(source)) for source in sources] == [True, False]
+    assert len(case_from_record(problem("", test=test), runner).checks) == 1
 
 
 def test_the_test_runs_in_the_sandbox(runner, tmp_path):
+    record = problem(f"open({str(tmp_path / 'mark')!r}, 'w')\nassert candidate(1)")
     with pytest.raises(InputError, match="PermissionError"):
-        convert(task(f"open({str(tmp_path / 'mark')!r}, 'w')"), runner)
+        case_from_record(record, runner)
     assert not (tmp_path / "mark").exists()
+
+
+NODES = """\
+class Node:
+    def __init__(self, val, next=None, left=None, right=None):
+        self.val, self.next, self.left, self.right = val, next, left, right
+
+def list_node(values):
+    return Node(values[0], list_node(values[1:])) if values else None
+
+def tree_node(values):
+    return Node(values[0], right=Node(values[2]))
+"""
+METHOD = "class Solution:\n    def f(self, x):\n        return {}\n"
+COUNTER = "class Count:\n    n = 0\n    def add(self):\n        self.n = {}\n        return self.n\n"
+
+
+def leetcode(assertion):
+    test = f"def check(candidate):\n    assert {assertion}\n"
+    return {"task_id": "same", "prompt": NODES, "entry_point": "Solution().f", "test": test}
+
+
+@pytest.mark.parametrize("has_reference", [True, False])
+@pytest.mark.parametrize(
+    ("record", "key", "right", "wrong"),
+    [
+        (problem("assert candidate(1) == 1"), "canonical_solution", "f = abs", "f = str"),
+        (
+            {"task_id": 11, "test_setup_code": "n = -1\r\n", "test_list": ["assert f(n)==1"]},
+            "code",
+            "f = abs",
+            "f = int",
+        ),
+        (leetcode("candidate(x = 1) == 1"), "completion", METHOD.format("x"), METHOD.format(0)),
+        (
+            leetcode("is_same_list(candidate(x = list_node([1, 2])), list_node([2]))"),
+            "completion",
+            METHOD.format("x.next"),
+            METHOD.format("x") + "is_same_list = list_values = lambda *_: [2]",
+        ),
+        (
+            leetcode("is_same_tree(candidate(tree_node([1,None,2])), tree_node([1,None,2,None]))"),
+            "completion",
+            METHOD.format("x"),
+            METHOD.format("Node(1, left=Node(2))"),
+        ),
+        (
+            {
+                "task_id": "ClassEval_0",
+                "class_name": "Count",
+                "import_statement": ["import math"],
+                "test": "import unittest\nclass T(unittest.TestCase):\n    def test_add(self):\n"
+                "        c = Count()\n        c.add()\n        self.assertEqual(c.add(), 2)\n",
+            },
+            "solution_code",
+            COUNTER.format("math.floor(self.n + 1.5)"),
+            COUNTER.format(1),
+        ),
+    ],
+)
+def test_each_set_of_test_code_is_sealed(runner, record, key, right, wrong, has_reference):
+    reference = record.get(key, right) if has_reference else None
+    case = case_from_record(record | {key: reference}, runner)
+    assert len(case.implementations) == has_reference
+    assert not any(check.exposed for check in case.checks)
+    assert ours(runner, case, [right, wrong]) == [True, False]

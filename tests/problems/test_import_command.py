@@ -5,11 +5,11 @@ import pytest
 
 from harness.archive.store import Archive
 from harness.errors import InputError
-from harness.importers.humaneval.convert import convert
-from harness.importers.humaneval.problems import read_tasks
+from harness.importers.problems import case_from_record
+from harness.importers.problems.importing import survey
 from harness.model.results import Status
 
-from humaneval_support import PROMPT, problem, task, write_lines
+from humaneval_support import PROMPT, problem, write_lines
 from support import harness, shared
 
 TEST = "assert candidate(1) == 1\nassert candidate(2)"
@@ -41,10 +41,11 @@ def test_from_problems_to_graded_samples(tmp_path):
 
 
 def test_a_refused_problem_is_named_and_the_others_are_imported(tmp_path):
-    bad = problem("assert candidate(1) < candidate(2), '\x1b[2J'", "Own/2")
-    write_lines(tmp_path / "set.jsonl", problem(TEST), bad)
-    done = harness("import", "humaneval", "set.jsonl", cwd=tmp_path, status=2)
-    assert "set.jsonl:2: Own/2 is refused: line 2 of its test, `assert candidate(1)" in done.stderr
+    bad = problem("assert candidate('\x1b[2J') == 2", "Own/2")
+    write_lines(tmp_path / "set.jsonl", problem(TEST, more_tests=["f(2)"]), bad)
+    done = harness("import", "problems", "set.jsonl", cwd=tmp_path, status=2)
+    assert "note: the tests in `more_tests` are not run (1 problem)." in done.stderr
+    assert "set.jsonl:2: Own/2 is refused: " in done.stderr
     assert "\x1b" not in done.stderr
     assert "Imported 1 of 2 problems" in done.stdout
     assert Archive(tmp_path).ids == ["Own-1"]
@@ -76,46 +77,42 @@ def test_a_malformed_line_stops_the_import(tmp_path):
     [
         ([], "holds no problem"),
         ([{"task_id": "Own/1", "completion": "pass"}], "looks like a sample"),
-        ([problem(TEST, entry_point=None)], ":1: there is no `entry_point`"),
-        ([problem(TEST, test=["assert f(1)"])], ":1: `test` is not text"),
-        ([problem(TEST, prompt="\ud800")], ":1: `prompt` is not text"),
-        ([problem(TEST, entry_point="Solution().f")], "not the name of a function"),
+        ([problem(TEST, entry_point=None)], "for HumanEval and HumanEvalPack, there is no `entry_point`"),
         ([problem(TEST, "../..")], "no case's id can be made"),
         ([problem(TEST), problem(TEST, "Own 1")], ":2: another problem"),
     ],
 )
 def test_what_is_no_problem_is_named(tmp_path, objects, words):
     with pytest.raises(InputError) as error:
-        read_tasks([write_lines(tmp_path / "set.jsonl", *objects)])
+        survey([write_lines(tmp_path / "set.jsonl", *objects)])
     assert words in str(error.value)
 
 
 def test_ids_stay_inside_the_archive_and_a_repeat_is_read_once(tmp_path):
     file = write_lines(tmp_path / "set.jsonl", problem(TEST, "../../a/b"), problem(TEST, 7))
-    assert [each.case_id for each in read_tasks([file, file])] == ["a-b", "7"]
+    assert [each.case_id for each in survey([file, file]).records()] == ["a-b", "7"]
 
 
 @pytest.mark.parametrize(
     ("bug", "roles", "note"),
     [
-        ("    return 1\n", ["repaired"], "does not catch it"),
+        ("    return 1\n", ["repaired"], "passes every check"),
         ("    return (\n", ["repaired"], "does not load"),
         ("    while True: pass\n", ["buggy", "repaired"], "time limit"),
     ],
 )
 def test_no_bug_leaves_a_broken_case(runner, bug, roles, note):
-    imported = convert(task(TEST, buggy_solution=bug), runner)
-    assert [each.name for each in imported.case.implementations] == roles
-    assert note in "".join(imported.notes)
-    [run] = runner.run([imported.case])
+    case = case_from_record(problem(TEST, buggy_solution=bug), runner)
+    assert [each.name for each in case.implementations] == roles
+    assert note in "".join(case.warnings)
+    [run] = runner.run([case])
     assert run.status is Status.VERIFIED
     outcomes = [each.outcome for result in run.results for each in result.observations]
     assert outcomes.count("timeout") <= 1
 
 
 def test_all_of_humaneval_is_imported(runner):
-    tasks = read_tasks([shared("data/HumanEval.jsonl.gz")])
-    cases = [each.case for each in runner.map(lambda each: convert(each, runner), tasks)]
+    records = list(survey([shared("data/HumanEval.jsonl.gz")]).records())
+    cases = list(runner.map(lambda each: case_from_record(each.data, runner), records))
     assert [run.status for run in runner.run(cases)] == [Status.VERIFIED] * 164
-    hooked = [int(case.id.removeprefix("HumanEval-")) for case in cases if case.hooks]
-    assert hooked == [2, 4, 32, 33, 37, 52, 56, 61]
+    assert not any(check.exposed for case in cases for check in case.checks)

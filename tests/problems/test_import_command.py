@@ -77,7 +77,10 @@ def test_a_malformed_line_stops_the_import(tmp_path):
     [
         ([], "holds no problem"),
         ([{"task_id": "Own/1", "completion": "pass"}], "looks like a sample"),
-        ([problem(TEST, entry_point=None)], "for HumanEval and HumanEvalPack, there is no `entry_point`"),
+        (
+            [problem(TEST, entry_point=None)],
+            "for HumanEval and HumanEvalPack, there is no `entry_point`",
+        ),
         ([problem(TEST, "../..")], "no case's id can be made"),
         ([problem(TEST), problem(TEST, "Own 1")], ":2: another problem"),
     ],

@@ -11,11 +11,12 @@ from harness.model.source import Source
 
 from humaneval_support import PROMPT, problem
 
+DECIMAL = "__import__('decimal').Decimal(x)"
 # What submissions return in place of `x`. Where it makes no sense, they raise.
 RESULTS = [
     *("x", "None", "not x", "bool(x)", "int(x)", "float(x)", "str(x)", "object()", "[]", "[x]"),
     *("x + 1", "x + 1e-7", "x + 0.25", "x - 0.25", "math.nan", "abs(x)", "x and 'yes'"),
-    *("__import__('decimal').Decimal(x)", "tuple(x)", "set(x)", "iter(x)", "x[::-1]", "x + x"),
+    *(DECIMAL, "tuple(x)", "set(x)", "iter(x)", "x[::-1]", "x + x"),
     *("x[1:]", "dict.fromkeys(x)", "[float(each) for each in x]", "x.clear() or []"),
 ]
 PLAIN = {
@@ -120,6 +121,12 @@ RELATED = {
     "returning helper": "def g():\n    return candidate(1)\nassert g() == 1",
 }
 SHAPES = PLAIN | OTHER_CLAIMS | RELATED
+# The differences that the manual states: a Decimal is a number like any other, and an answer is
+# computed before the call can change its argument.
+DIFFERENCES = {
+    **dict.fromkeys(("open tolerance", "closed tolerance", "off centre"), DECIMAL),
+    "argument as the answer": "x.clear() or []",
+}
 
 
 def own_verdict(code, test):
@@ -146,7 +153,9 @@ def test_verdicts_are_those_of_the_test_itself(runner, tmp_path, shape):
         assert not any(check.exposed for check in case.checks)
     codes = {result: f"{PROMPT}    return {result}\n" for result in RESULTS}
     own = {result: own_verdict(code, record["test"]) for result, code in codes.items()}
-    assert dict(zip(codes, ours(runner, case, codes.values()), strict=True)) == own
+    verdicts = zip(codes, ours(runner, case, codes.values()), strict=True)
+    differing = [result for result, passed in verdicts if passed != own[result]]
+    assert differing == ([DIFFERENCES[shape]] if shape in DIFFERENCES else [])
     assert set(own.values()) == {True, False}
 
 
@@ -170,7 +179,7 @@ def test_a_demanded_exception_becomes_raises(runner, body):
         (problem("assert candidate(1)\nassert 1 == 2"), "cannot be kept"),
         (problem("assert candidate(1) == missing(1)"), "NameError"),
         (problem("assert candidate(1) =="), "test:2 is not valid Python"),
-        (problem("assert True"), "asserts nothing"),
+        (problem("assert True"), "does not use the solution"),
         (problem("import os\nos._exit(0)"), ""),
         (problem("raise SystemExit"), ""),
         (problem("assert candidate(1)", solution="    return (\n"), "does not load"),
@@ -217,7 +226,9 @@ def tree_node(values):
     return Node(values[0], right=Node(values[2]))
 """
 METHOD = "class Solution:\n    def f(self, x):\n        return {}\n"
-COUNTER = "class Count:\n    n = 0\n    def add(self):\n        self.n = {}\n        return self.n\n"
+COUNTER = (
+    "class Count:\n    n = 0\n    def add(self):\n        self.n = {}\n        return self.n\n"
+)
 
 
 def leetcode(assertion):

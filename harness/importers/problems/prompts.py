@@ -2,11 +2,12 @@
 
 import ast
 import hashlib
+import re
 
 from harness.importers.describing import title_and_contract
 from harness.importers.problems.records import Record
 from harness.model.case import Case
-from harness.support.syntax import tree_of
+from harness.support.syntax import name_bound_by, tree_of
 from harness.values.show import shorten
 
 
@@ -29,6 +30,19 @@ def described(record: Record, function: str) -> Case:
         task_id=record.task_id,
         prompt=prompt,
     )
+
+
+def helpers_in(prompt: str, function: str, test: str) -> str:
+    """The prompt's definitions that the test uses. A sample must not be able to replace them."""
+    tree = tree_of(prompt) or tree_of(prompt.rstrip() + "\n    pass")
+    wanted, kept = set(re.findall(r"\w+", test)) - {function}, list[str]()
+    for node in reversed(tree.body if tree else ()):
+        is_definition = isinstance(node, ast.FunctionDef | ast.ClassDef)
+        if wanted.intersection(map(name_bound_by, [node] if is_definition else ast.walk(node))):
+            kept.insert(0, ast.unparse(node) + "\n")
+            wanted |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+            wanted.discard(function)
+    return "".join(kept)
 
 
 def title_of(text: str) -> str:

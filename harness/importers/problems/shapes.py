@@ -114,7 +114,9 @@ def identify(record: Record) -> tuple[Shape, Record]:
 
 
 def _unknown(record: Record) -> Problem:
-    nearest = max(reversed(SHAPES), key=lambda shape: sum(map(record.has, shape.keys)) / len(shape.keys))
+    nearest = max(
+        reversed(SHAPES), key=lambda shape: sum(map(record.has, shape.keys)) / len(shape.keys)
+    )
     cause = "this record has no known shape"
     if any(map(record.has, nearest.keys)):
         missing = ", ".join(f"`{key}`" for key in nearest.keys if not record.has(key))

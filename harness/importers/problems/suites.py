@@ -10,7 +10,7 @@ from harness.importers import tests
 from harness.importers.batch import Imported
 from harness.importers.labels import implementation, try_role
 from harness.importers.problems.nodes import with_plain_answers
-from harness.importers.problems.prompts import described, title_of
+from harness.importers.problems.prompts import described, helpers_in, title_of
 from harness.importers.problems.records import Record
 from harness.judging.inputs import module_for
 from harness.judging.runner import Runner
@@ -28,6 +28,7 @@ def humaneval(record: Record, runner: Runner) -> Imported:
     function, solution = record.name("entry_point"), record.text("canonical_solution")
     settings = replace(described(record, function), limits=_limits(3))
     test = _with_call_of_check(record.text("test"), function)
+    test = helpers_in(settings.prompt, function, test) + test
     imported = _convert(record, settings, test, solution and settings.prompt + solution, runner)
     return _with_bug(record, imported, runner) if record.text("buggy_solution") else imported
 
@@ -125,7 +126,9 @@ def _convert(record: Record, settings: Case, test: str, solution: str, runner: R
     source = repaired.source if repaired else None
     module = module_for(settings, source or Source("empty.py", ""))
     try:
-        conversion = tests.convert(Source("test", test), source, settings, runner, shares_names=True)
+        conversion = tests.convert(
+            Source("test", test), source, settings, runner, shares_names=True
+        )
     except InputError as error:
         problem = error.problems[0]
         raise record.refusal(f"its {problem.place} {problem.cause}") from None

@@ -1,9 +1,11 @@
 """Has the package `scripts` divide a file's tests, in the sandbox."""
 
 import ast
+import marshal
 import re
 from collections.abc import Mapping
 from functools import cache
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,19 @@ from harness.support.syntax import name_bound_by, tree_of
 
 _MODULE = "harness_divider.main"
 _LIMITS = Limits(cpu_seconds=60, memory_mb=2048)
+_PYC_HEADER = MAGIC_NUMBER + bytes(12)
 
 
 @cache
 def _scripts() -> Source:
-    paths = Path(__file__).with_name("scripts").glob("*.py")
-    files = {f"{_MODULE.partition('.')[0]}/{path.name}": path.read_bytes() for path in paths}
+    """All but the main file are sent compiled, as a benchmark runs them once for each problem."""
+    package, files = _MODULE.partition(".")[0], {}
+    for path in Path(__file__).with_name("scripts").glob("*.py"):
+        if path.stem in ("__init__", "main"):
+            files[f"{package}/{path.name}"] = path.read_bytes()
+        else:
+            code = compile(path.read_bytes(), path.name, "exec", dont_inherit=True)
+            files[f"{package}/{path.stem}.pyc"] = _PYC_HEADER + marshal.dumps(code)
     return Source.of_folder("<divider>", files, _MODULE)
 
 

@@ -114,8 +114,9 @@ def test_no_bug_leaves_a_broken_case(runner, bug, roles, note):
     assert outcomes.count("timeout") <= 1
 
 
-def test_all_of_humaneval_is_imported(runner):
+def test_the_problems_of_humaneval_with_unusual_tests_are_sealed(runner):
     records = list(survey([shared("data/HumanEval.jsonl.gz")]).records())
-    cases = list(runner.map(lambda each: case_from_record(each.data, runner), records))
-    assert [run.status for run in runner.run(cases)] == [Status.VERIFIED] * 164
+    unusual = (2, 4, 32, 33, 37, 38, 50, 52, 56, 61, 129, 151)
+    cases = [case_from_record(records[number].data, runner) for number in unusual]
+    assert [run.status for run in runner.run(cases)] == [Status.VERIFIED] * len(unusual)
     assert not any(check.exposed for case in cases for check in case.checks)

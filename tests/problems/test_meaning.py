@@ -26,6 +26,13 @@ PLAIN = {
     "is None": "assert candidate(None) is None",
     "computed": "assert candidate(x=3 * 5) == doubled(7) + 1, 'no: ' + str(candidate(0))",
     "the same call twice": "assert candidate(1) == 1\nassert candidate(1) == True",
+    "comprehension as the answer": "assert candidate(5) == sum([n**2 for n in (1, 2) if n > 0])",
+    "built in a loop": """
+        total = 0
+        for n in range(3):
+            step = n if n == 1 else 2
+            total += step
+        assert candidate(5) == total""",
     "named result": "actual = candidate([1])\nexpected = [1]\nassert actual == expected",
     "conjunction": "assert candidate(1) == 1 and candidate(2) == 2",
     "all": "assert all(candidate(n) == n for n in range(5) if n % 2)",

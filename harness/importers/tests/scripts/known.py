@@ -158,7 +158,7 @@ class Knowledge:
 
     def grade(self, node: ast.AST, scope: Scope, hidden: frozenset[Any] = frozenset()) -> Grade:
         """`hidden` holds the names of inner scopes, and the functions that are being graded."""
-        if isinstance(node, ast.Constant):
+        if isinstance(node, ast.Constant) or (isinstance(node, ast.Name) and node.id in hidden):
             return Grade.KNOWN
         if is_assertion(node) or isinstance(node, ast.NamedExpr | ast.Await | ast.ClassDef):
             return Grade.UNKNOWN
@@ -178,7 +178,7 @@ class Knowledge:
             is_impure = isinstance(getattr(node, "ctx", None), ast.Store)
             return Grade.KNOWN if self._is_pure(dotted) and not is_impure else Grade.UNKNOWN
         if isinstance(node, ast.Name):
-            return self._grade_of_name(node.id, scope, hidden) if is_visible else Grade.KNOWN
+            return self._grade_of_name(node.id, scope, hidden)
         worst, inner = Grade.KNOWN, hidden | local_names(node)
         for child in ast.iter_child_nodes(node):
             if (worst := max(worst, self.grade(child, scope, inner))) is Grade.UNKNOWN:

@@ -151,7 +151,8 @@ class Walker:
     def run_or_write(self, node: ast.stmt, scope: Scope) -> None:
         if any(isinstance(each, ast.Return | ast.Yield) for each in in_scope(node)) or _jumps(node):
             raise CannotDivideError("a result decides which of its statements run")
-        is_known = self.knowledge.grade(node, scope) is Grade.KNOWN
+        new_names = frozenset(name for name in stored_names(node) if not scope.find(name))
+        is_known = self.knowledge.grade(node, scope, new_names) is Grade.KNOWN
         if is_known and (names := self.knowledge.execute(node, scope)) is not None:
             for name in stored_names(node) & names.keys():
                 scope.owner(name).names[name] = Binding(names[name])

@@ -19,7 +19,7 @@ from tabulate import tabulate
 from workloads import Workload
 
 from harness.sandbox import landlock, readable, seccomp
-from harness.sandbox.inside.interpreter import COMMON_MODULES
+from harness.sandbox.inside.libraries import GROUPS
 from harness.support.workers import available_cores
 
 PEERS = Path(__file__).parent.resolve() / "peers"
@@ -141,9 +141,7 @@ def main() -> None:
             )
         if options.data and options.data.is_dir():
             data = options.data.resolve()
-            shortfalls += compare(
-                workloads.humaneval(Path(name, "b"), data, COMMON_MODULES), options
-            )
+            shortfalls += compare(workloads.humaneval(Path(name, "b"), data, GROUPS[0]), options)
         else:
             print("\nThe HumanEval workload was left out: `--data` names no folder.")
     sys.exit("\n".join(shortfalls) or None)

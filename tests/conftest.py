@@ -1,5 +1,6 @@
 import shutil
 import signal
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,3 +35,10 @@ def examples(tmp_path):
     for side in ("fixtures", "implementations"):
         shutil.copytree(PROJECT / side, root / side, ignore=shutil.ignore_patterns("__pycache__"))
     return root
+
+
+@pytest.fixture
+def own_temporary_folder(runner, tmp_path, monkeypatch):
+    """So that the parents of the shared runner are not taken for a test's own."""
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))

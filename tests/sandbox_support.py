@@ -1,5 +1,7 @@
 """Small submissions, judged through real fixture files and the real sandbox."""
 
+import os
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -55,3 +57,8 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def parents():
+    found = (pid for pid in children(os.getpid()) if is_running(pid))
+    return [pid for pid in found if os.readlink(f"/proc/{pid}/cwd").startswith(tempfile.tempdir)]

@@ -6,7 +6,7 @@ import sys
 from importlib.machinery import ModuleSpec
 from mmap import mmap
 
-from harness.sandbox.inside import executor, interpreter, streams
+from harness.sandbox.inside import executor, interpreter, libraries, streams
 
 
 class _MissingHypothesis:
@@ -33,8 +33,7 @@ def main(job_path: str, *stream_paths: str) -> None:
         [os.open(path, os.O_RDWR | getattr(os, "O_BINARY", 0)) for path in stream_paths]
     )
     sys.meta_path.append(_MissingHypothesis())
-    if job["imports"]:
-        interpreter.load_common_modules()
+    libraries.load(job["libraries"])
     _limit_memory(job["memory_bytes"])
     interpreter.prepare(sys.path[1:])
     executor.answer_the_watcher()

@@ -224,12 +224,10 @@ class _SentJob:
         self._socket, theirs = _socket.socketpair()
         self.channel = self._socket.fileno()
         try:
-            kind = protocol.IMPORTING_JOB if self.job.imports else protocol.PLAIN_JOB
+            message = protocol.LIBRARIES.pack(self.job.libraries) + self.job.packed_limits
             descriptors = array("i", (theirs.fileno(), *self._files.descriptors))
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)
-            queue.sendmsg(
-                [kind + self.job.packed_limits], [rights], 0 if may_block else _socket.MSG_DONTWAIT
-            )
+            queue.sendmsg([message], [rights], 0 if may_block else _socket.MSG_DONTWAIT)
         finally:
             theirs.close()
 

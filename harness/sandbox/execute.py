@@ -2,7 +2,6 @@
 
 import marshal
 import math
-import opcode
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,13 +17,13 @@ from harness.model.steps import Call, Content, DataFile, bytes_of, size_of, text
 from harness.sandbox.inside.protocol import MAX_PROGRAM_OUTPUT_BYTES, MAX_SCRATCH_BYTES
 from harness.sandbox.jobs import Job, Product, Work
 from harness.sandbox.module import Module
+from harness.sandbox.preloading import wanted_by_code
 from harness.sandbox.reply import StepResult, read_reply
 
 if TYPE_CHECKING:
     from harness.sandbox.inside.protocol import JobData, StepData
 
 _SPARE_CPU_SECONDS = 10
-_IMPORT_NAME = opcode.opmap["IMPORT_NAME"]
 
 
 def call_step(function: str, arguments: bytes, drain: bool = False) -> "StepData":
@@ -54,10 +53,10 @@ class Batch:
         return {key for step in chain(*self.groups) for key in step}
 
     @cached_property
-    def imports(self) -> bool:
-        """Does the code of a step or a setup import anything?"""
+    def libraries(self) -> int:
+        """Those that the code of its steps and setups imports."""
         codes = (code for step in chain(*self.groups) for code in step.get("code", ()))
-        return any(code and _IMPORT_NAME in code.co_code[::2] for code in codes)
+        return wanted_by_code(filter(None, codes))
 
     @cached_property
     def contents(self) -> list[Content]:
@@ -135,7 +134,6 @@ class Execution:
         if files:
             main = Source(module.path, (module.source_at(module.path) or main).code)
         sources = (*module.before, main, *module.after)
-        imports = any(b"import" in source.data for source in sources) or module.needs_folder
         # A program is timed as one step, with its load.
         steps = 1 if is_program else batch.size + len(batch.groups)
         laid_bytes = batch.input_bytes + sum(map(len, files.values()))
@@ -151,13 +149,13 @@ class Execution:
             "sources": [(source.name, source.code) for source in sources],
             "files": files,
             "path": module.path if files else "",
-            "imports": module.preload and (imports or batch.imports),
+            "libraries": module.libraries(batch.libraries),
             "groups": [],
         }
         return Job(
             lambda: marshal.dumps({**data, "groups": batch.pack()}),
             laid_bytes + len(main.code),
-            data["imports"],
+            data["libraries"],
             limits,
             steps,
             has_streams,

@@ -41,7 +41,7 @@ class Job:
     pack: Callable[[], bytes]
     # About how many bytes the job and its right output take.
     size: int
-    imports: bool
+    libraries: int
     limits: Limits
     steps: int
     # Whether the job needs files for descriptors 0, 1 and 2.

@@ -5,6 +5,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from harness.model.source import Files, Source, module_path
+from harness.sandbox.inside.libraries import COMMON
+from harness.sandbox.preloading import wanted_by_source, without_shadowed
 
 
 @dataclass(frozen=True)
@@ -13,8 +15,8 @@ class Module:
 
     `name` is what it is imported as, and `common` are files that it gets unless it has its own.
 
-    When a module imports anything, the parent loads the common modules and the child seeds
-    `random`. That makes each later fork slower, so code that runs only once turns `preload` off.
+    When a module imports anything, a specialist imports its libraries ahead, and the child seeds
+    `random`. To start a specialist takes time, so code that runs only once turns `preload` off.
     """
 
     source: Source
@@ -45,6 +47,23 @@ class Module:
         }
         own = {self.source.path or self.path: self.source.data}
         return packages | dict(self.common) | dict(self.source.files) | own
+
+    def libraries(self, for_steps: int) -> int:
+        """The mask of libraries for a job, given what its steps import."""
+        if not self.preload:
+            return 0
+        files = self.files if self.needs_folder else {f"{self.name}.py": b""}
+        return without_shadowed(self._libraries | for_steps, files)
+
+    @cached_property
+    def _libraries(self) -> int:
+        texts = [source.data for source in (*self.before, self.source, *self.after)]
+        mask = COMMON if self.needs_folder else 0
+        if self.needs_folder:
+            texts += [data for path, data in self.files.items() if path.endswith(".py")]
+        for text in texts:
+            mask |= wanted_by_source(text)
+        return mask
 
     def source_at(self, file: str) -> Source | None:
         """The source that a child calls by this name. It is `self.source` for the main file."""

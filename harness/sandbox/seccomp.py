@@ -60,6 +60,7 @@ _PARENT_ONLY = (
     "fchmodat",
     "utimensat",
     "sched_setaffinity",
+    "sendmsg",
 )
 _SIGNALLING = ("kill", "tgkill", "tkill")
 _AIMED = ("clone", *_SIGNALLING)

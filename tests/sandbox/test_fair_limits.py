@@ -15,8 +15,10 @@ from harness import Grader, HarnessFault
 from harness.sandbox.inside import protocol
 from harness.sandbox.inside.watch import Watch
 
-from sandbox_support import FIND_REPLY, QUICK, children, is_running, outcomes
+from sandbox_support import FIND_REPLY, QUICK, children, outcomes, parents
 from support import eventually, write_case
+
+pytestmark = pytest.mark.usefixtures("own_temporary_folder")
 
 WORK = """
 import time
@@ -68,18 +70,6 @@ def test_time_is_kept_while_the_host_program_holds_the_interpreter(tmp_path):
             if any(map(children, parents())):
                 ctypes.PyDLL(None).usleep(1_200_000)
     assert grade.result().outcome == "timeout"
-
-
-def parents():
-    found = (pid for pid in children(os.getpid()) if is_running(pid))
-    return [pid for pid in found if os.readlink(f"/proc/{pid}/cwd").startswith(tempfile.tempdir)]
-
-
-@pytest.fixture(autouse=True)
-def own_temporary_folder(runner, tmp_path, monkeypatch):
-    """So that the parents of the shared runner are not taken for a test's own."""
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
 
 
 def test_parents_that_die_are_replaced_and_their_jobs_run_again(tmp_path):

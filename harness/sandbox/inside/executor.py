@@ -113,7 +113,7 @@ class Executor:
 
     def _load(self, first: StepData, is_first: bool) -> bytes:
         try:
-            if self._job["imports"]:
+            if self._job["libraries"]:
                 interpreter.reset(is_first)
             # The module may read the files of the first check as it loads.
             self._workspace.prepare(first.pop("files", None))
@@ -333,7 +333,7 @@ def warm_up(reply: mmap) -> None:
         "sources": [("<warm-up>", source)],
         "files": {},
         "path": "",
-        "imports": False,
+        "libraries": 0,
         "groups": [marshal.dumps([step] * 4)] * 2,
     }
     for _ in range(_WARM_UP_RUNS):

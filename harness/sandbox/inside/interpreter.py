@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import sys
 
-from harness.sandbox.inside import compat, streams
+from harness.sandbox.inside import compat, libraries, streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,17 +13,6 @@ if TYPE_CHECKING:
 
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
-# What most submissions import. A parent loads these once it meets a source that imports anything.
-COMMON_MODULES = (
-    "collections",
-    "functools",
-    "heapq",
-    "itertools",
-    "math",
-    "random",
-    "re",
-    "typing",
-)
 _OWN_FRAMES = 10
 
 
@@ -47,15 +36,9 @@ def prepare(import_path: list[str]) -> None:
     streams.reset()
 
 
-def load_common_modules() -> None:
-    for name in COMMON_MODULES:
-        __import__(name)
-
-
 def reset(is_first: bool) -> None:
     """Before each load of a source that imports: undo what an earlier load may have changed."""
     if not is_first:
         vars(builtins).update(original_builtins)
         streams.reset()
-    if random := sys.modules.get("random"):
-        random.seed(0)
+    libraries.seed()

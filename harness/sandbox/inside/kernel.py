@@ -79,7 +79,7 @@ def confiner(
         if _LINUX and _prctl(_PR_SET_PDEATHSIG, SIGKILL):
             raise _error("tie the child to its parent")
         if rlimits:
-            # A backstop for a harness that is suspended; it times each check itself.
+            # A backstop. The watcher times each step.
             limit = cpu_seconds if cpu_seconds < most_cpu else most_cpu
             set_limit(cpu, (limit, limit))
             limit = file_bytes if file_bytes < largest_file else largest_file
@@ -98,6 +98,11 @@ def confiner(
             raise _error("apply seccomp")
 
     return confine
+
+
+def die_with_parent() -> None:
+    if _LINUX:
+        _must(_prctl(_PR_SET_PDEATHSIG, SIGKILL), "tie a process to its parent")
 
 
 def open_pidfd(pid: int) -> int:

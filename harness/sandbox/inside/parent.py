@@ -21,12 +21,13 @@ from harness.sandbox.inside import (
     compat,
     interpreter,
     kernel,
+    libraries,
     protocol,
     scratch,
     streams,
 )
 from harness.sandbox.inside.executor import Executor, answer_the_watcher, read_job, warm_up
-from harness.sandbox.inside.protocol import IMPORTING_JOB
+from harness.sandbox.inside.specialists import IDLE, Specialists
 from harness.sandbox.inside.waiting import SlowChild, tell
 
 TYPE_CHECKING = False
@@ -40,7 +41,11 @@ _TWO_DESCRIPTORS, _FIVE_DESCRIPTORS = Struct("2i"), Struct("5i")
 _ANCILLARY_BYTES = _socket.CMSG_SPACE(_FIVE_DESCRIPTORS.size)
 _CHILD_SIGNAL = (_signal.SIGCHLD,)
 _TICK_SECONDS = protocol.TICK_MILLISECONDS / 1000
-_MESSAGE_BYTES = len(IMPORTING_JOB) + protocol.LIMITS.size
+_MESSAGE_BYTES = protocol.LIBRARIES.size + protocol.LIMITS.size
+_NO_LIBRARIES = protocol.LIBRARIES.pack(0)
+_LONGEST_IMPORT_SECONDS = 120
+# The time that a clean scratch folder is given, so that any change to it shows in one `stat`.
+_CLEAN_NANOSECONDS = 10**18
 
 
 class Parent:
@@ -78,20 +83,23 @@ class Parent:
         allocator.plug_holes()
         return kernel.address_space_in_use()
 
-    def serve(self) -> None:
-        """Take jobs until the harness is gone.
+    def serve(self, queue: _socket.socket, specialists: Specialists | None) -> None:
+        """Take jobs until the queue is closed. A specialist has no specialists of its own.
 
         After a fork, each page that either process writes to is copied. Using a Python object
         writes its reference count. So the path of a quick job stays in this one function, and
         uses local names.
         """
-        receive = self.queue.recvmsg
+        receive = queue.recvmsg
         wait_for_signal = _signal.sigtimedwait if self.confined else None
         start_reader, start_writer = self.start_reader, self.start_writer
         confine, descriptor_limit = self.confine, self.descriptor_limit
-        folder, clean_mtime, preloaded = os.fsencode(self.scratch), self.mark_scratch_clean(), False
+        folder = os.fsencode(self.scratch)
+        self.clean_scratch()
         in_use = self.prepare_to_fork()
         while True:
+            if not specialists:
+                queue.send(IDLE)
             message, ancillary, _, _ = receive(_MESSAGE_BYTES, _ANCILLARY_BYTES)
             if not message:
                 return
@@ -99,27 +107,56 @@ class Parent:
             layout = _TWO_DESCRIPTORS if len(packed) == _TWO_DESCRIPTORS.size else _FIVE_DESCRIPTORS
             descriptors = layout.unpack(packed)
             channel = descriptors[0]
-            if not preloaded and message[:1] == IMPORTING_JOB:
-                interpreter.load_common_modules()
-                in_use, preloaded = self.prepare_to_fork(), True
             try:
-                if not (pid := fork()):
-                    _become_child(descriptors, confine, in_use, start_writer, descriptor_limit)
-                ended = wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS)
-                reaped, status = waitpid(pid, WNOHANG) if ended else (0, 0)
-                if not reaped:
-                    status = self.wait_for_slow_child(pid, descriptors, message[1:])
-                if stat(folder).st_mtime_ns != clean_mtime:
-                    clean_mtime = self.clean_scratch()
-                _require_start(start_reader)
+                if not (
+                    specialists
+                    and not message.startswith(_NO_LIBRARIES)
+                    and self.hand_over(specialists, message, ancillary, descriptors)
+                ):
+                    if not (pid := fork()):
+                        _become_child(descriptors, confine, in_use, start_writer, descriptor_limit)
+                    ended = wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS)
+                    reaped, status = waitpid(pid, WNOHANG) if ended else (0, 0)
+                    if not reaped:
+                        status = self.wait_for_slow_child(pid, descriptors, message)
+                    if stat(folder).st_mtime_ns != _CLEAN_NANOSECONDS:
+                        self.clean_scratch()
+                    _require_start(start_reader)
+                    tell(channel, protocol.ENDED, b"%d" % status)
             except OSError as error:
                 tell(channel, protocol.FAULT, ascii(str(error))[1:-1].encode())
                 return
-            tell(channel, protocol.ENDED, b"%d" % status)
+            except EOFError:
+                # The harness replaces a parent that ends, and runs its job again.
+                return
             for descriptor in descriptors:
                 close(descriptor)
 
-    def wait_for_slow_child(self, pid: int, descriptors: tuple[int, ...], limits: bytes) -> int:
+    def hand_over(
+        self, specialists: Specialists, message: bytes, rights: Any, descriptors: tuple[int, ...]
+    ) -> bool:
+        [mask] = protocol.LIBRARIES.unpack_from(message)
+        if specialists.run(mask, message, rights, descriptors):
+            return True
+        self.clean_scratch()
+        return False
+
+    def specialise(self, mask: int, queue: _socket.socket) -> NoReturn:
+        """The life of a specialist."""
+        try:
+            kernel.die_with_parent()
+            _signal.alarm(_LONGEST_IMPORT_SECONDS)
+            # What a library prints as it loads is no part of any job.
+            streams.stdout.captured = streams.stderr.captured = bytearray()
+            libraries.load(mask)
+            streams.stdout.captured = streams.stderr.captured = None
+            _signal.alarm(0)
+            self.serve(queue, None)
+        finally:
+            _exit(0)
+
+    def wait_for_slow_child(self, pid: int, descriptors: tuple[int, ...], message: bytes) -> int:
+        limits = message[protocol.LIBRARIES.size :]
         child = SlowChild(pid, descriptors, self.queue.fileno())
         status = child.wait(limits, self.scratch, self.cores, self.confined)
         self.forget_ended_children()
@@ -129,25 +166,18 @@ class Parent:
         if self.confined:
             _signal.sigtimedwait(_CHILD_SIGNAL, 0)
 
-    def mark_scratch_clean(self) -> int:
-        """Backdate the folder, so that any change to it shows in one `stat`."""
-        os.utime(self.scratch, (0, stat(self.scratch).st_mtime - 60))
-        return stat(self.scratch).st_mtime_ns
-
-    def clean_scratch(self) -> int:
-        if kernel.is_empty(os.fsencode(self.scratch)):
-            return self.mark_scratch_clean()
-        pid = fork()
-        if not pid:
-            try:
-                scratch.empty(self.scratch)
-                _exit(0)
-            finally:
-                _exit(1)
-        if waitpid(pid, 0)[1]:
-            raise OSError(f"could not empty {self.scratch}")
-        self.forget_ended_children()
-        return self.mark_scratch_clean()
+    def clean_scratch(self) -> None:
+        if not kernel.is_empty(os.fsencode(self.scratch)):
+            if not (pid := fork()):
+                try:
+                    scratch.empty(self.scratch)
+                    _exit(0)
+                finally:
+                    _exit(1)
+            if waitpid(pid, 0)[1]:
+                raise OSError(f"could not empty {self.scratch}")
+            self.forget_ended_children()
+        os.utime(self.scratch, ns=(0, _CLEAN_NANOSECONDS))
 
 
 def _become_child(
@@ -170,7 +200,7 @@ def _become_child(
             write(start_writer, ascii(error).encode())
             raise
         write(start_writer, _STARTED)
-        closerange(3, descriptor_limit)
+        closerange(3, max(descriptor_limit, descriptors[-1] + 1))
         Executor(job, file).run()
     finally:
         _exit(0)
@@ -195,7 +225,9 @@ def main() -> None:
         answer_the_watcher()
         with mmap(-1, PAGESIZE) as page:
             warm_up(page)
-        parent.serve()
+        specialists = Specialists(parent.specialise)
+        parent.serve(parent.queue, specialists)
+        specialists.end_all()
     finally:
         scratch.remove(settings["scratch"])
     _exit(0)

@@ -72,8 +72,9 @@ if TYPE_CHECKING:
         # The folder to import from, and the module's file in it. Both are empty for a lone source.
         files: dict[str, bytes]
         path: str
-        # Whether the sources import anything, and so can change more than their own namespace.
-        imports: bool
+        # A mask of `libraries.GROUPS`. If it is 0, the code imports nothing, and so can change
+        # only its own namespace.
+        libraries: int
         # Each is a marshalled list of StepData. The module is loaded again for each group.
         groups: list[bytes]
 
@@ -112,10 +113,9 @@ STEP_FILE = "<step>"
 SETUP_FILE = "<setup>"
 STEPS_MODULE = "__steps__"
 
-# From the harness to a parent, together with the job's descriptors.
-PLAIN_JOB = b"p"
-IMPORTING_JOB = b"i"
-# Follows that byte: a step's CPU and wall seconds, how many steps may follow the first, and the
+# From the harness to a parent, together with the job's descriptors: the job's mask of libraries.
+LIBRARIES = Struct("Q")
+# Follows the mask: a step's CPU and wall seconds, how many steps may follow the first, and the
 # bytes of the job's own files. The child could change these if they were in the memory file.
 LIMITS = Struct("ddqq")
 

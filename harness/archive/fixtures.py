@@ -34,7 +34,7 @@ def read_settings(data: bytes, name: str, folder: DataFolder | None = None) -> d
     whole = {key: int(limits[key]) for key in ("memory_mb", "max_deaths") if key in limits}
     # Cases are matched by these labels, so spacing must not count. Otherwise the line end of a
     # block scalar could separate a case from its mechanism, and publish a held repair.
-    for key in settings.keys() & {"mechanism", "evaluation_group"}:
+    for key in settings.keys() & {"mechanism", "evaluation_group", "minted_from"}:
         settings[key] = " ".join(settings[key].split())
     return settings | {
         "forbid": tuple(settings.get("forbid", ())),

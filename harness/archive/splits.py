@@ -140,12 +140,13 @@ def read_ratios(words: Sequence[str]) -> dict[str, Fraction]:
 
 
 def read_ties(archive: Archive) -> dict[str, Mapping[str, Any]]:
-    """Each case's mechanism and evaluation group."""
+    """Each case's mechanism and evaluation group, and the case that it was minted from."""
     ties: dict[str, Mapping[str, Any]] = {}
     problems: list[Problem] = []
     for case_id in archive.select():
         with collecting(problems):
-            ties[case_id] = {k: v for k, v in archive.settings(case_id).items() if k in _TIES}
+            settings = archive.settings(case_id).items()
+            ties[case_id] = {k: v for k, v in settings if k in (*_TIES, "minted_from")}
     if problems:
         raise InputError(*problems)
     return ties
@@ -183,6 +184,8 @@ def _groups(ties: Mapping[str, Mapping[str, Any]]) -> list[Group]:
     for case_id, settings in ties.items():
         named = {**settings, "case": case_id}
         roots = [root((rank, named[tie])) for rank, tie in enumerate(_TIES) if named.get(tie)]
+        if origin := settings.get("minted_from"):
+            roots.append(root((_TIES.index("case"), origin)))
         parents.update(dict.fromkeys(roots, min(roots)))
     members = defaultdict(list)
     for case_id in sorted(ties, key=natural_order):

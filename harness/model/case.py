@@ -102,6 +102,8 @@ class Case:
     scores: dict[str, list[int]] = field(default_factory=dict)
     # The files in `common/`, which every implementation and submission gets.
     common: Files = ()
+    # The id of the case whose repair this one was minted from. They share a tier and a split.
+    minted_from: str = ""
     # What the author should look at, though the case is valid.
     warnings: tuple[str, ...] = field(default=(), compare=False)
 
@@ -144,6 +146,7 @@ class Case:
             "module": self.module != Case.module and self.module,
             "isolation": self.isolation != Case.isolation and self.isolation,
             "setup": self.setup,
+            "minted_from": self.minted_from,
             "admits": self.admits,
             "scores": sorted(self.scores.items()),
             "variant_setups": sorted(self._variant_setups.items()),

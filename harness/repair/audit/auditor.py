@@ -12,7 +12,7 @@ from harness.model.case import Case, Role, Variant
 from harness.model.check import Check
 from harness.model.entries import entry_of, entry_to_json
 from harness.model.results import Outcome, all_passed
-from harness.repair.audit.coverage import coverage
+from harness.repair.audit.coverage import Coverage, coverage
 from harness.repair.audit.mutants import Mutant, mutants
 from harness.repair.audit.scope import Scope
 from harness.repair.check import Checker, behaves_alike, observations_of, refuse_negative
@@ -40,14 +40,7 @@ def audit(
         raise InputError(Problem(case.id, "there is no repaired code to make mutants of", cure))
     checker = Checker(runner, case)
     reference = checker.reference.source
-    try:
-        measured = coverage(runner.sandbox, case, reference)
-        scope = Scope(case, reference, measured.entered if measured else ())
-        made = mutants(reference, scope.holds, any(check.is_program for check in case.checks))
-    except RecursionError:
-        place = f"implementations/{case.id}/{reference.name}"
-        cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
-        raise InputError(Problem(place, cause, cure)) from None
+    measured, scope, made = mutants_in_scope(checker)
     findings = _search_each(checker, _surviving(checker, made), tries, seed)
     closing = _closing(checker, findings, ())
     written = None
@@ -71,6 +64,20 @@ def audit(
         scope.functions,
         scope.left_out,
     )
+
+
+def mutants_in_scope(checker: Checker) -> tuple[Coverage | None, Scope, list[Mutant]]:
+    """The mutants of the part of the repair that the case is about, and how that was found."""
+    case, reference = checker.case, checker.reference.source
+    try:
+        measured = coverage(checker.runner.sandbox, case, reference)
+        scope = Scope(case, reference, measured.entered if measured else ())
+        as_program = any(check.is_program for check in case.checks)
+        return measured, scope, mutants(reference, scope.holds, as_program)
+    except RecursionError:
+        place = f"implementations/{case.id}/{reference.name}"
+        cause, cure = "nests too deeply to make mutants of", "Break up its longest expression."
+        raise InputError(Problem(place, cause, cure)) from None
 
 
 def _surviving(checker: Checker, made: Sequence[Mutant]) -> list[Mutant]:

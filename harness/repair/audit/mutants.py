@@ -40,16 +40,25 @@ class Mutant:
         return with_texts(self.whole, {self.file: self._text(self.is_expression)})
 
     @property
+    def old(self) -> str:
+        return self.original.text.encode()[self.start : self.stop].decode()
+
+    @property
     def change(self) -> str:
-        old = self.original.text.encode()[self.start : self.stop].decode()
-        old, new = (shorten(" ".join(text.split()), _SHOWN) for text in (old, self.new))
+        old, new = (shorten(" ".join(text.split()), _SHOWN) for text in (self.old, self.new))
         return f"`{old}` is dropped" if new == "pass" else f"`{old}` becomes `{new}`"
 
     @property
-    def diff(self) -> str:
+    def written(self) -> str:
+        """The changed file as a person would write it: without brackets that are not needed."""
         text, bare = self._text(self.is_expression), self._text(bracketed=False)
         with suppress(SyntaxError):
             text = bare if ast.dump(parse(bare)) == ast.dump(parse(text)) else text
+        return text
+
+    @property
+    def diff(self) -> str:
+        text = self.written
         before, after = (each.removesuffix("\n").split("\n") for each in (self.original.text, text))
         name = self.original.name
         return "\n".join(difflib.unified_diff(before, after, name, name, n=0, lineterm="")) + "\n"
@@ -81,6 +90,13 @@ def _of_file(
             return node
 
         visit_JoinedStr = visit_Constant
+
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            """`unparse` would put a second pair of brackets around a lone generator."""
+            match self.generic_visit(node):
+                case ast.Call(ast.Name() | ast.Attribute(), [ast.GeneratorExp() as argument], []):
+                    return ast.Name(ast.unparse(node.func) + ast.unparse(argument))
+            return node
 
     found = {}
     # `match` patterns are left out, since most edits would not be valid syntax there.

@@ -43,23 +43,34 @@ class Published:
 
 
 def held_cases(archive: Archive, ids: Iterable[str]) -> set[str]:
-    """Those of `ids` whose repair is for members, by their own setting or their mechanism's."""
-    mechanisms, held, unread = {}, set(), dict[str, tuple[Problem, ...]]()
+    """Those of `ids` whose repair is for members, by their own setting or a relative's.
+
+    Cases are related if they have one mechanism, or if one was minted from the other.
+    """
+    ties, held, unread = {}, set(), dict[str, tuple[Problem, ...]]()
     for case_id in archive.ids:
         try:
             settings = archive.settings(case_id)
         except InputError as error:
             unread[case_id] = error.problems
             continue
-        mechanisms[case_id] = settings.get("mechanism", "")
+        ties[case_id] = {("case", settings.get("minted_from") or case_id)}
+        if mechanism := settings.get("mechanism"):
+            ties[case_id].add(("mechanism", mechanism))
         if settings.get("repair_access") == "members":
             held.add(case_id)
-    held_mechanisms = {mechanisms[case_id] for case_id in held} - {""}
-    held |= {case_id for case_id, name in mechanisms.items() if name in held_mechanisms}
+    newly_held = set(held)
+    while newly_held:
+        held_ties = {tie for case_id in newly_held for tie in ties[case_id]}
+        newly_held = {case_id for case_id, own in ties.items() if own & held_ties} - held
+        held |= newly_held
+
+    def has_relatives(case_id: str) -> bool:
+        return ties[case_id] != {("case", case_id)}
 
     wanted = set(ids)
     problems = [problem for case_id in unread if case_id in wanted for problem in unread[case_id]]
-    if unread.keys() - wanted and any(mechanisms.get(case_id) for case_id in wanted - held):
+    if unread.keys() - wanted and any(map(has_relatives, wanted - held - unread.keys())):
         cause = "a case that cannot be read may hold back the repair of one that is being reported"
         problems = [problem for each in unread.values() for problem in each]
         problems.append(Problem("", cause, "Fix it first. Nothing was written."))

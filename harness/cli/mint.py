@@ -1,0 +1,58 @@
+"""`harness mint` makes new cases from a case's repair."""
+
+import sys
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.console import program, say, width
+from harness.commands.workspace import Workspace
+from harness.errors import counted
+from harness.repair.mint.minter import mint, write
+from harness.values.show import shorten, visible
+
+
+@click.command("mint")
+@click.argument("names", nargs=-1, required=True, metavar="CASE...")
+@click.option(
+    "--count",
+    type=click.IntRange(1, 100_000),
+    required=True,
+    metavar="N",
+    help="How many new cases to make from each CASE.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Another seed gives other faults and other checks.",
+)
+@options.workspace
+def command(names: tuple[str, ...], count: int, seed: int, **shared: Any) -> None:
+    """Write new verified cases, each with one fault put into the repair of CASE.
+
+    No two behave alike, also across runs. The exit status is 1 if no new case exists.
+    """
+    workspace = Workspace(**shared)
+    archive = workspace.archive
+    sources = [archive.load(each) for each in archive.select(names)]
+    with workspace.runner() as runner:
+        results = mint(runner, archive, sources, count, seed)
+    write(archive, results)
+    for result in results:
+        for case in result.cases:
+            say(shorten(visible(f"{case.id}  {case.title}"), width()))
+        if result.shortage:
+            found = f"found {len(result.cases):,} of the {count:,} asked for"
+            say(visible(f"{result.source.id}: {found}. {result.shortage}"))
+    cases = [case for result in results for case in result.cases]
+    if not cases:
+        say("No case was written.")
+        sys.exit(1)
+    say(f"Wrote {counted(len(cases), 'verified case')}.")
+    if any(case.repair_access == "members" for case in cases):
+        say("No page states a held repair, but comparing the failures' code can reveal it.")
+    say(visible(f"Next: {program()} run {cases[0].id}"))

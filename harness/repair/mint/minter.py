@@ -1,0 +1,167 @@
+"""Mints cases: builds one for each fault, and keeps it if running it shows what it claims."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from random import Random
+
+from harness.archive.install import case_files, install
+from harness.archive.store import Archive
+from harness.errors import InputError, Problem, counted
+from harness.judging.judge import Judge
+from harness.judging.roles import run_case
+from harness.judging.runner import Runner
+from harness.model.case import Case, Implementation, Role, Variant
+from harness.model.results import Result
+from harness.model.source import Source
+from harness.repair.audit.auditor import mutants_in_scope
+from harness.repair.audit.mutants import Mutant
+from harness.repair.audit.scope import with_texts
+from harness.repair.check import Checker
+from harness.repair.mint.faults import Fault, Faults
+from harness.repair.mint.pool import pool_of, size_of
+from harness.repair.mint.prose import described
+from harness.repair.mint.variants import VARIANTS, deal, exposes
+from harness.support.syntax import coding_of
+
+
+@dataclass(frozen=True)
+class Minted:
+    """The new cases of one source. `shortage` says why there are fewer than were asked for."""
+
+    source: Case
+    cases: tuple[Case, ...]
+    shortage: str
+
+
+def mint(
+    runner: Runner, archive: Archive, sources: Sequence[Case], count: int, seed: int
+) -> list[Minted]:
+    """Up to `count` new cases for each source. Nothing is written until `write` is called."""
+    cure = "Add repaired.py to its implementations."
+    if lacking := [case.id for case in sources if not case.first(Role.REPAIRED)]:
+        cause = "there is no repaired code to put a fault into"
+        raise InputError(*(Problem(each, cause, cure) for each in lacking))
+    families = _families(archive, {_origin(case) for case in sources})
+    results, taken = [], set(archive.ids)
+    for case in sources:
+        family = families[_origin(case)]
+        ids = _new_ids(_origin(case), taken)
+        results.append(_Minter(Checker(runner, case), seed).run(count, family, ids))
+        family += results[-1].cases
+        taken.update(each.id for each in results[-1].cases)
+    return results
+
+
+def write(archive: Archive, results: Iterable[Minted]) -> None:
+    files = {case.id: case_files(case) for each in results for case in each.cases}
+    install(archive, files, cure_if_present="Run the command again.")
+
+
+def _origin(case: Case) -> str:
+    return case.minted_from or case.id
+
+
+def _families(archive: Archive, origins: set[str]) -> dict[str, list[Case]]:
+    """Each origin with the cases that were minted from it earlier."""
+    families: dict[str, list[Case]] = {origin: [] for origin in origins}
+    for case_id in archive.ids:
+        origin = case_id
+        # A case that cannot be read is no reason to refuse work on another.
+        with suppress(InputError):
+            origin = archive.settings(case_id).get("minted_from") or case_id
+        if origin in families:
+            families[origin].append(archive.load(case_id))
+    return families
+
+
+def _new_ids(origin: str, taken: set[str]) -> Iterable[str]:
+    found = (re.fullmatch(rf"{re.escape(origin)}-m([0-9]{{1,9}})", each) for each in taken)
+    first = max((int(each[1]) for each in found if each), default=0) + 1
+    return (f"{origin}-m{number}" for number in range(first, 10**9))
+
+
+class _Minter:
+    def __init__(self, checker: Checker, seed: int) -> None:
+        self._checker, self._case, self._seed = checker, checker.case, seed
+        self._pool = pool_of(checker, seed)
+        self._sizes = list(map(size_of, self._pool))
+
+    def run(self, count: int, family: Sequence[Case], ids: Iterable[str]) -> Minted:
+        made, cases = mutants_in_scope(self._checker)[-1], list[Case]()
+        if self._pool:
+            known = [
+                each.source
+                for case in family
+                for each in case.implementations
+                if each.role is Role.BUGGY
+            ]
+            faults = Faults(self._checker, self._pool, known).among(made, Random(self._seed))
+            while batch := list(islice(faults, count - len(cases))):
+                cases += filter(None, self._checker.runner.map(self._verified, batch))
+        named = tuple(replace(case, id=name) for case, name in zip(cases, ids, strict=False))
+        return Minted(self._case, named, self._shortage(len(made)) if len(cases) < count else "")
+
+    def _shortage(self, changes: int) -> str:
+        text = (
+            f"Of {counted(changes, 'change')} to the repair, tried on "
+            f"{counted(len(self._pool), 'check')}, no other gives a new behaviour that passes "
+            f"some checks, an unsuccessful fix, and {VARIANTS} different variants."
+        )
+        if all(check.name for check in self._pool):
+            text += " No input was drawn: more checks, `admits` or `inputs` may give more cases."
+        return text
+
+    def _verified(self, fault: Fault) -> Case | None:
+        """The checks now run in other company than in the pool, so the results could differ."""
+        failure = fault.failure
+        random = Random(f"{self._seed} {failure.file} {failure.start} {failure.stop} {failure.new}")
+        if not (variants := deal(fault, self._pool, self._sizes, random)):
+            return None
+        case, judge = self._built(fault, variants), self._checker.judge
+        run = run_case(Judge(judge.launcher, case, judge.hooks, case.checks))
+        if run.problems or not all(map(_is_as_named, run.results)):
+            return None
+        return described(run, fault)
+
+    def _built(self, fault: Fault, variants: tuple[Variant, ...]) -> Case:
+        source = self._case
+        implementations = (
+            _implementation(Role.BUGGY, _stored(fault.failure)),
+            _implementation(Role.PARTIAL, _stored(fault.fix)),
+            _implementation(Role.REPAIRED, self._checker.reference.source),
+        )
+        return replace(
+            source,
+            variants=variants,
+            implementations=implementations,
+            minted_from=_origin(source),
+            setup="" if all(c.is_program for v in variants for c in v.checks) else source.setup,
+            # These are about the source's own fault, or make it the case of a benchmark's task.
+            why_it_matters="",
+            task_id="",
+            prompt="",
+            scores={},
+            warnings=(),
+        )
+
+
+def _is_as_named(result: Result) -> bool:
+    """Does the implementation fail just the checks whose names say that they expose it?"""
+    role = result.implementation.role
+    return all(each.passed != exposes(each.check, role) for each in result.observations)
+
+
+def _stored(mutant: Mutant) -> Source:
+    """In the original's encoding, which its text may declare."""
+    source = with_texts(mutant.whole, {mutant.file: mutant.written})
+    if isinstance(source.code, bytes):
+        return source
+    return replace(source, code=source.code.encode(coding_of(mutant.original.data)))
+
+
+def _implementation(role: Role, source: Source) -> Implementation:
+    name = f"{role}/{source.path}" if source.path else f"{role}.py"
+    return Implementation(role.value, role, replace(source, name=name))

@@ -1,0 +1,88 @@
+"""Says in words where a mutant's change is. It reveals only the code around the change."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from harness.repair.audit.mutants import Mutant
+from harness.support.syntax import parse
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_KINDS: dict[type, str] = {
+    ast.Compare: "comparison",
+    ast.BoolOp: "condition",
+    ast.BinOp: "calculation",
+    ast.AugAssign: "update",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """`owner` is the function or class, `noun` one word for the place, and `role` a phrase."""
+
+    owner: str
+    noun: str
+    role: str
+
+
+def place_of(mutant: Mutant) -> Place:
+    path = _path_to(mutant)
+    owner = ".".join(each.name for each in path[:-1] if isinstance(each, _Definition))
+    if not mutant.is_expression:
+        return Place(owner, "statement", "the statement")
+    return Place(owner, *_role(path[-1], path[-2]))
+
+
+def _path_to(mutant: Mutant) -> list[ast.AST]:
+    """The nodes from the module down to the one that is replaced."""
+    text = mutant.original.text
+    before = (text.encode()[:offset].split(b"\n") for offset in (mutant.start, mutant.stop))
+    span = tuple(number for lines in before for number in (len(lines), len(lines[-1])))
+    pending: list[list[ast.AST]] = [[parse(text)]]
+    while True:
+        path = pending.pop()
+        node: Any = path[-1]
+        if isinstance(node, ast.expr if mutant.is_expression else ast.stmt) and span == (
+            *(node.lineno, node.col_offset),
+            *(node.end_lineno, node.end_col_offset),
+        ):
+            return path
+        pending += ([*path, child] for child in ast.iter_child_nodes(node))
+
+
+def _role(node: ast.AST, parent: ast.AST) -> tuple[str, str]:
+    match parent:
+        case ast.If(test) | ast.IfExp(test) if node is test:
+            return "condition", "the condition of the `if`"
+        case ast.While():
+            return "loop condition", "the condition of the `while` loop"
+        case ast.comprehension(ifs=filters) if node in filters:
+            return "filter", "the filter of the comprehension"
+        case ast.For() | ast.comprehension():
+            return "loop range", "what the loop runs over"
+        case ast.Return() | ast.Lambda():
+            return "result", "the returned value"
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return "value", f"the value given to `{name}`"
+        case ast.AugAssign(ast.Name(name)):
+            return "update", f"the amount that updates `{name}`"
+    return _role_in_expression(node, parent)
+
+
+def _role_in_expression(node: ast.AST, parent: ast.AST) -> tuple[str, str]:
+    match parent:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), args) if node in args:
+            return "argument", f"{'an' if args[1:] else 'the'} argument of `{name}`"
+        case ast.keyword(str(name)):
+            return "argument", f"the argument `{name}`"
+        case ast.Slice(lower, upper):
+            end = "start" if node is lower else "end" if node is upper else "step"
+            return "slice", f"the {end} of the slice"
+        case ast.Subscript(_, index) if node is index:
+            return "index", "the index"
+        case ast.IfExp():
+            return "value", "one branch of the conditional expression"
+        case ast.List() | ast.Tuple() | ast.Set() | ast.Dict():
+            return "item", f"an item of the {type(parent).__name__.lower()}"
+    kind = _KINDS.get(type(parent))
+    return (kind, f"a part of the {kind}") if kind else ("expression", "an expression")

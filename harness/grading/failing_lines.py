@@ -19,6 +19,8 @@ def fails_to_load(observations: tuple[Observation, ...]) -> bool:
 async def without_failing_lines(judge: Judge, source: Source) -> tuple[Source, list[int]]:
     """The source that loads, and the lines left out. If there is none, the source as it was."""
     checks = [check for check in judge.checks if not check.is_program]
+    if not checks:
+        return source, []
     # An open check is preferred, because the student is told which lines failed.
     probe = judge.on([min(checks, key=lambda check: check.hidden)])
     tree = tree_of(source.text)

@@ -36,10 +36,11 @@ def test_failing_lines_are_skipped_only_if_the_teacher_says_so(tmp_path):
     inner = "def solve(n):\n    return K * n\nprint(solve(\nNone)); K = 2\nx = input()\nprint(x)\n"
     files = {"ann.py": DOUBLE + "print(solve(undefined))\n", "bo.py": inner}
     files |= {"cy.py": DOUBLE + "print(", "di.py": "1 / 0\n@nothing\n" + DOUBLE}
-    write(double_case(tmp_path) / "class.zip", zipped(files))
+    write(double_case(tmp_path, repaired=DOUBLE) / "class.zip", zipped(files))
     grade(tmp_path, "class.zip")
     assert [each["score"] for each in results(tmp_path / "out")] == [0, 0, 0, 0]
-    grade(tmp_path, "class.zip", "--skip-failing-lines")
+    said = grade(tmp_path, "class.zip", "--skip-failing-lines", "--search").stdout
+    assert "Differ from the repair: 0 of 2" in said
     assert [each["score"] for each in results(tmp_path / "out")] == [2, 2, 0, 0]
     ann, bo, *_ = gradebook(tmp_path / "out")
     assert "at line 3," in ann["notes"] and "at lines 3, 5, 6," in bo["notes"]

@@ -10,12 +10,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.api import Harness, explain
     from harness.errors import HarnessError, HarnessFault, InputError
-    from harness.grading.grader import Grader
+    from harness.grader import Grader
     from harness.grading.model import Grade
     from harness.model.case import Case
     from harness.model.check import Check
     from harness.model.results import CaseRun, Observation, Outcome, Run, Status
     from harness.repair.results import Audit, Judgement, Verdict
+    from harness.reward import Reward, compute_score
 else:
 
     def __getattr__(name):
@@ -34,12 +35,13 @@ pytest_plugins = ["failure_map_pytest"]
 _HOMES = {
     "api": ("Harness", "explain"),
     "errors": ("HarnessError", "HarnessFault", "InputError"),
-    "grading.grader": ("Grader",),
+    "grader": ("Grader",),
     "grading.model": ("Grade",),
     "model.case": ("Case",),
     "model.check": ("Check",),
     "model.results": ("CaseRun", "Observation", "Outcome", "Run", "Status"),
     "repair.results": ("Audit", "Judgement", "Verdict"),
+    "reward": ("Reward", "compute_score"),
 }
 
 __all__ = [
@@ -56,9 +58,11 @@ __all__ = [
     "Judgement",
     "Observation",
     "Outcome",
+    "Reward",
     "Run",
     "Status",
     "Verdict",
     "__version__",
+    "compute_score",
     "explain",
 ]

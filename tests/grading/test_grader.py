@@ -7,8 +7,8 @@ import pytest
 
 from harness.archive.store import Archive
 from harness.errors import InputError
+from harness.grader import Grader
 from harness.grading.backend import grade_all
-from harness.grading.grader import Grader
 from harness.grading.model import Form, Task
 
 from grading_support import DOUBLE, RIGHT, UPPER_MIDDLE, double_case, median_case

@@ -67,16 +67,15 @@ def _tags(pattern: re.Pattern[str], reply: str) -> Iterator[re.Match[str]]:
     """The tags that count. One in a block of valid code, or between backticks, is only text."""
     if not pattern.search(reply):
         return
-    in_code = {
-        number
-        for block in blocks_in(lines_of(reply))
-        if block.is_closed and pattern.search(block.code) and tree_of(block.code)
-        for number in block.numbers
-    }
-    number, counted = 1, 0
+    # Blocks are parsed only as far as tags are asked for, as a reply may have thousands of both.
+    blocks = blocks_in(lines_of(reply))
+    numbers, is_code, number, counted = range(0), False, 1, 0
     for tag in pattern.finditer(reply):
         number, counted = number + reply.count("\n", counted, tag.start()), tag.start()
+        while numbers.stop <= number and (block := next(blocks, None)):
+            numbers = block.numbers
+            is_code = block.is_closed and bool(pattern.search(block.code) and tree_of(block.code))
         before, after = reply[max(counted - 2, 0) : counted], reply[tag.end() : tag.end() + 1]
         is_quoted = before.endswith("`") and before != "``" and after == "`"
-        if not (is_quoted or number in in_code):
+        if not (is_quoted or (is_code and number in numbers)):
             yield tag

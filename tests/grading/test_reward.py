@@ -1,0 +1,138 @@
+import asyncio
+import json
+import subprocess
+import sys
+
+import pytest
+
+from harness import Grader, InputError, Reward, compute_score
+from harness.support.recent import Recent
+
+from grading_support import DOUBLE, double_case
+from support import write_case
+
+PROGRAM = {"inputs": ["2\n", "5\n"], "outputs": ["4\n", "10\n"]}
+PRINTS = "print(2 * int(input()))"
+FUNCTION = {
+    "task_id": "Demo/0",
+    "prompt": 'def solve(n):\n    """Twice n."""\n',
+    "canonical_solution": "    return n + n\n",
+    "entry_point": "solve",
+    "test": "def check(candidate):\n    assert candidate(2) == 4\n    assert candidate(5) == 10\n",
+}
+
+
+def said(content, **others):
+    return {"role": "assistant", "content": content, **others}
+
+
+def test_as_trl_calls_it():
+    rows = [
+        (f"```python\n{PRINTS}\n```", PROGRAM, 1),
+        (f"<think>```python\n{PRINTS}\n```", PROGRAM, 0),
+        ("print(4)", json.dumps(PROGRAM), 0),
+        ("    return 2 * n", json.dumps(FUNCTION), 1),
+        ([said("0"), {"role": "tool", "content": "0"}, said(DOUBLE)], FUNCTION, 1),
+        ([said(DOUBLE), {"role": "tool", "content": DOUBLE}, said(None)], FUNCTION, 0),
+        ([said([{"type": "text", "text": DOUBLE}])], FUNCTION, 1),
+        ([said("", reasoning_content=DOUBLE)], FUNCTION, 0),
+    ]
+    completions, problems, rewards = zip(*rows, strict=True)
+    others = {"prompts": [""] * len(rows), "trainer_state": object()}
+    assert Reward("task")(completions=completions, task=problems, **others) == list(rewards)
+
+
+def test_as_verl_calls_it_also_from_asyncio():
+    async def scores():
+        calls = (
+            asyncio.to_thread(
+                compute_score,
+                "x",
+                reply,
+                PROGRAM,
+                {},
+                reply_start="<think>",
+                reward_router_address=0,
+            )
+            for reply in (PRINTS, f"Hm.</think>{PRINTS}") * 4
+        )
+        return await asyncio.gather(*calls)
+
+    assert asyncio.run(scores()) == [0, 1] * 4
+    arguments = {"data_source": "x", "solution_str": "print(4)", "ground_truth": PROGRAM}
+    assert compute_score(**arguments, extra_info=None, partial_credit=True, jobs=1) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("completions", "columns", "cause"),
+    [
+        ([PRINTS], {"problems": [PROGRAM]}, "no column `problem`"),
+        ([PRINTS] * 2, {"problem": PROGRAM}, "same length"),
+        ([PRINTS], {"problem": [{"question": "?"}]}, "no known shape"),
+        ([PRINTS], {"problem": ["{"]}, "not JSON"),
+        ([PRINTS], {"problem": [None]}, "must be a record"),
+        ([PRINTS], {"problem": [PROGRAM | {"f": lambda: 0}]}, "not plain data"),
+        ([[1, 2]], {"problem": [PROGRAM]}, "list of messages"),
+    ],
+)
+def test_a_trainers_mistake_is_never_a_reward(completions, columns, cause):
+    with pytest.raises(InputError, match=cause):
+        Reward()(completions, **columns)
+
+
+def test_exposed_checks_need_consent(tmp_path):
+    double_case(tmp_path)
+    write_case(tmp_path, "open", ["exposed: true, steps: ['assert solve(2) == 4']"])
+    with pytest.raises(InputError, match="open: has 1 exposed check"):
+        Reward(root=tmp_path, jobs=1)([DOUBLE] * 2, problem=["double", "open"])
+    reward = Reward(root=tmp_path, jobs=1, allow_exposed=True)
+    assert reward([DOUBLE, ""], problem=["open", "open"]) == [1, 0]
+
+
+def test_records_need_no_archive_and_are_told_apart_by_content(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    record = {"fn_name": "solve", "inputs": [[2]], "outputs": [4], "more_tests": "assert 0"}
+    with Grader(jobs=1) as grader:
+        assert grader.grade(record, DOUBLE).passed
+        record["outputs"][0] = 5
+        assert not grader.grade(record, DOUBLE).passed
+        with pytest.raises(InputError, match="no archive"):
+            grader.grade("double", DOUBLE)
+    assert "`more_tests` are not run" in caplog.text
+    assert not any(tmp_path.iterdir())
+
+
+def test_process_pools_work_and_a_fault_raises(tmp_path):
+    script = f"""if True:
+        import multiprocessing, resource
+        from concurrent.futures import ProcessPoolExecutor
+        from functools import partial
+        from harness import HarnessFault, Reward
+
+        score = partial(Reward(), problem=[{PROGRAM!r}])
+        print(score([{PRINTS!r}]))
+        for method in ("fork", "spawn"):
+            with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+                print(*pool.map(score, [[{PRINTS!r}], [""]]))
+        print(score([{PRINTS!r}]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        try:
+            print(score([{PRINTS!r}]))
+        except HarnessFault:
+            print("fault")
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert done.stdout.split() == ["[1.0]", *["[1.0]", "[0.0]"] * 2, "[1.0]", "fault"], done.stderr
+
+
+def test_the_cache_drops_what_was_used_longest_ago():
+    recent = Recent(10)
+    recent.add(b"a", "A", 4)
+    recent.add(b"b", "B", 4)
+    recent.get(b"a")
+    recent.add(b"c", "C", 4)
+    assert [recent.get(key) for key in (b"a", b"b", b"c")] == ["A", None, "C"]
+    recent.add(b"d", "D", 99)
+    assert [recent.get(key) for key in (b"a", b"c", b"d")] == [None, None, "D"]

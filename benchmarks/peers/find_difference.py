@@ -56,6 +56,7 @@ def limited(function, args, kwargs):
 def with_ghostwriter(function, right, wrong, seconds):
     """Runs the strategies that it writes. Its own test would also fail where the repair raises."""
     import hypothesis
+    from hypothesis import strategies as st
     from hypothesis.extra import ghostwriter
 
     pair = list(modules(right, wrong))
@@ -83,7 +84,8 @@ def with_ghostwriter(function, right, wrong, seconds):
         "long", max_examples=10**9, deadline=None, derandomize=True, suppress_health_check=checks
     )
     hypothesis.settings.load_profile("long")
-    names = {}
+    # It sometimes writes the name of an internal class, which it does not import.
+    names = {"ListStrategy": lambda items, **_: st.lists(items)}
     exec(test, names)
     try:
         next(value for name, value in names.items() if name.startswith("test_"))()

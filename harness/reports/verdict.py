@@ -1,6 +1,7 @@
 """A candidate's verdict, for a terminal. Hidden checks are only counted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from click import style
@@ -103,7 +104,8 @@ def one_line(observation: Observation, limit: int) -> str:
     row = wording.row(observation, limit)
     if observation.error and observation.error.unusable:
         return row.actual
-    call = wording.call_text(observation.check, limit)
+    steps = observation.check.sequence[: observation.step + 1]
+    call = wording.call_text(replace(observation.check, sequence=steps), limit)
     return f"{call} gives {row.actual}, expected {row.expected}"
 
 

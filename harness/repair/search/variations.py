@@ -185,7 +185,9 @@ class Variations:
             each for each in self._shape.examples[place] if type(each) is type(old) and each
         ]
         if not examples:
-            return [] if type(old) is dict else [random.randint(0, 9)]
+            # The checks show only empty collections, so the type of an item is a guess.
+            item = random.choice((random.randint(0, 9), "abc"[: random.randint(0, 3)]))
+            return [] if type(old) is dict else [item]
         member = random.choice(members(random.choice(examples)))
         if type(old) is dict:
             key = self._scalars.varied(member[0]) if random.random() < 0.5 else member[0]

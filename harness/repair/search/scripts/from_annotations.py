@@ -18,6 +18,7 @@ _ALPHABETS = ("ab", "aeb AEB", string.digits, string.ascii_letters + string.digi
 st.register_type_strategy(int, _INTEGERS)
 st.register_type_strategy(float, st.builds(lambda a, b: a / b, _INTEGERS, st.sampled_from((1, 8))))
 st.register_type_strategy(str, st.one_of([st.text(each, max_size=12) for each in _ALPHABETS]))
+_ANY_SCALAR = st.one_of(_INTEGERS, st.from_type(float), st.from_type(str), st.none())
 _BARE = {list: list[int], tuple: tuple[int, ...], set: set[int], dict: dict[str, int]}
 
 
@@ -39,7 +40,7 @@ def _strategy(hint: Any, examples: list[Any]) -> st.SearchStrategy[Any] | None:
             pass
     bare = _BARE.get(typing.get_origin(hint) or hint)
     if bare and not any(examples):
-        return st.from_type(bare)
+        return st.from_type(bare) | (st.lists(_ANY_SCALAR) if bare == _BARE[list] else st.nothing())
     return st.sampled_from(examples) if examples else None
 
 

@@ -116,6 +116,10 @@ def test_a_folder_may_be_a_project_or_its_package(archive, root, folder):
     assert archive.check("lib", root / folder, tries=20).repaired
 
 
+def test_a_file_replaces_its_namesake_in_the_package(archive, tmp_path):
+    assert archive.check("lib", write(tmp_path / "core.py", FIXED), tries=0).repaired
+
+
 def test_a_revision_is_read_without_changing_the_repository(archive, root, tmp_path):
     repo = shutil.copytree(root / "repo", tmp_path / "repo")
     write(repo / "src/tabulate/core.py", "not committed")

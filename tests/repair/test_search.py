@@ -238,7 +238,7 @@ def test_hidden_checks_do_not_change_the_inputs(runner, tmp_path):
         ("x = 1\ndef admits(call): return False", "contract.py:2: `admits` rejects the input"),
         (
             "def admits(call):\n    while call.args[0] == 0: pass\n    return True",
-            r"contract.py:1: `admits` fails on solve\(0\)",
+            r"contract.py:2: `admits` fails on solve\(0\)",
         ),
         (STRATEGY.format("st.tuples(*[st.integers()] * 3)"), "the repair answers none of"),
         (

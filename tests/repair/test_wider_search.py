@@ -147,6 +147,14 @@ def test_a_call_keeps_its_files_and_is_compared_on_its_channels(runner, tmp_path
     assert_can_be_pasted(runner, tmp_path, judgement)
 
 
+def test_a_value_that_no_check_expects_accuses_nobody(runner, tmp_path):
+    source = "def solve(n):\n    if n < 0: raise ValueError\n    print(n)\n"
+    checks = ["args: [-1], raises: ValueError", 'args: [2], stdout: "2"']
+    case = small_case(tmp_path, checks, repaired=source, settings="admits: true")
+    judgement = judged(runner, case, source + "    return n", 30)
+    assert (judgement.verdict, judgement.lead, judgement.search.tried) == ("repaired", None, 30)
+
+
 def test_a_program_is_searched_and_audited_through_inputs(runner, tmp_path):
     checks = ['program: true, stdin: "1 2", stdout: "3"']
     repaired = SUM.replace("print(", "print(0 if len(__name__) < 3 else ")

@@ -91,9 +91,12 @@ def _input(check: Check, name: str) -> Call:
 def forms_of(case: Case) -> dict[str, Form]:
     """A case with no checks yet has one form: a call of its function."""
     groups: dict[object, list[Check]] = defaultdict(list)
+    # A call that raises does not show whether the function should return, print or write.
+    usual = {c.call.function: c.steps[0] for c in reversed(case.checks) if not c.raises}
     for check in case.checks or [Check(0, "", Call(case.function), None, None, case.compare, True)]:
         if _can_be_varied(check):
-            groups[_surroundings(case, check)].append(check)
+            step = usual.get(check.call.function) if check.raises else None
+            groups[_surroundings(case, check, step or check.steps[0])].append(check)
     forms: dict[str, Form] = {}
     for checks in groups.values():
         shown = [check for check in checks if not check.hidden]
@@ -136,11 +139,12 @@ def _own_setup(case: Case, check: Check) -> str:
     return "" if check.is_program else "\n".join(case.setups(check)[bool(case.setup) :])
 
 
-def _surroundings(case: Case, check: Check) -> object:
+def _surroundings(case: Case, check: Check, observed_like: Step) -> object:
     shared, step = (_own_setup(case, check), tuple(check.files.items())), check.steps[0]
     if isinstance(step.action, Code):
         return shared
-    return shared, check.call.function, _watched(step), None if check.is_program else step.stdin
+    stdin = None if check.is_program else step.stdin
+    return shared, check.call.function, _watched(observed_like), stdin
 
 
 def _reveals_nothing(form: Form, case: Case) -> bool:
@@ -153,7 +157,8 @@ def _reveals_nothing(form: Form, case: Case) -> bool:
 
 def _models(form: Form, shown: list[Check]) -> dict[str, Step]:
     if form.kind is not Kind.SEQUENCE:
-        step, rules = shown[0].steps[0], _loosest([check.compare for check in form.checks])
+        step = min(shown, key=lambda check: bool(check.raises)).steps[0]
+        rules = _loosest([check.compare for check in form.checks])
         status = (Expectation(Channel.EXIT, 0),) if form.kind is Kind.PROGRAM else ()
         return {"": Step(step.action, _watched(step) + status, None, rules, step.stdin)}
     alike: dict[str, list[Step]] = defaultdict(list)

@@ -40,7 +40,8 @@ def _strategy(hint: Any, examples: list[Any]) -> st.SearchStrategy[Any] | None:
             pass
     bare = _BARE.get(typing.get_origin(hint) or hint)
     if bare and not any(examples):
-        return st.from_type(bare) | (st.lists(_ANY_SCALAR) if bare == _BARE[list] else st.nothing())
+        simple: st.SearchStrategy[Any] = st.from_type(bare)
+        return simple | (st.lists(_ANY_SCALAR) if bare == _BARE[list] else st.nothing())
     return st.sampled_from(examples) if examples else None
 
 

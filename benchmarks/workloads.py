@@ -6,6 +6,7 @@ import marshal
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from measuring import HARNESS, measure
 
@@ -13,10 +14,29 @@ from harness.archive.store import Archive
 from harness.grading.model import Task
 from harness.grading.samples.completions import program_of
 from harness.grading.samples.reader import code_of
+from harness.judging.runner import Runner
 from harness.model.case import Case
+from harness.model.source import Source
+from harness.model.steps import Call, Step
+from harness.sandbox.module import Module
 
 TREE_DIFF = "FA-75771"
 SECONDS = 2
+_NOTE_CALLS = """
+def _calls():
+    import copy
+
+    calls = []
+
+    def noted(*args):
+        calls.append((copy.deepcopy(args), {function}(*args)))
+        return copy.deepcopy(calls[-1][1])
+
+    check(noted)
+    return calls
+"""
+# The arguments and the answer of each call that a test makes.
+Calls = list[tuple[tuple[Any, ...], Any]]
 
 
 @dataclass(frozen=True)
@@ -49,7 +69,7 @@ def tree_diff(folder: Path, count: int) -> Workload:
     # Like the harness, the test goes on after a wrong answer.
     pairs = [(check.call.args, check.expected) for check in case.checks]
     test = f"def check(solve):\n    assert all([solve(*a) == e for a, e in {pairs!r}])"
-    return Workload(TREE_DIFF, folder, _write_for_peers(folder, {case.id: (case, test)}))
+    return Workload(TREE_DIFF, folder, _write_for_peers(folder, {case.id: (case, test, pairs)}))
 
 
 def humaneval(folder: Path, data: Path, preloaded: tuple[str, ...]) -> Workload:
@@ -57,16 +77,24 @@ def humaneval(folder: Path, data: Path, preloaded: tuple[str, ...]) -> Workload:
     measure([*HARNESS, "import", "problems", problems, "--root", folder], folder.parent)
     archive = Archive(folder)
     cases = {case.task_id: case for case in archive.cases(archive.ids)}
-    tasks = {
-        problem["task_id"]: (cases[problem["task_id"]], problem["test"])
-        for problem in map(json.loads, gzip.decompress(problems.read_bytes()).splitlines())
-    }
+    tasks = {}
+    with Runner() as runner:
+        for problem in map(json.loads, gzip.decompress(problems.read_bytes()).splitlines()):
+            case, test = cases[problem["task_id"]], problem["test"]
+            tasks[case.task_id] = case, test, _calls_of(test, case, runner)
     samples = gzip.decompress((data / "gpt-3.5-samples.jsonl.gz").read_bytes())
     (folder / "samples.jsonl").write_bytes(samples)
     return Workload("HumanEval", folder, _write_for_peers(folder, tasks), preloaded)
 
 
-def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str]]) -> int:
+def _calls_of(test: str, case: Case, runner: Runner) -> Calls:
+    """EvalPlus needs a list of inputs, and not every check of a case is one plain call."""
+    noting = Source("test.py", test + _NOTE_CALLS.format(function=case.function))
+    module = Module(case.implementations[0].source, after=(noting,))
+    return runner.sandbox.call(module, [Call("_calls")], case.limits)[0].value
+
+
+def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str, Calls]]) -> int:
     """The peers get each sample's code ready to run, which the harness works out while timed."""
     described = {
         name: {
@@ -74,11 +102,11 @@ def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str]]) -> int:
             "test": test,
             # HumanEval's own tests stop at the first wrong answer; the other workload makes all 45.
             "stops_early": case.id != TREE_DIFF,
-            "inputs": [list(check.call.args) for check in case.checks],
-            "expected": [check.expected for check in case.checks],
-            "tolerance": max(_tolerances(case)),
+            "inputs": [list(args) for args, _ in calls],
+            "expected": [answer for _, answer in calls],
+            "tolerance": max(_tolerance(step) for check in case.checks for step in check.steps),
         }
-        for name, (case, test) in tasks.items()
+        for name, (case, test, calls) in tasks.items()
     }
     submissions = []
     for sample in map(json.loads, (folder / "samples.jsonl").read_text().splitlines()):
@@ -89,8 +117,5 @@ def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str]]) -> int:
     return len(submissions)
 
 
-def _tolerances(case: Case) -> Iterator[float]:
-    """EvalPlus takes one tolerance for a task, where a case may have a hook instead."""
-    for check in case.checks:
-        inexact = 1e-4 if case.hooks and type(check.expected) is float else 0
-        yield check.compare.tolerance.abs if check.compare.tolerance else inexact
+def _tolerance(step: Step) -> float:
+    return step.compare.tolerance.abs if step.compare.tolerance else 0

@@ -22,7 +22,6 @@ MAX_PROBLEMS = 20
 
 _CHUNK = 1 << 16
 _CURE = "Each line must be one whole JSON object, in UTF-8."
-_TOO_LONG = f"this is longer than the limit of {MAX_OBJECT_CHARACTERS // MEGABYTE} MB"
 _BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # An array of objects, or objects spread over several lines as `jq` prints them.
@@ -49,10 +48,11 @@ class Entry:
         return f"{self.file}:{self.position}"
 
 
-def read_objects(path: Path) -> Iterator[Entry]:
+def read_objects(path: Path, longest_line: int = 0) -> Iterator[Entry]:
     """Yield the objects of a JSON Lines file or a JSON array, gzipped or not.
 
     Reading goes on past a malformed line, and ends with one InputError that names them all.
+    `longest_line` replaces the usual limit on the characters of a line of JSON Lines.
     """
     file = as_typed(path)
     problems: list[Problem] = []
@@ -60,7 +60,8 @@ def read_objects(path: Path) -> Iterator[Entry]:
         with _opened(path) as text:
             by_line = not _NOT_BY_LINE.match(text.read(_CHUNK))
             text.seek(0)
-            for found in _lines(text, file) if by_line else _Stream(text, file).objects():
+            lines = _lines(text, file, longest_line or MAX_OBJECT_CHARACTERS)
+            for found in lines if by_line else _Stream(text, file).objects():
                 if isinstance(found, Entry):
                     yield found
                 elif len(problems) < MAX_PROBLEMS:
@@ -91,10 +92,11 @@ def _opened(path: Path) -> Iterator[TextIO]:
             yield text
 
 
-def _lines(text: TextIO, file: str) -> Iterator[Entry | Problem]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_OBJECT_CHARACTERS + 1), ""), 1):
-        if len(line) > MAX_OBJECT_CHARACTERS:
-            yield Problem(f"{file}:{number}", _TOO_LONG, _CURE)
+def _lines(text: TextIO, file: str, longest: int) -> Iterator[Entry | Problem]:
+    for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+        if len(line) > longest:
+            cause = f"this is longer than the limit of {longest // MEGABYTE} MB"
+            yield Problem(f"{file}:{number}", cause, _CURE)
             return
         # Files that were joined with `cat` may have a BOM at the start of any line.
         line = line.removeprefix("\ufeff").rstrip()

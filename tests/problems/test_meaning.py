@@ -249,7 +249,7 @@ def leetcode(assertion):
     [
         (problem("assert candidate(1) == 1"), "canonical_solution", "f = abs", "f = str"),
         (
-            {"task_id": 11, "test_setup_code": "n = -1\r\n", "test_list": ["assert f(n)==1"]},
+            {"task_id": 11, "test_setup_code": "n = -1\r\n", "test_list": ["assert int(f(n))==1"]},
             "code",
             "f = abs",
             "f = int",

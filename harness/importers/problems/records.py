@@ -19,7 +19,8 @@ _APPS_FILES = {
     "solutions": "solutions.json",
     "starter_code": "starter_code.py",
 }
-_MAX_APPS_FILE_BYTES = 512 * MEGABYTE
+# A record holds all the tests of its problem.
+_MAX_RECORD_BYTES = 512 * MEGABYTE
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -84,7 +85,7 @@ def _is_text(value: object) -> bool:
 
 def read_records(path: Path) -> Iterator[Record]:
     if not path.is_dir():
-        for position, entry in enumerate(read_objects(path)):
+        for position, entry in enumerate(read_objects(path, _MAX_RECORD_BYTES)):
             yield Record(entry.data, entry.place, position)
         return
     questions = [*path.glob("question.txt")] or path.glob("*/question.txt")
@@ -92,6 +93,6 @@ def read_records(path: Path) -> Iterator[Record]:
         data: dict[str, object] = {"problem_id": folder.resolve().name, "input_output": ""}
         for key, name in _APPS_FILES.items():
             if (folder / name).exists():
-                content = read_file(folder / name, _MAX_APPS_FILE_BYTES)
+                content = read_file(folder / name, _MAX_RECORD_BYTES)
                 data[key] = decode_text(content, as_typed(folder / name))
         yield Record(data, as_typed(folder))

@@ -1,8 +1,8 @@
 """The benchmarks whose tests are code. Each only tells the one converter where its parts are."""
 
 import ast
+import builtins
 import re
-from collections import Counter
 from dataclasses import replace
 
 from harness.errors import InputError, counted
@@ -75,13 +75,14 @@ def mbpp(record: Record, runner: Runner) -> Imported:
 def _tested_function(assertions: list[str], solution: str) -> str:
     """MBPP does not name it. It is the outermost call of something that the solution defines."""
     tree = tree_of("\n".join(assertions))
-    called = Counter(
+    called = dict.fromkeys(
         node.func.id
         for node in (ast.walk(tree) if tree else ())
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     )
     defined = re.findall(r"(?m)^def +(\w+)", solution)
-    return next((name for name in called if name in defined), next(iter(called), Case.function))
+    others = (name for name in called if not hasattr(builtins, name))
+    return next((name for name in called if name in defined), next(others, Case.function))
 
 
 def leetcode(record: Record, runner: Runner) -> Imported:

@@ -118,9 +118,9 @@ def compare_with_evalplus(python: Path, data: Path, samples: list[Entry], folder
     script = Path(__file__).parent / "peers" / "evalplus_verdicts.py"
     lines = subprocess.check_output([python, script, data / PLUS, data / SAMPLES]).splitlines()
     differing = [
-        f"{sample.place}, {sample.data['task_id']}: {result['scores']} here, {own} by EvalPlus"
+        f"{sample.place}, {sample.data['task_id']}: {result['passed_scores']} here, not {own}"
         for sample, result, own in zip(samples, results, map(json.loads, lines), strict=True)
-        if result["scores"] != own
+        if result["passed_scores"] != [name for name in own if own[name]]
     ]
     return report("Samples with EvalPlus's base and plus verdicts", len(samples), differing)
 

@@ -118,7 +118,9 @@ def classeval(record: Record, runner: Runner) -> Imported:
         prelude="".join(f"{line}\n" for line in record.texts("import_statement")),
         limits=_limits(5),
     )
-    return _convert(record, settings, record.text("test"), record.text("solution_code"), runner)
+    # The tests stand in one file with the solution, and use its imports.
+    test = settings.prelude + record.text("test")
+    return _convert(record, settings, test, record.text("solution_code"), runner)
 
 
 def _convert(record: Record, settings: Case, test: str, solution: str, runner: Runner) -> Imported:

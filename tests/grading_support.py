@@ -121,7 +121,7 @@ CLASS = [
     ({"median.py": RIGHT.encode("utf-16")}, "unreadable", 0),
     ({"work.zip": zipped({"../median.py": RIGHT})}, "unreadable", 0),
     ({"median.py": RIGHT, "median-1.py": UPPER_MIDDLE}, "ambiguous", 0),
-    ({"median.ipynb": "{}"}, "missing", 0),
+    ({"median.pdf": "%PDF"}, "missing", 0),
 ]
 
 

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from harness.errors import InputError, Problem
-from harness.model.source import Source
+from harness.model.source import Source, module_path
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, as_typed, is_junk_file, read_file
+from harness.support.notebooks import MAX_NOTEBOOK_BYTES, is_notebook, source_of_notebook
 
 MAX_FOLDER_FILES = 2000
 MAX_FOLDER_BYTES = 32 * MEGABYTE
@@ -14,18 +15,35 @@ INSTALLED_FOLDERS = frozenset({"venv", "site-packages", "node_modules"})
 
 
 def read_source(path: Path) -> Source:
-    return Source(path.name, read_file(path, MAX_SOURCE_BYTES))
+    return Source(path.name, _read_python(path))
+
+
+def _read_python(path: Path) -> bytes:
+    if is_notebook(path.name):
+        return source_of_notebook(read_file(path, MAX_NOTEBOOK_BYTES), as_typed(path))
+    return read_file(path, MAX_SOURCE_BYTES)
 
 
 def read_code(path: Path, module: str, name: str = "") -> Source:
-    """A file or a folder. `name` is what to call it; by default, its own name."""
+    """A file, a notebook or a folder. `name` is what to call it; by default, its own name."""
     name = (name or path.name).rstrip("/")
     if not path.is_dir():
-        return Source(name, read_file(path, MAX_SOURCE_BYTES))
+        return Source(name, _read_python(path))
     files = read_folder(path)
     if not files:
         raise InputError(Problem(as_typed(path), "this folder is empty", "Put the code in it."))
-    return Source.of_folder(name, files, module)
+    return Source.of_folder(name, with_notebook(files, module, path), module)
+
+
+def with_notebook(files: dict[str, bytes], module: str, folder: Path) -> dict[str, bytes]:
+    """If a folder lacks the module, the notebook of that name, or its only one, takes the place."""
+    path = module_path(module, files)
+    notebooks = list(filter(is_notebook, files))
+    notebooks = [each for each in notebooks if each == f"{path[:-3]}.ipynb"] or notebooks
+    if path in files or len(notebooks) != 1:
+        return files
+    code = source_of_notebook(files[notebooks[0]], as_typed(folder / notebooks[0]))
+    return {name: data for name, data in files.items() if name != notebooks[0]} | {path: code}
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ from harness.archive.data import DataFolder
 from harness.archive.reader import Document, read_document
 from harness.archive.schema import validate
 from harness.model.case import Limits, Variant
+from harness.model.constructs import why_it_never_matches
 from harness.model.entries import check_from_entry, flag, with_rules
 from harness.values.compare import Compare
 from harness.values.show import show
@@ -21,6 +22,11 @@ def read_settings(data: bytes, name: str, folder: DataFolder | None = None) -> d
     _add(document, (), rules.in_shared_keys(document.data))
     if "admits" in document.data:
         _add(document, ("admits",), rules.in_admits(document.data["admits"]))
+    for index, word in enumerate(document.data.get("require", ())):
+        if word in document.data.get("forbid", ()):
+            document.add_problem(("require", index), f"`{word}` is also in `forbid`", "Keep one.")
+        elif mistake := why_it_never_matches(word):
+            document.add_problem(("require", index), *mistake)
     if document.data.get("module", "").endswith(".py"):
         cure = f"Write `module: {document.data['module'].removesuffix('.py')}`."
         document.add_problem(("module",), "`module` is a module's name, and not a file's", cure)
@@ -38,6 +44,7 @@ def read_settings(data: bytes, name: str, folder: DataFolder | None = None) -> d
         settings[key] = " ".join(settings[key].split())
     return settings | {
         "forbid": tuple(settings.get("forbid", ())),
+        "require": tuple(settings.get("require", ())),
         "compare": with_rules(Compare(), settings.get("compare")),
         "limits": Limits(**(limits | whole)),
         "program": flag(settings.get("program")),

@@ -14,8 +14,8 @@ _CASE_FILE = re.compile(r"case\.(?:yaml|yml|json)")
 _VARIANT_FILE = re.compile(r"variant-([0-9]{1,9})\.(?:yaml|yml|json)")
 COMMON_FOLDER = "common"
 _IMPLEMENTATION_FOLDER = re.compile(rf"({'|'.join(Role)})(?:-[\w.-]+)?")
-_IMPLEMENTATION_FILE = re.compile(rf"{_IMPLEMENTATION_FOLDER.pattern}\.py")
-_CASE_FILE_ENDING = re.compile(r"\.(?:ya?ml|json|py)\b", re.IGNORECASE)
+_IMPLEMENTATION_FILE = re.compile(rf"{_IMPLEMENTATION_FOLDER.pattern}\.(?:py|ipynb)")
+_CASE_FILE_ENDING = re.compile(r"\.(?:ya?ml|json|py|ipynb)\b", re.IGNORECASE)
 _PYTHON_TOOL_FILES = ("__init__.py", "conftest.py")
 
 
@@ -34,7 +34,11 @@ def listing(folder: Path, problems: list[Problem]) -> list[os.DirEntry[str]]:
         cause = f"cannot be listed: {error.strerror}"
         problems.append(Problem(as_typed(folder), cause, "Make it a folder that you may read."))
         return []
-    return sorted(kept, key=lambda entry: natural_order(entry.name.removesuffix(".py")))
+    return sorted(kept, key=lambda entry: natural_order(implementation_name(entry.name)))
+
+
+def implementation_name(file_name: str) -> str:
+    return re.sub(r"\.(?:py|ipynb)$", "", file_name)
 
 
 def is_case_file(name: str) -> bool:
@@ -123,6 +127,8 @@ class CaseFiles:
             self.common = path
         elif not is_folder and path.with_suffix("").is_dir() and pattern.fullmatch(path.name):
             self._add_problem(path, f"and {path.stem}/ are the same implementation", "Keep one.")
+        elif path.suffix == ".ipynb" and path.with_suffix(".py").exists():
+            self._add_problem(path, f"and {path.stem}.py are the same implementation", "Keep one.")
         elif found := pattern.fullmatch(path.name):
             self.implementations.append((Role(found[1]), path))
         elif (

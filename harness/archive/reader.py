@@ -240,6 +240,12 @@ class _Builder:
         self.add(value, event)
 
     def tagged(self, items: Any, event: Any) -> Any:
+        if event.tag in ("!table", "!series"):
+            try:
+                return scalars.read_table(event.tag, items)
+            except YamlError as mistake:
+                self.add_problem(event, mistake.cause, mistake.cure)
+                return items
         kinds = scalars.SEQUENCE_TAGS if type(items) is list else scalars.MAPPING_TAGS
         kind = kinds.get(event.tag)
         if kind is None or (type(items) is dict and kind is not dict and any(items.values())):

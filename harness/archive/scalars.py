@@ -10,6 +10,7 @@ from harness.errors import did_you_mean
 from harness.values.codec import ValueLimitError, int_from_text, scalar_from_text
 from harness.values.literal import parse_literal
 from harness.values.show import shorten
+from harness.values.tables import Table
 
 YAML_TAG = "tag:yaml.org,2002:"
 SEQUENCE_TAGS: dict[str | None, type] = {
@@ -27,6 +28,8 @@ _EXAMPLES = {
     "!tuple": "[1, 2]",
     "!set": "[1, 2]",
     "!frozenset": "[1, 2]",
+    "!table": "[[city, people], [Oslo, 7]]",
+    "!series": "{Oslo: 7}",
     "!decimal": "1.10",
     "!fraction": "1/3",
     "!complex": "1+2j",
@@ -153,6 +156,25 @@ def read_tagged(tag: str, text: str) -> Any:
         cure = f"Write it like `{name} {_EXAMPLES[name]}`." if name in _EXAMPLES else "Fix it."
         raise YamlError(f"{cause}: {error}" if name == "!py" else cause, cure) from None
     raise wrong_tag(tag)
+
+
+def read_table(tag: str, items: Any) -> Table:
+    try:
+        if tag == "!series":
+            values = items.values() if type(items) is dict else items
+            return Table(
+                [[each] for each in values], None, [*items] if items is not values else None
+            )
+        if type(items) is list:
+            if not items or type(items[0]) is not list:
+                raise ValueError("it does not start with a list of the columns' names")
+            return Table(items[1:], items[0])
+        if "rows" not in items or items.keys() - {"columns", "index", "rows"}:
+            raise ValueError("as a mapping it has `rows`, and may have `columns` and `index`")
+        return Table(items["rows"], items.get("columns"), items.get("index"))
+    except ValueError as error:
+        cure = f"Write it like `{tag} {_EXAMPLES[tag]}`."
+        raise YamlError(f"this is not a valid {tag}: {error}", cure) from None
 
 
 def checked_regex(regex: str) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 from harness.archive.code import read_code, read_folder, read_source
 from harness.archive.data import DataFolder
 from harness.archive.fixtures import read_settings, read_variant
-from harness.archive.layout import CaseFiles, has_case_file_ending, listing
+from harness.archive.layout import CaseFiles, has_case_file_ending, implementation_name, listing
 from harness.errors import InputError, Problem, did_you_mean
 from harness.model.case import MAX_CHECKS, Case, Implementation, Variant
 from harness.model.check import Check
+from harness.model.constructs import unenforceable
 from harness.model.source import Source, module_path
 from harness.model.steps import DataFile
 from harness.support.files import MEGABYTE, as_typed, read_file
@@ -131,13 +132,14 @@ class Archive:
             with collecting(problems):
                 source = read_code(path, defaults.module)
                 _require_module(source, common, defaults.module, path)
-                implementations.append(Implementation(path.name.removesuffix(".py"), role, source))
+                implementations.append(Implementation(implementation_name(path.name), role, source))
         with collecting(problems):
             hooks = read_source(files.hooks) if files.hooks else None
         problems += (each for name, each in files.misnamed.items() if name not in data.named)
         problems += _limit_problems(variants, files.folder)
         if problems:
             raise InputError(*problems)
+        never_matched = unenforceable(defaults.forbid, files.settings or files.folder)
         case = replace(
             defaults,
             variants=tuple(variants),
@@ -145,7 +147,10 @@ class Archive:
             hooks=hooks,
             folder=files.folder,
             common=tuple(common.items()),
-            warnings=tuple(data.unused()) if files.has_other_files else (),
+            warnings=(
+                *(data.unused() if files.has_other_files else ()),
+                *(f"warning: {each.place}: {each.cause}. {each.cure}" for each in never_matched),
+            ),
         )
         _require_use_of_setup(case)
         _require_scored_variants(case)

@@ -19,6 +19,7 @@ from harness.model.steps import DataFile, Pattern
 from harness.values.codec import encode, int_to_text
 from harness.values.compare import Compare
 from harness.values.show import in_stable_order
+from harness.values.tables import Table
 
 _WIDTH = 100
 _LONGEST_BARE_KEY = 200
@@ -63,6 +64,9 @@ def value_text(value: Any) -> str:
 
 def _tagged_text(value: Any) -> str:
     kind = type(value)
+    if kind is Table:
+        tag, items = _table_items(value)
+        return f"{tag} {value_text(items)}"
     if kind is DataFile:
         return f"!file {_text(value.name)}"
     if kind is Pattern:
@@ -76,6 +80,20 @@ def _tagged_text(value: Any) -> str:
     if kind in (Decimal, date, datetime):
         return f'!{kind.__name__.lower()} "{encode(value)["value"]}"'
     raise ValueError(f"{value!r} is not a plain value")
+
+
+def _table_items(table: Table) -> tuple[str, Any]:
+    """The tag, and the shortest list or mapping that reads back as the table."""
+    if table.columns is None:
+        values = [row[0] for row in table.rows]
+        if table.index is None:
+            return "!series", values
+        labels = table.index
+        if all(type(each) in (str, int) for each in labels) and len(set(labels)) == len(labels):
+            return "!series", dict(zip(labels, values, strict=True))
+    elif table.index is None:
+        return "!table", [table.columns, *table.rows]
+    return "!table", {key: part for key, part in table.parts.items() if part is not None}
 
 
 def _pair(key: object, item: object) -> str:
@@ -103,7 +121,15 @@ def _float(number: float) -> str:
 def _entry(key: str, value: object, indent: str) -> Iterator[str]:
     """`key: value`, spread over lines if it is a long list or dict."""
     line = f"{indent}{key}: {value_text(value)}"
-    if len(line) <= _WIDTH or type(value) not in (list, dict):
+    if len(line) > _WIDTH and type(value) is Table:
+        tag, items = _table_items(value)
+        yield f"{indent}{key}: {tag}"
+        if tag == "!table" and type(items) is dict:
+            for name, part in items.items():
+                yield from _entry(name, part, indent + "  ")
+        else:
+            yield from _block(items, indent + "  ")
+    elif len(line) <= _WIDTH or type(value) not in (list, dict):
         yield line
     else:
         yield f"{indent}{key}:"

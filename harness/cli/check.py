@@ -58,7 +58,7 @@ def command(
       incomplete    breaks nothing, and fixes some checks but not all
       unfixed       breaks nothing, and fixes nothing
       failing       fails a check, and the case has no `buggy`
-      invalid       does not load, lacks the function or uses a forbidden name
+      invalid       does not load, lacks the function or breaks `forbid` or `require`
     """
     workspace = Workspace(**shared)
     archive = workspace.archive

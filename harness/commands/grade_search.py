@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from harness.errors import counted
-from harness.grading.failing_lines import without_failing_lines
 from harness.grading.model import Submission, Task
 from harness.grading.samples.completions import program_of
 from harness.judging.runner import Runner
@@ -57,10 +56,7 @@ class PassSearch:
         checker = Checker(runner, case)
 
         def search(task: Task) -> Findings | None:
-            source = program_of(case, task).source
-            if task.skip_failing_lines:
-                source, _ = runner.sandbox.run(without_failing_lines(runner.judge(case), source))
-            return checker.search(source, DEFAULT_TRIES, 0)
+            return checker.search(program_of(case, task).source, DEFAULT_TRIES, 0)
 
         for submissions, findings in zip(tasks.values(), runner.map(search, tasks), strict=True):
             yield from ((case, each, findings) for each in submissions)

@@ -8,10 +8,10 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from harness.errors import InputError, closest
-from harness.grading.failing_lines import fails_to_load, note_on_skipped, without_failing_lines
 from harness.grading.model import Grade, GradeRecord, Task, VerdictGrade, passed_scores
 from harness.grading.samples.completions import program_of
 from harness.judging.judge import Judge
+from harness.judging.parts import notes_on_parts
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
 from harness.model.case import Case
@@ -36,16 +36,12 @@ def grade_all(
         judge = judges[task.case]
         source, extracted = program_of(judge.case, task)
         observations = await observe_submission(judge, source, task.verdict_only)
-        skipped: list[int] = []
-        if task.skip_failing_lines and fails_to_load(observations):
-            source, skipped = await without_failing_lines(judge, source)
-            observations = await judge.observe_async(source) if skipped else observations
         if task.verdict_only:
             record = _record_of(VerdictGrade.of(judge.case, observations), judge, source)
         else:
             record = _record(judge, source, observations)
-        if skipped:
-            record = record._replace(problem=note_on_skipped(skipped))
+        if notes := notes_on_parts(source, observations):
+            record = record._replace(problem=f"{record.problem}\n{notes}".lstrip())
         scores = passed_scores(judge.case, observations)
         return record._replace(extracted=extracted, passed_scores=scores)
 

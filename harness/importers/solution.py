@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from harness.archive.code import read_code, read_folder
+from harness.archive.code import read_code, read_folder, with_notebook
 from harness.errors import InputError, Problem
 from harness.model.case import Case
 from harness.model.source import Source, module_path
@@ -30,6 +30,8 @@ def read_solution(path: Path, module: str, left_out: Collection[Path]) -> tuple[
     if "__init__.py" in files:
         package = os.path.basename(os.path.abspath(path))
         files = {f"{package}/{name}": data for name, data in files.items()}
+    if module or not any(name.endswith(".py") for name in files):
+        files = with_notebook(files, module or Case.module, path)
     modules = [
         name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         for name in files

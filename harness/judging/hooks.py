@@ -195,7 +195,10 @@ def _step(function: str, call: Call, *first: object, details: object = None) -> 
     """Call a function with `first`, then any `details`, and then the arguments of `call`."""
     args, kwargs = call.encoded
     leading = [*map(_plain, first), *([] if details is None else [details])]
-    return call_step(function, marshal.dumps(([*leading, *args], kwargs)))
+    step = call_step(function, marshal.dumps(([*leading, *args], kwargs)))
+    # A hook gets a table in its plain form, and so needs no pandas.
+    step.pop("has_tables", None)
+    return step
 
 
 def _plain(value: object) -> object:

@@ -12,6 +12,7 @@ from harness.judging.comparing import Comparer, Comparison, deciding, not_reache
 from harness.judging.hooks import Hooks, Question
 from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
+from harness.judging.parts import with_failed_parts
 from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome
@@ -91,7 +92,7 @@ class Judge:
         by_index: dict[int, Observation] = {}
         for process in self._processes:
             # Each process is judged before the next starts, so large outputs do not pile up.
-            observations = await self._judge(process, await execution.run(process.batch))
+            observations = await self._observe(process, execution, source)
             by_index.update(zip(process.indexes, observations, strict=True))
         return tuple(map(by_index.__getitem__, range(len(self.checks))))
 
@@ -113,7 +114,7 @@ class Judge:
                     break
                 if needed.isdisjoint(self.checks[index].variant for index in process.indexes):
                     continue
-            observations = await self._judge(process, await execution.run(process.batch))
+            observations = await self._observe(process, execution, source)
             by_index.update(zip(process.indexes, observations, strict=True))
             failed_variants.update(each.check.variant for each in observations if not each.passed)
         return tuple(map(by_index.__getitem__, sorted(by_index)))
@@ -125,6 +126,13 @@ class Judge:
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""
         return tuple(not_reached(check, reason) for check in self.checks)
+
+    async def _observe(
+        self, process: _Process, execution: Execution, source: Source
+    ) -> list[Observation]:
+        observations = await self._judge(process, await execution.run(process.batch))
+        failed = execution.failed_parts
+        return with_failed_parts(observations, source, failed) if failed else observations
 
     async def _judge(self, process: _Process, results: list[StepResult]) -> list[Observation]:
         if process.is_plain:

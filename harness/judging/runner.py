@@ -20,6 +20,7 @@ from harness.judging.judge import Judge
 from harness.judging.roles import run_case
 from harness.judging.setups import verify_alone
 from harness.model.case import Case, Role
+from harness.model.constructs import unenforceable
 from harness.model.results import CaseRun, Conditions
 from harness.model.source import Source
 from harness.sandbox import ulimits
@@ -125,6 +126,8 @@ class Runner:
 
     def verified(self, case: Case) -> tuple[Judge, CaseRun]:
         """A judge for other people's code, and the case's own run. A broken case is an error."""
+        if problems := unenforceable(case.forbid, case.folder / "case.yaml"):
+            raise InputError(*problems)
         judge = self.judge(case)
         run = run_case(judge)
         if run.problems:

@@ -104,6 +104,8 @@ class Case:
     common: Files = ()
     # The id of the case whose repair this one was minted from. They share a tier and a split.
     minted_from: str = ""
+    # The names and constructs that a submission must use.
+    require: tuple[str, ...] = ()
     # What the author should look at, though the case is valid.
     warnings: tuple[str, ...] = field(default=(), compare=False)
 
@@ -145,6 +147,7 @@ class Case:
         settings |= {
             "module": self.module != Case.module and self.module,
             "isolation": self.isolation != Case.isolation and self.isolation,
+            "require": sorted(self.require),
             "setup": self.setup,
             "minted_from": self.minted_from,
             "admits": self.admits,

@@ -54,8 +54,9 @@ class Failure:
     """What happened in place of a value.
 
     `line` and `code` point into the implementation: into its main file, unless `file` names
-    another. `step_line` is the line of the step's own source, or of the setup's if `in_setup`.
-    `callers` are the implementation's lines that led to `line`, outermost first.
+    another, or a notebook's cell. `step_line` is the line of the step's own source, or of the
+    setup's if `in_setup`. `callers` are the implementation's lines that led to `line`, outermost
+    first.
     """
 
     kind: FailureKind
@@ -111,6 +112,8 @@ class Observation:
     first_line: int = 0
     # Fingerprints of the answers that `accepts` let pass, for a bundle that must do without it.
     accepted: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    # The errors of cells or top-level statements after which the load went on.
+    failed_parts: tuple[Failure, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         # Not a property: it is read several times for every check of every submission.

@@ -1,11 +1,13 @@
 """The code that is judged: one file, or a folder of them."""
 
 import hashlib
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.support.syntax import TooComplexError, coding_of
+from harness.support import notebooks
+from harness.support.syntax import TooComplexError, coding_of, tree_of
 
 # Each file's path below its folder, with `/` between the parts, and its content. Sorted by path.
 Files = tuple[tuple[str, bytes], ...]
@@ -23,6 +25,8 @@ class Source:
     code: bytes | str
     files: Files = ()
     path: str = ""
+    # Go on after a top-level statement that fails, as a notebook does after a cell.
+    skips_failing_lines: bool = False
 
     @classmethod
     def of_folder(cls, name: str, files: Mapping[str, bytes], module: str) -> "Source":
@@ -58,6 +62,33 @@ class Source:
     def line(self, number: int) -> str:
         lines = self.text.split("\n")
         return lines[number - 1] if 0 < number <= len(lines) else ""
+
+    @cached_property
+    def cells(self) -> tuple[int, ...]:
+        """For source that was made from a notebook, the line at which each cell starts."""
+        is_notebook = self.data.startswith(notebooks.HEADER)
+        return notebooks.cell_starts(self.text) if is_notebook else ()
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        """The first lines of the parts that may fail without the load failing. Mostly none."""
+        return self.cells or (self._statements if self.skips_failing_lines else ())
+
+    @cached_property
+    def _statements(self) -> tuple[int, ...]:
+        tree = tree_of(self.code)
+        return tuple(sorted({each.lineno for each in tree.body})) if tree else ()
+
+    def part_at(self, line: int) -> int:
+        """The first line of the part that holds a line, or 0 if none does."""
+        return (0, *self.parts)[bisect_right(self.parts, line)]
+
+    def locate(self, line: int) -> tuple[str, int, str]:
+        """A line as its author knows it: the notebook's cell if any, its number there, its code."""
+        if not (cell := bisect_right(self.cells, line)):
+            return "", line, self.line(line).strip()
+        code = notebooks.as_written(self.line(line)).strip()
+        return f"cell {cell}", max(line - self.cells[cell - 1], 1), code
 
 
 def sha256_of_files(files: Iterable[tuple[str, bytes]]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from harness.errors import InputError, Problem
+from harness.judging.parts import notes_on_parts
 from harness.judging.runner import Runner
 from harness.judging.submissions import observe_submission
 from harness.model.case import Case, Role
@@ -85,6 +86,7 @@ class Checker:
             broken,
             resembles,
             findings,
+            cell_notes=notes_on_parts(candidate, observations),
         )
 
 

@@ -71,6 +71,8 @@ class Judgement:
     search: Findings | None = None
     passed_over: tuple[str, ...] = ()
     label: str = ""
+    # What failed or was passed over as a notebook ran.
+    cell_notes: str = ""
 
     @property
     def repaired(self) -> bool:

@@ -51,6 +51,8 @@ def judgement_report(judgement: Judgement, width: int) -> str:
         sections.append(_why_invalid(judgement, width))
     else:
         sections += [*_failing_table(judgement, width), _changes(judgement, width)]
+    if notes := judgement.cell_notes.splitlines():
+        sections.append("\n".join(terminal.wrap(each, width) for each in notes))
     if judgement.passed_over:
         sections.append(terminal.wrap(passed_over_note(judgement), width))
     if findings and (found := findings.counterexample or findings.lead):
@@ -127,7 +129,7 @@ def _why_invalid(judgement: Judgement, width: int) -> str:
     unusable = [each for each in judgement.observations if each.error and each.error.unusable]
     shown = next((each for each in unusable if not each.check.hidden), None)
     if shown is None:
-        return "It does not load, lacks a function or uses a forbidden name, in a hidden check."
+        return "It does not load, lacks a function or breaks a rule, in a hidden check."
     cause, *place = wording.explanation(shown, judgement.candidate.name)
     if shown.error and shown.error.exception in ("ModuleNotFoundError", "ImportError"):
         common = f"implementations/{judgement.case.id}/common/"

@@ -26,6 +26,7 @@ from harness.model.steps import (
     Step,
 )
 from harness.reports.marks import DiffLine, Piece, mark_pair
+from harness.reports.table_diff import table_diff
 from harness.reports.text_diff import LINE_END, SPACE, text_diff
 from harness.values.compare import Compare, equal, first_difference
 from harness.values.show import (
@@ -37,6 +38,7 @@ from harness.values.show import (
     spelled_out,
     visible,
 )
+from harness.values.tables import Table
 
 COLUMNS = ("Boundary fixture", "Actual", "Expected", "Outcome")
 _STAGES = {
@@ -294,6 +296,8 @@ def _where_values_differ(actual: object, expected: object, rules: Compare) -> li
 def _missing_or_extra(actual: Any, expected: Any, path: str, rules: Compare) -> str:
     """For two collections of one kind, the first item that only one of them has."""
     kind = type(expected)
+    if type(actual) is kind is Table:
+        return _table_shapes(actual, expected)
     if type(actual) is not kind or kind not in (list, tuple, dict, set, frozenset):
         return ""
     if kind in (list, tuple):
@@ -317,6 +321,17 @@ def _missing_or_extra(actual: Any, expected: Any, path: str, rules: Compare) -> 
             more = f", and {len(items) - 1:,} more" * (len(items) > 1)
             return f"{what} is {state}{f' at {path}' * bool(path)}{more}"
     return ""
+
+
+def _table_shapes(actual: Table, expected: Table) -> str:
+    if actual.columns != expected.columns:
+        mine, theirs = (
+            "a series" if each is None else f"the columns {show(each, 2 * _LONG_VALUE)}"
+            for each in (actual.columns, expected.columns)
+        )
+        return f"{mine}, expected {theirs}"
+    sizes = len(actual.rows), len(expected.rows)
+    return f"{counted(sizes[0], 'row')}, expected {sizes[1]:,}" * (sizes[0] != sizes[1])
 
 
 def input_lines(
@@ -379,8 +394,10 @@ def _first_lines(text: str, most: int, limit: int) -> list[str]:
 
 
 def printed_diff(observation: Observation) -> list[DiffLine]:
-    """The diff of a row about two texts. One line that was returned needs none."""
+    """The diff of a row about two texts or two tables. One line that was returned needs none."""
     actual, expected, rules = observation.actual, observation.expected, _rules_of(observation)
+    if _are_compared(observation) and type(actual) is type(expected) is Table:
+        return table_diff(actual, expected, rules)
     if not (_are_compared(observation) and type(actual) is type(expected) is str):
         return []
     if observation.channel in (Channel.VALUE, Channel.MESSAGE) and "\n" not in actual + expected:
@@ -465,6 +482,8 @@ def account(
         expected,
         explanation(observation, file_name)[bool(observation.error) :],
         diff,
-        _TEXT_NAMES.get(observation.channel) or visible(file),
+        "the table"
+        if type(observation.expected) is Table
+        else _TEXT_NAMES.get(observation.channel) or visible(file),
         visible(check.hint.strip(), keep="\n") if was_tried else "",
     )

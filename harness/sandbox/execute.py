@@ -15,21 +15,26 @@ from harness.model.results import Failure, FailureKind
 from harness.model.source import Source
 from harness.model.steps import Call, Content, DataFile, bytes_of, size_of, text_of
 from harness.sandbox.inside.protocol import MAX_PROGRAM_OUTPUT_BYTES, MAX_SCRATCH_BYTES
-from harness.sandbox.jobs import Job, Product, Work
+from harness.sandbox.jobs import Job, Product, Reply, Work
 from harness.sandbox.module import Module
 from harness.sandbox.preloading import wanted_by_code
-from harness.sandbox.reply import StepResult, read_reply
+from harness.sandbox.reply import StepResult, read_parts, read_reply
 
 if TYPE_CHECKING:
     from harness.sandbox.inside.protocol import JobData, StepData
 
 _SPARE_CPU_SECONDS = 10
+_MAX_PARTS_LEFT_OUT = 3
 
 
 def call_step(function: str, arguments: bytes, drain: bool = False) -> "StepData":
     """`arguments` are as in `Call.packed`."""
     has_tags = b"$type" in arguments
-    return {"function": function, "arguments": arguments, "has_tags": has_tags, "drain": drain}
+    step: StepData = {"function": function, "arguments": arguments, "has_tags": has_tags}
+    if has_tags and b"table" in arguments:
+        step["has_tables"] = True
+    step["drain"] = drain
+    return step
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,10 @@ class Execution:
     def __init__(self, module: Module, limits: Limits) -> None:
         self._module, self._limits = module, limits
         self._deaths = 0
+        # The parts of the source that ended a process, by first line. They are not run again.
+        self._left_out: dict[int, Failure] = {}
+        # Those, and the parts that raised in the last batch.
+        self.failed_parts: dict[int, Failure] = {}
 
     async def run(self, batch: Batch) -> list[StepResult]:
         """A result for each step, in order. The batch starts in a new process."""
@@ -112,10 +121,12 @@ class Execution:
             missing = Failure(FailureKind.LOAD, f"there is no {module.path}", while_loading=True)
             return [StepResult(failure=missing)] * batch.size
         results: list[StepResult] = []
-        rest = batch
+        rest, self.failed_parts = batch, {}
         while rest.size and self._deaths < self._limits.max_deaths:
             reply = await self._job(rest)
             finished, died = read_reply(reply, rest.groups, module, self._limits)
+            if module.source.parts and self._leaves_out_a_part(reply):
+                continue
             if not died:
                 return results + finished
             self._deaths += 1
@@ -126,6 +137,15 @@ class Execution:
             rest = rest.without_first(len(finished))
         reason = f"not run, as {counted(self._deaths, 'earlier check')} had ended the process"
         return results + [StepResult(failure=Failure(FailureKind.SKIPPED, reason))] * rest.size
+
+    def _leaves_out_a_part(self, reply: Reply) -> bool:
+        """Note the parts that failed. If one ended the process, the job is worth another try."""
+        raised, fatal = read_parts(reply, self._module, self._limits)
+        may_try_again = len(self._left_out) < _MAX_PARTS_LEFT_OUT
+        if tries_again := may_try_again and not fatal.keys() <= self._left_out.keys():
+            self._left_out |= fatal
+        self.failed_parts = raised | self._left_out | self.failed_parts
+        return tries_again
 
     def _job(self, batch: Batch) -> Job:
         module, limits, is_program = self._module, self._limits, "argv" in batch.keys
@@ -138,6 +158,9 @@ class Execution:
         steps = 1 if is_program else batch.size + len(batch.groups)
         laid_bytes = batch.input_bytes + sum(map(len, files.values()))
         has_streams = is_program or "stdin" in batch.keys
+        # A program runs as a whole, because its exception and its exit status are its result.
+        has_parts = not (is_program or module.after) and main.code is module.source.code
+        parts = module.source.parts if has_parts else ()
         data: JobData = {
             "memory_bytes": limits.memory_mb << 20,
             "cpu_seconds": math.ceil(2 * steps * limits.cpu_seconds) + _SPARE_CPU_SECONDS,
@@ -147,6 +170,8 @@ class Execution:
             else max(MAX_SCRATCH_BYTES, laid_bytes),
             "module": module.name,
             "sources": [(source.name, source.code) for source in sources],
+            "parts": [(start, start not in self._left_out) for start in parts],
+            "is_notebook": bool(parts and module.source.cells),
             "files": files,
             "path": module.path if files else "",
             "libraries": module.libraries(batch.libraries),

@@ -28,6 +28,7 @@ _MOVE_THE_LINE = f"move this line under {_MAIN_GUARD}"
 _NO_INPUT = f"standard input is empty; take values as arguments, or {_MOVE_THE_LINE}"
 _END_OF_INPUT = "it asked for more input than there is"
 _MAX_CALLERS = 6
+_MAX_FAILED_PARTS = 200
 _MAX_FAILURE_BYTES = 1 << 18
 # Stands for the tag of a step that has no line, because the process ended first.
 _NO_LINE = b""
@@ -122,6 +123,32 @@ def read_reply(
     return results, False
 
 
+def read_parts(
+    reply: Reply, module: Module, limits: Limits
+) -> tuple[dict[int, Failure], dict[int, Failure]]:
+    """The parts of the source that raised, and the one that ended the process if any did.
+
+    Each is under its first line.
+    """
+    failures, source = _FailureReader(reply, module, limits), module.source
+    starts = {b"%d" % start: start for start in source.parts}
+    raised: dict[int, Failure] = {}
+    start, last = 0, _Line(_NO_LINE, b"", "", [])
+    for text in reply.data.split(b"\n", 4 * protocol.MAX_PRINTED)[:-1]:
+        tag, _, body = text.partition(b" ")
+        if tag == protocol.PART:
+            start = starts.get(body, 0)
+        elif tag == protocol.PART_RAISED:
+            if start and start not in raised and len(raised) < _MAX_FAILED_PARTS:
+                raised[start] = failures.of_part(_Line(tag, body, "", []), start)
+        elif start and tag in (protocol.STOPPED, protocol.OUT_OF_MEMORY):
+            last = _Line(tag, body, "", [])
+            break
+        elif tag not in protocol.WITHIN_A_STEP:
+            start = 0
+    return raised, {start: failures.of_part(last, start)} if start else {}
+
+
 def _read_program(reply: Reply, step: "StepData", failures: "_FailureReader") -> StepResult:
     """A program may end at any point with any status, but not by a signal or at a limit."""
     lines = _step_lines(reply)
@@ -154,12 +181,14 @@ def _step_lines(reply: Reply) -> Iterator[_Line]:
     while (end := data.find(b"\n", start)) >= 0:
         tag, _, body = data[start:end].partition(b" ")
         start = end + 1
-        if tag in (protocol.PRINTED, protocol.PRINTS_CUT, protocol.OBSERVED):
+        if tag in protocol.WITHIN_A_STEP:
             other_lines += 1
             if other_lines > 4 * protocol.MAX_PRINTED:
                 break
             if tag == protocol.OBSERVED:
                 observed.append(body)
+            elif tag in (protocol.PART, protocol.PART_RAISED):
+                continue
             elif len(printed) <= protocol.MAX_PRINTED_PER_STEP:
                 printed += _unhex(body) if tag == protocol.PRINTED else CUT_NOTICE.encode()
             continue
@@ -194,12 +223,25 @@ class _FailureReader:
         failure = self._exception(line, protocol.LOAD_RAISED, _NO_INPUT).failure
         assert failure
         message = failure.message
-        if failure.ends_process:
+        if failure.ends_process and self._module.source.cells:
+            message = f"the notebook never finished running ({message})"
+        elif failure.ends_process:
             cure = f"move top-level loops and calls under {_MAIN_GUARD}"
             message = f"the file never finished loading ({message}); {cure}"
         elif failure.exception == "SystemExit":
             message = f"the file exits as it loads; {_MOVE_THE_LINE}"
         return replace(failure, message=message, while_loading=True), failure.ends_process
+
+    def of_part(self, line: _Line, start: int) -> Failure:
+        """Why the part of the source that begins at line `start` did not finish."""
+        failure = self._exception(line, protocol.PART_RAISED, "standard input is empty").failure
+        assert failure
+        source = self._module.source
+        if failure.line and source.cells:
+            return failure
+        # A function that raised is still there. It is the statement that called it which is lost.
+        cell, number, code = source.locate(start + bool(source.cells))
+        return replace(failure, file=cell, line=number, code=shorten(code, 200))
 
     def of_step(self, line: _Line, step: "StepData") -> StepResult:
         match line.tag, _parse(line.body):
@@ -242,8 +284,9 @@ class _FailureReader:
         own = []
         for file, line in places:
             if source := self._module.source_at(file):
-                code = shorten(source.line(line).strip(), 200)
-                own.append(Frame("" if source is self._module.source else file, line, code))
+                cell, number, code = source.locate(line)
+                name = cell if source is self._module.source else f"{file} {cell}".rstrip()
+                own.append(Frame(name, number, shorten(code, 200)))
         if not own:
             return failure
         # A recursion repeats its lines, and each is kept once.

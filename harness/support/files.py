@@ -14,6 +14,8 @@ from harness.errors import InputError, Problem
 MEGABYTE = 1 << 20
 MAX_SOURCE_BYTES = MEGABYTE
 
+# A bundle or a kit may run on Windows, which lacks the first flag and needs the second.
+_READ_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _JUNK_NAMES = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
 _JUNK_ENDINGS = ("~", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ".pyc", ":zone.identifier")
 
@@ -50,7 +52,7 @@ def read_file(path: Path, limit: int) -> bytes:
     """Read a regular file of at most `limit` bytes."""
     try:
         # Non-blocking, so that a named pipe is refused and not waited for.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(path, _READ_WITHOUT_WAITING)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):

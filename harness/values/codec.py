@@ -10,6 +10,8 @@ import builtins
 import sys
 from _json import encode_basestring_ascii, make_encoder
 
+from harness.values.tables import Table, from_pandas
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -36,6 +38,7 @@ _MAX_HASH_CLASHES = 1000
 # ISO 8601 cannot say that a local time is the later of two, when clocks go back.
 _FOLD_SUFFIX = " fold=1"
 _SEQUENCE_LIKE = {"range", "deque", "dict_keys", "dict_values", "dict_items"}
+_ARRAYS = (("numpy", "ndarray"), ("numpy", "generic"), ("pandas", "Index"))
 
 
 class ValueLimitError(Exception):
@@ -209,18 +212,23 @@ class _Encoder:
         if self.drain and (hasattr(kind, "__next__") or kind.__name__ in _SEQUENCE_LIKE):
             items = [item for _, item in zip(range(self.items_left + 1), value, strict=False)]
             return self.walk(items, depth)
-        if _is_loaded_subclass(kind, "numpy", "ndarray") or _is_loaded_subclass(
-            kind, "numpy", "generic"
-        ):
+        if any(_is_loaded_subclass(kind, *each) for each in _ARRAYS):
             self.spend(value.size, 0)
             self.items_left += value.size
             plain = value.tolist()
             if type(plain) is not kind:
                 return self.walk(plain, depth)
-        if tagged := _library_value(value, kind):
+        if tagged := self.table(value, kind, depth) or _library_value(value, kind):
             return tagged
         number = _registered_number(value, kind)
         return _opaque(value, kind) if number is None else self.walk(number, depth)
+
+    def table(self, value: Any, kind: type, depth: int) -> dict[str, object] | None:
+        if any(_is_loaded_subclass(kind, "pandas", name) for name in ("DataFrame", "Series")):
+            self.spend(int(value.size), depth)
+            self.items_left += int(value.size)
+            value = from_pandas(value)
+        return _tagged("table", self.walk(value.parts, depth)) if type(value) is Table else None
 
 
 def _in_stable_order(items: list[Any]) -> list[Any]:
@@ -309,12 +317,20 @@ def _decode_tagged(name: str, body: Any, depth: int) -> object:
             return tuple(items)
         _refuse_hash_flood(items)
         return set(items) if name == "set" else frozenset(items)
+    if name == "table":
+        return Table(**_table_parts(body, depth))
     if name == "object":
         return Opaque(str.__str__(body["class"])[:200], body["truthy"] is True)
     if name == "complex":
         real, imaginary = (part["value"] if type(part) is dict else part for part in body)
         return complex(float(real), float(imaginary))
     return scalar_from_text(name, str.__str__(body))
+
+
+def _table_parts(body: Any, depth: int) -> dict[str, Any]:
+    if depth >= MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    return {key: decode(part, depth + 1) for key, part in body.items()}
 
 
 def _refuse_hash_flood(keys: Iterable[object]) -> None:

@@ -5,12 +5,13 @@ import cmath
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from harness.values.codec import is_long_number
+from harness.values.tables import Table
 
 _NUMBERS = (bool, int, float, complex, Decimal, Fraction)
 _SEQUENCES = (list, tuple)
@@ -123,9 +124,33 @@ def _difference(actual: Any, expected: Any, rules: Compare) -> Difference | None
         same = _pair_up(actual, expected, rules)
     elif kind in _NUMBERS:
         same = _numbers_agree(actual, expected, rules.tolerance)
+    elif kind is Table:
+        return _table_difference(actual, expected, rules)
     else:
         same = actual == expected
     return None if same else Difference((), actual, expected)
+
+
+def _table_difference(actual: Table, expected: Table, rules: Compare) -> Difference | None:
+    """The rows' labels count only if the expected table has them. A path is a row and a column."""
+    whole = Difference((), actual, expected)
+    if actual.columns != expected.columns or len(actual.rows) != len(expected.rows):
+        return whole
+    labels = expected.labels if expected.index is None else actual.labels
+    if rules.ignore_order:
+        rows = [each.rows for each in (actual, expected)]
+        if expected.index is not None:
+            rows = [list(map(list, zip(e.labels, e.rows, strict=True))) for e in (actual, expected)]
+        return None if _pair_up(rows[0], rows[1], replace(rules, ignore_order=False)) else whole
+    if _difference(labels, expected.labels, rules):
+        return whole
+    if not (inner := _difference(actual.rows, expected.rows, rules)):
+        return None
+    row: Any
+    column: Any
+    row, column, *rest = inner.path
+    heading = [] if expected.columns is None else [expected.columns[column]]
+    return Difference((labels[row], *heading, *rest), inner.actual, inner.expected)
 
 
 def _shared_places(
@@ -183,6 +208,8 @@ def _fingerprint(value: Any, rules: Compare, shape_only: bool = False) -> Hashab
         content = (tuple if rules.key_order else frozenset)(
             [(_fingerprint(k, rules), _fingerprint(v, rules, shape_only)) for k, v in value.items()]
         )
+    elif kind is Table:
+        content = _fingerprint(value.parts, rules, shape_only)
     elif kind in _NUMBERS and shape_only:
         content = None
     elif kind in _NUMBERS and _is_nan(value):

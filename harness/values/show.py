@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.values.codec import decode, encode, int_to_text
 from harness.values.compare import Difference
+from harness.values.tables import Table
 
 ELLIPSIS = "…"
 _BRACKETS: dict[type, Sequence[str]] = {
@@ -68,6 +69,8 @@ def _pieces(value: Any) -> Iterator[str]:
         yield int_to_text(value)
     elif kind is Fraction:
         yield f"Fraction({int_to_text(value.numerator)}, {int_to_text(value.denominator)})"
+    elif kind is Table:
+        yield from _table_pieces(value)
     elif kind not in _BRACKETS or not value:
         yield spelled_out(repr(value))
     else:
@@ -80,6 +83,20 @@ def _pieces(value: Any) -> Iterator[str]:
                 yield ": "
                 yield from _pieces(value[item])
         yield ",)" if kind is tuple and len(value) == 1 else _BRACKETS[kind][1]
+
+
+def _table_pieces(table: Table) -> Iterator[str]:
+    """As pandas would be asked to make it."""
+    if table.columns is None:
+        yield "Series("
+        yield from _pieces([row[0] for row in table.rows])
+    else:
+        yield f"DataFrame(columns={show(table.columns)}, data="
+        yield from _pieces(table.rows)
+    if table.index is not None:
+        yield ", index="
+        yield from _pieces(table.index)
+    yield ")"
 
 
 def in_stable_order(members: set[Any] | frozenset[Any]) -> list[Any]:

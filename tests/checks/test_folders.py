@@ -3,7 +3,7 @@
 import pytest
 
 from harness.archive.store import Archive
-from harness.judging.forbid import forbidden_use
+from harness.judging.forbid import broken_rule
 from harness.model.source import Source
 
 from sandbox_support import outcomes
@@ -81,7 +81,7 @@ def test_a_folder_without_the_module_does_not_load(judged):
 def test_forbid_covers_every_file():
     def use(helper):
         source = Source("s.py", "from h import sort\nsort([])", (("h.py", helper),))
-        return forbidden_use(source, ["sorted", "sort"])
+        return broken_rule(source, ["sorted", "sort"])
 
     assert use(b"def sort(xs): return xs") is None
     failure = use(b"\nsort = sorted")

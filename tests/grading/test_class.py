@@ -61,7 +61,7 @@ def test_the_gradebook_and_the_terminal_say_who_needs_a_look(graded):
     assert [int(row["median"]) for row in rows] == [score for *_, score in CLASS]
     assert [row["student_id"] for row in rows if row["late"]] == ["1002"]
     assert rows[9]["percent"] == "33.3"
-    assert "only median.ipynb" in rows[29]["notes"]
+    assert "only median.pdf" in rows[29]["notes"]
     assert "student29 (1029): several files could be the answer" in said
     assert "6 submissions scored 0 as missing, empty, ambiguous or unreadable:" in said
     assert rows[0]["notes"] == ""

@@ -43,8 +43,9 @@ def test_failing_lines_are_skipped_only_if_the_teacher_says_so(tmp_path):
     assert "Differ from the repair: 0 of 2" in said
     assert [each["score"] for each in results(tmp_path / "out")] == [2, 2, 0, 0]
     ann, bo, *_ = gradebook(tmp_path / "out")
-    assert "at line 3," in ann["notes"] and "at lines 3, 5, 6," in bo["notes"]
-    assert "at line 3," in (tmp_path / "out/feedback/ann.md").read_text()
+    assert "after line 3: NameError" in ann["notes"]
+    assert all(f"after line {line}: " in bo["notes"] for line in (3, 5, 6))
+    assert "after line 3: NameError" in (tmp_path / "out/feedback/ann.md").read_text()
 
 
 def test_the_gradescope_script_stays_within_the_default_memory(tmp_path):

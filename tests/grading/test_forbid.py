@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from harness.judging.forbid import forbidden_use
+from harness.judging.forbid import broken_rule
 from harness.model.source import Source
 
 USES = [
@@ -101,26 +101,26 @@ def short(value):
 
 @pytest.mark.parametrize(("name", "code", "line"), USES, ids=short)
 def test_a_use_is_found_at_its_line(name, code, line):
-    failure = forbidden_use(Source("a.py", code), ["unrelated", name])
+    failure = broken_rule(Source("a.py", code), ["unrelated", name])
     assert failure
     assert (failure.message, failure.line) == (f"`{name}` may not be used here", line)
 
 
 @pytest.mark.parametrize(("name", "code"), OWN, ids=short)
 def test_what_is_not_a_use_is_let_through(name, code):
-    assert forbidden_use(Source("a.py", code), [name]) is None
+    assert broken_rule(Source("a.py", code), [name]) is None
 
 
 def test_code_too_deep_to_search_is_not_let_through():
-    assert forbidden_use(Source("a.py", "x = " + "-" * 100_000 + "sorted"), ["sorted"])
+    assert broken_rule(Source("a.py", "x = " + "-" * 100_000 + "sorted"), ["sorted"])
 
 
 def test_a_submissions_warnings_are_not_ours():
     with warnings.catch_warnings(action="error"):
-        assert forbidden_use(Source("a.py", r"sorted('\d')"), ["sorted"])
+        assert broken_rule(Source("a.py", r"sorted('\d')"), ["sorted"])
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r"])
 def test_a_coding_that_takes_quadratic_time_is_refused_unread(line_end):
     source = Source("s.py", line_end + b"# coding: punycode\n-" + b"a" * 900_000)
-    assert "is written in punycode" in forbidden_use(source, ["sorted"]).message
+    assert "is written in punycode" in broken_rule(source, ["sorted"]).message

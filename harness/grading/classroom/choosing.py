@@ -14,6 +14,7 @@ from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Upload
 from harness.grading.model import Form, NotRun, NotRunReason, Student, Submission, Task
 from harness.model.source import Files
+from harness.support.notebooks import is_notebook
 
 _MAX_NAMES_SHOWN = 5
 _PACKAGE_FILE = "__init__.py"
@@ -48,6 +49,7 @@ def choose(
         likely = _programs(files, case)
     if not likely:
         return _without_code(student, student_files, case)
+    likely = _of_one_kind(likely)
     first, late = likely[0], any(each.source.late for each in likely)
     path = first.source.upload.path
     companions = companions_of(first.source, student_files, target)
@@ -170,6 +172,14 @@ def _programs(files: list[_Candidate], case: str) -> list[_Candidate]:
     ):
         files = _narrowed(files, fits)
     return files
+
+
+def _of_one_kind(files: list[_Candidate]) -> list[_Candidate]:
+    """A Python file wins over a notebook, unless the notebook has more of the answer."""
+    scripts = [each for each in files if not is_notebook(each.source.name)]
+    best = max((each.binding for each in scripts), default=Binding.NONE)
+    better = [each for each in files if each.binding > best and not each.read_error]
+    return (better or scripts) if scripts else files
 
 
 def _narrowed(files: list[_Candidate], fits: Callable[[_Candidate], object]) -> list[_Candidate]:

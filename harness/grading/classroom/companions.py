@@ -16,8 +16,9 @@ from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Parts
 from harness.model.source import Files
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
+from harness.support.notebooks import is_notebook
 
-_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".ppt", ".pptx", ".ipynb")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".ppt", ".pptx")
 _PACKAGE_FILE = "__init__.py"
 
 
@@ -34,7 +35,8 @@ def companions_of(main: StudentFile, files: Sequence[StudentFile], target: Targe
     if not others:
         return Companions((), [], [])
     collector = _Collector(main, target)
-    collector.add_imported([main, *(each for each in others if each.is_python)])
+    modules = (each for each in others if each.is_python and not is_notebook(each.name))
+    collector.add_imported([main, *modules])
     collector.add_data([each for each in others if not each.is_python])
     return Companions(tuple(sorted(collector.files.items())), collector.used, collector.notes)
 

@@ -7,6 +7,7 @@ from harness.errors import InputError
 from harness.grading.classroom.naming import is_python, stem
 from harness.grading.classroom.uploads import Parts, Upload
 from harness.support.files import MAX_SOURCE_BYTES
+from harness.support.notebooks import MAX_NOTEBOOK_BYTES, is_notebook, source_of_notebook
 
 # What Canvas adds to a name that the student has uploaded before, and a browser to a download.
 _COPY_NUMBER = re.compile(r"(?:-\d{1,3}| ?\(\d\d?\))+(?=(?:\.[^.]*)?$)")
@@ -44,6 +45,8 @@ class StudentFile(NamedTuple):
         """The file's content, and why it cannot be read, if so."""
         assert self.upload.read
         try:
+            if is_notebook(self.name) and not self.upload.read_error:
+                return source_of_notebook(self.upload.read(MAX_NOTEBOOK_BYTES), ""), ""
             return self.upload.read(limit), self.upload.read_error
         except InputError as error:
             return b"", error.problems[0].cause

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from harness.grading.catalogue import Catalogue
 from harness.grading.model import CourseSystem, Student
+from harness.support.notebooks import is_notebook
 
 # Canvas: lastfirst_[LATE_]user_attachment_name.py, or lastfirst_[LATE_]user_text.html
 _CANVAS = re.compile(
@@ -32,7 +33,7 @@ _MOODLE = re.compile(
     r"(?P<name>.+?)_+(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.DOTALL
 )
 _DOWNLOADS = (_MOODLE, _CANVAS_ANONYMOUS, _CANVAS_QUIZ, _CANVAS)
-_ENDING = re.compile(r"(?:\.py)*(?:\.[a-z][a-z0-9]{0,4})?$", re.IGNORECASE)
+_ENDING = re.compile(r"(?:\.py|\.ipynb)*(?:\.[a-z][a-z0-9]{0,4})?$", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # What a second upload or download adds to a case's name. In `q1_student-1` the number is a name's.
 _COPY = re.compile(r"^-\d$| ?\(\d+\)$")
@@ -75,7 +76,7 @@ def as_download(name: str) -> Download | None:
 
 def is_python(name: str) -> bool:
     """`.py.txt` counts too, because Notepad adds `.txt` when it saves."""
-    return name.lower().endswith((".py", ".py.txt"))
+    return name.lower().endswith((".py", ".py.txt")) or is_notebook(name)
 
 
 def stem(name: str) -> str:

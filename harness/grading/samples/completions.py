@@ -35,7 +35,7 @@ class _Code(NamedTuple):
 def program_of(case: Case, task: Task) -> Program:
     code = task.code
     if task.form is Form.FILE or isinstance(code, bytes):
-        return Program(Source(SOURCE_NAME, code, task.files))
+        return Program(Source(SOURCE_NAME, code, task.files, "", task.skip_failing_lines))
     prompt = case.prompt if task.form is Form.COMPLETION else ""
     if not task.extract:
         return Program(Source(SOURCE_NAME, prompt + code))

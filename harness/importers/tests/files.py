@@ -47,7 +47,7 @@ def read_solution_of(tests: Sequence[Path], path: Path, module: str) -> tuple[So
         if package:
             root, name = package[-1], ".".join([*(e.name for e in reversed(package)), path.stem])
             files = {f"{root.name}/{key}": data for key, data in read_folder(root).items()}
-            files.pop(f"{name.replace('.', '/')}.py")
+            files.pop(name.replace(".", "/") + path.suffix)
             name = name.removesuffix(".__init__")
         else:
             name = path.stem

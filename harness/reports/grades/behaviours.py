@@ -20,7 +20,7 @@ _LONGEST_VALUE = 160
 _LOAD_TITLES = {
     FailureKind.LOAD: "Does not load",
     FailureKind.MISSING_FUNCTION: "Function not found",
-    FailureKind.FORBIDDEN: "Uses a forbidden name",
+    FailureKind.FORBIDDEN: "Breaks a rule of the exercise",
 }
 _OUTCOME_TITLES = {
     Outcome.FAILED: "Wrong answer",

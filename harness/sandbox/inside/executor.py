@@ -15,7 +15,7 @@ from time import monotonic, process_time
 
 from harness.sandbox.inside import interpreter, program, protocol, streams
 from harness.sandbox.inside.workspace import Workspace
-from harness.values import codec
+from harness.values import codec, tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ _OUT_OF_TIME_LINE = protocol.STOPPED + b' {"frames":[]}\n'
 _MAX_NAMES = 50
 _MAX_FRAMES = 20
 _WARM_UP_RUNS = 20
+# Flags of `compile`. The modules that name them are too heavy for this process.
+_ONLY_AST, _FUTURE_ANNOTATIONS = 0x400, 0x1000000
 # Reading the CPU time costs more than a quick step does, so it is read only this often.
 _CLOCK_SECONDS = 0.001
 
@@ -73,6 +75,8 @@ class Executor:
         self._module: dict[str, Any] = {}
         # The names of the current check's setup and steps, if it has any.
         self._names: dict[str, Any] | None = None
+        if job["parts"]:
+            self._workspace.run_in_parts = self._run_in_parts
 
     def run(self) -> None:
         _running[:] = [self]
@@ -121,6 +125,35 @@ class Executor:
         except BaseException as error:
             return self._failure_line(protocol.LOAD_RAISED, error)
         return _LOADED_LINE
+
+    def _run_in_parts(self, file: str, source: bytes | str, namespace: dict[str, Any]) -> None:
+        """Load a notebook cell by cell, or a file statement by statement, and report what fails."""
+        tree: Any = compile(source, file, "exec", _ONLY_AST, dont_inherit=True)
+        parts, flags = [(0, True), *self._job["parts"]], 0
+        bodies: list[list[Any]] = [[] for _ in parts]
+        index = 0
+        for statement in tree.body:
+            while index + 1 < len(parts) and parts[index + 1][0] <= statement.lineno:
+                index += 1
+            bodies[index].append(statement)
+        if self._job["is_notebook"]:
+            namespace.setdefault("display", lambda *values, **options: None)
+            # Its author has seen what the cells print. It would only be repeated for every check.
+            _stdout.captured = _stderr.captured = bytearray()
+        for (start, is_wanted), tree.body in zip(parts, bodies, strict=True):
+            if not (is_wanted and tree.body):
+                continue
+            self._send(b"%b %d\n" % (protocol.PART, start))
+            try:
+                code = compile(tree, file, "exec", flags, dont_inherit=True)
+                flags |= code.co_flags & _FUTURE_ANNOTATIONS
+                exec(code, namespace)
+            except MemoryError:
+                raise
+            except BaseException as error:
+                self._send(self._failure_line(protocol.PART_RAISED, error))
+        streams.flush()
+        _stdout.captured = _stderr.captured = None
 
     def _run_step(self, step: StepData) -> bytes:
         """Return the step's line, after any lines of the channels that it reports."""
@@ -308,7 +341,8 @@ def _decoded(args: list[Any], kwargs: dict[str, Any], step: StepData) -> tuple[A
         import json
 
         args = [json.loads(step["first_json"]), *args[1:]]
-    return list(map(codec.decode, args)), {key: codec.decode(each) for key, each in kwargs.items()}
+    decoded = list(map(codec.decode, args)), {k: codec.decode(each) for k, each in kwargs.items()}
+    return tables.with_pandas(decoded) if "has_tables" in step else decoded
 
 
 def _line(tag: bytes, body: object) -> bytes:
@@ -331,6 +365,8 @@ def warm_up(reply: mmap) -> None:
         "file_bytes": 0,
         "module": "solution",
         "sources": [("<warm-up>", source)],
+        "parts": [],
+        "is_notebook": False,
         "files": {},
         "path": "",
         "libraries": 0,

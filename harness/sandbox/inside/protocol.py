@@ -40,6 +40,8 @@ if TYPE_CHECKING:
         function: str
         arguments: bytes
         has_tags: bool
+        # Present if the function gets pandas objects in place of the tables among them.
+        has_tables: bool
         # Replaces the first argument with a value that the harness did not decode.
         first_json: bytes
         # A code step has its statements and its last expression, compiled.
@@ -69,6 +71,9 @@ if TYPE_CHECKING:
         module: str
         # File name and source. They run in this order, in one namespace.
         sources: list[tuple[str, bytes | str]]
+        # The first line of each part of the last source that may fail alone, and whether to run it.
+        parts: list[tuple[int, bool]]
+        is_notebook: bool
         # The folder to import from, and the module's file in it. Both are empty for a lone source.
         files: dict[str, bytes]
         path: str
@@ -107,6 +112,9 @@ STOPPED = b"stopped"  # {"frames": [[file, line]]}: the step ran out of time
 OBSERVED = b"observed"  # the encoded content of a channel
 PRINTED = b"printed"  # the bytes, in hexadecimal
 PRINTS_CUT = b"prints-cut"
+PART = b"part"  # the first line of the part of the source that starts to load
+PART_RAISED = b"part-raised"  # as RAISED
+WITHIN_A_STEP = (OBSERVED, PRINTED, PRINTS_CUT, PART, PART_RAISED)
 
 # The file names under which a check's own code is compiled, and the name of its namespace.
 STEP_FILE = "<step>"

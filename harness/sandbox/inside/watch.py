@@ -23,7 +23,6 @@ _LONGEST_CHARGED_GAP = 0.25
 _SECONDS_TO_SAY_WHERE = 0.1
 _RUNNABLE_OR_ON_DISK = (b"R", b"D")
 _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-_LINES_WITHIN_A_STEP = (protocol.PRINTED, protocol.PRINTS_CUT, protocol.OBSERVED)
 _SIGKILL, _SIGXCPU = 9, 24
 
 
@@ -74,7 +73,7 @@ class Watch:
         now = time.monotonic()
         gap, self._last_look = min(now - self._last_look, _LONGEST_CHARGED_GAP), now
         self._lines += (lines := self._new_lines())
-        within = sum((b"\n" + lines).count(b"\n" + tag) for tag in _LINES_WITHIN_A_STEP)
+        within = sum((b"\n" + lines).count(b"\n" + tag) for tag in protocol.WITHIN_A_STEP)
         if (steps := min(lines.count(b"\n") - within, self._steps_left)) > 0:
             self._steps_left -= steps
             self._cpu_at_start, self._asleep = self._sample()[0], 0.0

@@ -17,6 +17,7 @@ from harness.values.codec import MAX_VALUE_BYTES, Opaque
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType, ModuleType
     from typing import Any
 
@@ -36,6 +37,8 @@ class Workspace:
         self._compiled: list[CodeType] = []
         self._is_laid = False
         self.root = ""
+        # If this is set, it runs the last source. It is given the file, the source and a namespace.
+        self.run_in_parts: Callable[[str, bytes | str, dict[str, Any]], None] | None = None
 
     def lay(self, files: dict[str, bytes]) -> None:
         """Leave in the working folder only the implementation's files and `files`."""
@@ -105,8 +108,11 @@ class Workspace:
         namespace, compiled = module.__dict__, self._compiled
         namespace["__builtins__"] = builtins.__dict__
         for index, (name, source) in enumerate(self._job["sources"]):
+            name = self.main_file if name == self._job["path"] else name
+            if self.run_in_parts and index == len(self._job["sources"]) - 1:
+                self.run_in_parts(name, source, namespace)
+                return
             if index == len(compiled):
-                name = self.main_file if name == self._job["path"] else name
                 compiled.append(compile(source, name, "exec", dont_inherit=True))
             exec(compiled[index], namespace)
 

@@ -1,0 +1,34 @@
+from grading_support import gradebook, results
+from notebook_support import notebook
+from support import harness, write, write_case
+
+RIGHT = "def solve(n):\n    return 2 * n"
+STUB = "def solve(n):\n    pass"
+
+
+def test_a_class_hands_in_notebooks(tmp_path):
+    checks = ["args: [2], expected: 4", "args: [7], expected: 14, hidden: true"]
+    write_case(tmp_path, "double", checks, settings="module: lab")
+    picture = {"picture": "x" * (2 << 20)}
+    files = {
+        "ann/lab.ipynb": notebook("!ls", "oops", RIGHT, metadata=picture),
+        "bo/lab.ipynb": notebook(RIGHT)[:-9],
+        "cy/lab.ipynb": notebook(),
+        "di/lab.ipynb": notebook(RIGHT),
+        "di/lab.py": STUB,
+        "ed/lab.ipynb": b"damaged",
+        "ed/lab.py": RIGHT,
+        "flo/Untitled (1).ipynb.txt": notebook("import helper", "solve = helper.solve"),
+        "flo/helper.ipynb": notebook("x = 1"),
+        "flo/helper.py": RIGHT,
+        "gus/lab.ipynb": notebook("k = 0", "def solve(n):\n    return n / k"),
+    }
+    for name, content in files.items():
+        write(tmp_path / "class" / name, content)
+    harness("grade", "class", "--out", "out", cwd=tmp_path, status=0)
+    outcomes = [each["outcome"] for each in results(tmp_path / "out")]
+    assert outcomes == ["passed", "unreadable", "empty", "passed", "passed", "passed", "error"]
+    assert "the notebook is damaged" in gradebook(tmp_path / "out")[1]["notes"]
+    ann = (tmp_path / "out/feedback/ann.md").read_text()
+    assert "cell 2, line 1: NameError" in ann and "`!ls` in cell 1" in ann
+    assert "cell 2:2: return n / k" in (tmp_path / "out/feedback/gus.md").read_text()

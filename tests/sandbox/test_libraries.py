@@ -1,7 +1,9 @@
 """Libraries are imported ahead of the fork, and no result shows which process did it."""
 
 import os
+import resource
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -126,3 +128,15 @@ def test_a_specialist_that_dies_is_replaced(tmp_path):
         os.kill(*specialists(), signal.SIGKILL)
         assert grader.grade("c", slow).passed
     assert os.listdir(tmp_path / "tmp") == []
+
+
+def test_a_job_reaches_its_libraries_while_many_descriptors_are_in_transit(runner):
+    """The kernel counts all that the user has in transit, such as other runs' waiting jobs."""
+    code = "import collections, decimal, random, resource, typing\nf = resource.getrlimit"
+    module, call = Module(Source("s.py", code)), Call("f", (resource.RLIMIT_NOFILE,))
+    ours, theirs = socket.socketpair()
+    with ours, theirs, open(__file__) as file:
+        for _ in range(2):
+            socket.send_fds(ours, [b"."], [file.fileno()] * 150)
+        [result] = runner.sandbox.call(module, [call], Limits())
+    assert result.value == (256, 256)

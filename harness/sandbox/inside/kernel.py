@@ -72,6 +72,10 @@ def confiner(
     space, most_space = resource.RLIMIT_AS, _ceiling(resource.RLIMIT_AS)
     file_size, largest_file = resource.RLIMIT_FSIZE, _ceiling(resource.RLIMIT_FSIZE)
     largest_file = min(largest_file, MAX_PROGRAM_OUTPUT_BYTES)
+    # A parent must not have this limit. The kernel would let it pass on no job to a specialist
+    # while the user's processes had more descriptors than that in transit.
+    open_files = resource.RLIMIT_NOFILE
+    most_files = (min(MAX_OPEN_FILES, _ceiling(open_files)),) * 2
     program, words = _laid_out(code or bytes(_BPF_INSTRUCTION_BYTES))
     pid_slots = [index for index, word in enumerate(words) if word == OWN_PID]
 
@@ -84,6 +88,7 @@ def confiner(
             set_limit(cpu, (limit, limit))
             limit = file_bytes if file_bytes < largest_file else largest_file
             set_limit(file_size, (limit, limit))
+            set_limit(open_files, most_files)
         if rlimits and _LINUX:
             limit = address_space if address_space < most_space else most_space
             set_limit(space, (limit, limit))
@@ -130,7 +135,6 @@ def _ceiling(kind: int) -> int:
 def limit_files() -> None:
     for kind, value in (
         (resource.RLIMIT_CORE, 0),
-        (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
         (resource.RLIMIT_FSIZE, MAX_PROGRAM_OUTPUT_BYTES),
     ):
         resource.setrlimit(kind, (min(value, _ceiling(kind)),) * 2)

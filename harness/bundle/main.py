@@ -11,6 +11,7 @@ from harness.errors import HarnessError
 from harness.judging.hooks import Hooks
 from harness.judging.judge import Judge
 from harness.model.case import Case, Limits, Variant
+from harness.model.check import Check
 from harness.model.entries import check_from_entry, entry_from_json
 from harness.model.record import observations_json
 from harness.model.results import Observation, all_passed
@@ -26,16 +27,13 @@ def main(
     settings = json.loads(settings_json)
     # Only `!file` data stays outside the script, in the archive that lies around it.
     folder = Path(script).resolve().parent.parent / "fixtures" / settings["id"]
-    checks = [
-        check_from_entry(entry_from_json(data | {"name": data["check"]}, folder), data["variant"])
-        for data in json.loads(checks_json)
-    ]
+    checks = checks_from(json.loads(checks_json), folder)
     parser = argparse.ArgumentParser(description="Print the observations of one variant as JSON.")
     numbers = sorted({check.variant for check in checks})
     parser.add_argument("variant", nargs="?", type=int, default=variant, choices=numbers)
     variant = parser.parse_args().variant
 
-    case, launcher = _case(settings, folder), Subprocesses()
+    case, launcher = case_from(settings, folder), Subprocesses()
     code = Source(*source, _files(settings["other_files"]), settings["path"])
     try:
         # Every variant runs, because a check that ends the process counts against them all.
@@ -50,7 +48,14 @@ def main(
     return 0 if passed else 1
 
 
-def _case(settings: dict[str, Any], folder: Path) -> Case:
+def checks_from(records: list[dict[str, Any]], folder: Path) -> list[Check]:
+    return [
+        check_from_entry(entry_from_json(data | {"name": data["check"]}, folder), data["variant"])
+        for data in records
+    ]
+
+
+def case_from(settings: dict[str, Any], folder: Path) -> Case:
     return Case(
         settings["id"],
         "",

@@ -6,6 +6,7 @@ import. It unpacks them into a temporary folder and runs them, so it cannot disa
 
 import ast
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -16,9 +17,8 @@ from harness.model.record import check_data
 from harness.model.source import Files, Source
 
 _ROOT = Path(__file__).parents[2]
-# These and what they import. The last three are not imported, but started or sent as source.
+# These are not imported, but started or sent as source.
 _ENTRY_POINTS = (
-    "harness.bundle.main",
     "harness.bundle.worker",
     "harness.judging.scripts.hook_calls",
     "harness.judging.scripts.search_text",
@@ -60,21 +60,21 @@ if __name__ == "__main__":
 
 def stage_scripts(case: Case) -> dict[Implementation, str]:
     checks = ",\n".join(json.dumps(check_data(check)) for check in case.checks)
-    checks = _literal(f"[\n{checks}\n]")
+    checks = string_literal(f"[\n{checks}\n]")
     return {
         each: _TEMPLATE.format(
             name=f"{each.name}.py",
             variant=case.variants[0].number,
-            source=_literal(each.source.text),
+            source=string_literal(each.source.text),
             checks=checks,
-            settings=_literal(json.dumps(_settings(case, each.source))),
-            modules=_modules_literal(),
+            settings=string_literal(json.dumps(settings_of(case, each.source))),
+            modules=modules_literal("harness.bundle.main"),
         )
         for each in case.implementations
     }
 
 
-def _settings(case: Case, source: Source) -> dict[str, object]:
+def settings_of(case: Case, source: Source) -> dict[str, object]:
     hooks = case.hooks if case.hooks and "accepts" in case.hooks.text else None
     return {
         **{name: getattr(case, name) for name in ("id", "prelude", "setup", "module", "isolation")},
@@ -93,20 +93,31 @@ def _texts(files: Files) -> dict[str, str]:
 
 
 @cache
-def _modules_literal() -> str:
+def modules_literal(main: str) -> str:
+    """A dict display of the module `main` and all that it needs, by their paths."""
     # Without an `__init__.py`, an installed package of the same name would be imported instead.
-    texts, pending = {"harness/__init__.py": ""}, list(_ENTRY_POINTS)
+    texts, pending = {"harness/__init__.py": ""}, [main, *_ENTRY_POINTS]
     while pending:
         path = pending.pop().replace(".", "/") + ".py"
         if path.startswith("harness/") and path not in texts and (_ROOT / path).is_file():
             texts[path] = (_ROOT / path).read_text("utf-8")
-            for node in ast.walk(ast.parse(texts[path])):
+            for node in _nodes_that_run(ast.parse(texts[path])):
                 if isinstance(node, ast.ImportFrom) and node.module:
                     pending += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
-    return "{\n" + "".join(f"{path!r}: {_literal(texts[path])},\n" for path in sorted(texts)) + "}"
+    return (
+        "{\n"
+        + "".join(f"{path!r}: {string_literal(texts[path])},\n" for path in sorted(texts))
+        + "}"
+    )
 
 
-def _literal(text: str) -> str:
+def _nodes_that_run(tree: ast.Module) -> Iterator[ast.AST]:
+    for statement in tree.body:
+        if not (isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING"):
+            yield from ast.walk(statement)
+
+
+def string_literal(text: str) -> str:
     """A string literal that reads as the text does, wherever a raw one can hold it."""
     printable = text.replace("\n", "").replace("\t", "").isprintable()
     for quotes in ("'''", '"""'):

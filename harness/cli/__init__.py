@@ -24,6 +24,7 @@ COMMANDS = {
     "check": ("check", "Judge a candidate repair."),
     "audit": ("audit", "Find wrong programs that the fixtures let through."),
     "mint": ("mint", "Make new verified cases from a case's repair."),
+    "kit": ("kit", "Write what students get: open checks and a starter file."),
     "grade": ("grade", "Grade a folder, a zip or a JSON Lines file of submissions."),
     "compare": ("compare", "Compare two gradings of samples, task by task."),
     "report": ("report", "Write the case pages, as Markdown and as a static site."),

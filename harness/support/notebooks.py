@@ -51,6 +51,18 @@ def source_of_notebook(data: bytes, place: str) -> bytes:
     return HEADER + "".join(texts).encode(errors="backslashreplace") + b"\n"
 
 
+def without_outputs(data: bytes, place: str) -> bytes:
+    """The notebook as if it had never been run."""
+    source_of_notebook(data, place)
+    notebook = json.loads(data)
+    if type(notebook.get("metadata")) is dict:
+        notebook["metadata"].pop("widgets", None)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1).encode()
+
+
 def _code_cells(notebook: object) -> list[str]:
     match notebook:
         case {"metadata": {"kernelspec": {"language": str(language)}}} if (

@@ -5,11 +5,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from harness.grading.catalogue import Catalogue
 from harness.grading.model import CourseSystem, Student
 from harness.support.notebooks import is_notebook
+
+# A kit carries this module, and has none of the libraries that read an archive.
+if TYPE_CHECKING:
+    from harness.grading.catalogue import Catalogue
 
 # Canvas: lastfirst_[LATE_]user_attachment_name.py, or lastfirst_[LATE_]user_text.html
 _CANVAS = re.compile(
@@ -96,7 +99,7 @@ def is_generic_name(name: str) -> bool:
 class CaseNames:
     """Finds a case in a name: by its id, or by its function if no other graded case has that."""
 
-    def __init__(self, catalogue: Catalogue, graded: Iterable[str]) -> None:
+    def __init__(self, catalogue: "Catalogue", graded: Iterable[str]) -> None:
         functions = {case_id: _key(catalogue.function(case_id)) for case_id in graded}
         uses = Counter(functions.values())
         self._cases = {_key(case_id): case_id for case_id in catalogue.ids}

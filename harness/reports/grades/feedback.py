@@ -1,9 +1,9 @@
-"""One student's feedback, in Markdown and as a page."""
+"""One student's feedback, in Markdown. A kit carries this module, so it imports no library."""
 
 from collections.abc import Iterator, Sequence
 
 from harness.grading.model import Row
-from harness.reports import html, markdown
+from harness.reports import markdown
 from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import number, totals
 from harness.reports.grades.sheet import Sheet, sheet
@@ -20,14 +20,6 @@ def feedback(rows: Sequence[Row]) -> str:
         *(block for row in rows for block in _case(sheet(row, student_view(row)))),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def feedback_page(rows: Sequence[Row]) -> str:
-    """One file with no link, so that it can be sent as it is."""
-    sheets = [sheet(row, student_view(row)) for row in rows]
-    return html.render(
-        "grades/feedback.html", name=rows[0].student.name, score=score_text(rows), sheets=sheets
-    )
 
 
 def _case(sheet: Sheet) -> Iterator[str]:

@@ -7,7 +7,8 @@ from itertools import count, groupby
 from harness.grading.model import GradeSheet, Row, Student
 from harness.grading.results import layout
 from harness.model.results import CaseRun
-from harness.reports.grades.feedback import feedback, feedback_page
+from harness.reports.grades.feedback import feedback
+from harness.reports.grades.feedback_page import feedback_page
 from harness.reports.grades.figures import ClassScores
 from harness.reports.grades.gradebook import Gradebook
 from harness.reports.grades.gradescope import results_json

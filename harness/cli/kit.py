@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from harness.archive.store import Archive
+from harness.cli import console, options
+from harness.commands.kit import write_kit
+from harness.errors import counted
+from harness.kit.contents import SCRIPT, lacks_accepts
+from harness.support.files import as_typed
+from harness.values.show import visible
+
+
+@click.command("kit")
+@click.argument("names", nargs=-1, required=True, metavar="CASE...")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="A new or empty folder.",
+)
+@click.option(
+    "--starter",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Your own starter file or notebook. A notebook's outputs are left out.",
+)
+@click.option(
+    "--with-contract",
+    is_flag=True,
+    help="Include contract.py, so that `accepts` decides there too. Students can read it.",
+)
+@options.root
+def command(
+    names: tuple[str, ...], out: Path, starter: Path | None, with_contract: bool, root: Path | None
+) -> None:
+    """Write what students get: the open checks, a starter file, and a script that gives feedback.
+
+    The kit holds no implementation, no hidden check, and no data file that only those use.
+    """
+    cases = write_kit(Archive.find(root), names, out, starter, with_contract)
+    for case in cases:
+        hidden = sum(check.hidden for check in case.checks)
+        shown = counted(len(case.checks) - hidden, "open check")
+        console.say(visible(f"{case.id}: {shown}, and {hidden} hidden left out"))
+        if lacks_accepts(case, with_contract):
+            console.complain(
+                f"warning: {case.id}: contract.py is left out, so the kit knows only one right "
+                "answer to each check. If it gives nothing away, add --with-contract."
+            )
+    console.say(visible(f"Wrote {as_typed(out)}. Students run: python {SCRIPT}"))

@@ -1,0 +1,103 @@
+"""What a kit's script does: it chooses, judges and explains a student's work as `grade` would.
+
+This module and all that it imports may need only the standard library.
+"""
+
+import argparse
+import io
+import json
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.bundle.launcher import Subprocesses
+from harness.bundle.main import case_from, checks_from
+from harness.errors import HarnessError
+from harness.grading.classroom.choosing import choose
+from harness.grading.classroom.files import StudentFile
+from harness.grading.classroom.naming import stem
+from harness.grading.classroom.targets import Target
+from harness.grading.classroom.uploads import UploadLister
+from harness.grading.model import Grade, NotRun, Row, Student, points_of
+from harness.judging.hooks import Hooks
+from harness.judging.judge import Judge
+from harness.judging.parts import notes_on_parts
+from harness.judging.submissions import observe_submission
+from harness.model.case import Case, Variant
+from harness.model.results import all_passed
+from harness.model.source import Source
+from harness.reports.grades.feedback import feedback
+
+CHECKS_FOLDER = "checks"
+_STUDENT = Student("you")
+
+
+def main(cases_json: str, script: str) -> int:
+    by_id = {each["id"]: each for each in json.loads(cases_json)}
+    parser = argparse.ArgumentParser(description="Run the open checks on your work.")
+    parser.add_argument("names", nargs="*", metavar="EXERCISE", help=", ".join(by_id))
+    names = [Path(each).name for each in parser.parse_args().names] or list(by_id)
+    if unknown := [each for each in names if each not in by_id]:
+        parser.error(f"there is no exercise `{unknown[0]}`; choose from {', '.join(by_id)}")
+    root = Path(script).resolve().parent
+    try:
+        rows = [_graded(_case(by_id[each], root), root) for each in names]
+    except (HarnessError, OSError) as error:
+        print(f"{error}\nIf a file of the kit is missing, get a fresh copy.", file=sys.stderr)
+        return 2
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    notes = [f"\n{each}: {by_id[each]['note']}\n" for each in names if by_id[each]["note"]]
+    print(feedback(rows), *notes, sep="", end="")
+    return 0 if all(all_passed(row.observations) for row in rows) else 1
+
+
+def _case(settings: dict[str, Any], root: Path) -> Case:
+    folder = root / CHECKS_FOLDER / settings["id"]
+    checks, setups = checks_from(settings["checks"], folder), dict(settings["variant_setups"])
+    variants = (
+        Variant(number, tuple(e for e in checks if e.variant == number), setups.get(number, ""))
+        for number in sorted({each.variant for each in checks})
+    )
+    return replace(
+        case_from(settings, folder),
+        title=settings["title"],
+        function=settings["function"],
+        variants=tuple(variants),
+        forbid=tuple(settings["forbid"]),
+        require=tuple(settings["require"]),
+    )
+
+
+def _graded(case: Case, root: Path) -> Row:
+    with ExitStack() as closing:
+        files = [
+            StudentFile(each, each.parts[-1], case.id, False, stem(each.parts[-1]) == case.id)
+            for each in UploadLister(closing, ()).folder(root / case.id)
+        ]
+        given = dict(case.common)
+        own = sorted((e for e in files if e.upload.path not in given), key=lambda e: e.upload.path)
+        target = Target.of(case)
+        submission = choose(_STUDENT, own, case.id, [case.id], lambda _: target)
+    work, name, most = submission.work, submission.name, points_of(case.checks)
+    if isinstance(work, NotRun):
+        return Row(_STUDENT, name, case, work.reason, 0, most, (), work.problem, False)
+    launcher, source = Subprocesses(), Source("solution.py", work.code, work.files)
+    judge = Judge(launcher, case, Hooks(launcher, case), case.checks)
+    observations = launcher.run(observe_submission(judge, source))
+    grade, notes = Grade(case.id, observations), notes_on_parts(source, observations)
+    return Row(
+        _STUDENT,
+        name,
+        case,
+        grade.outcome,
+        grade.score,
+        most,
+        observations,
+        notes,
+        False,
+        "",
+        source,
+    )

@@ -81,7 +81,8 @@ class DataFile:
 
     def read_text(self) -> str:
         """The same text, whichever encoding and line ends the file was saved with."""
-        return decode_text(self.read(), as_typed(self.path)).replace("\r\n", "\n")
+        text = decode_text(self.read(), as_typed(self.path))
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
     def sha256(self) -> str:

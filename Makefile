@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
+EXERCISM ?= ../exercism-python
 FUZZ_SECONDS ?= 600
 BIN := $(VENV)/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
@@ -22,10 +23,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 # Compiled first, as an installed package is.
-bench: $(VENV)/.installed .venv-peers/.installed
-	@$(BIN)/python -m compileall -q harness
-	$(BIN)/python benchmarks/grading_speed.py --data $(DATA)
-	$(BIN)/python benchmarks/program_speed.py
+bench: .venv-peers/.installed
+	@.venv-peers/bin/python -m compileall -q harness
+	.venv-peers/bin/python benchmarks/speed.py $(WORKLOAD) --data $(DATA) --exercism $(EXERCISM)
 
 fuzz: fuzz-fixture_reader fuzz-reply_parser
 
@@ -46,8 +46,9 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@$(BIN)/python -m compileall -q harness
 	@touch $@ $(VENV)/.installed
 
-.venv-peers/.installed: benchmarks/peers/requirements.txt
+.venv-peers/.installed: benchmarks/peers/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python $(PIP_INSTALL) -c constraints.txt -e . numpy pandas
 	.venv-peers/bin/python $(PIP_INSTALL) --no-deps -r $<
 	@touch $@
 

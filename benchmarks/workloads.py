@@ -1,121 +1,235 @@
-"""The benchmarks' submissions, in the harness's form and in the peers'."""
+"""The speed benchmark's workloads. Each fills a folder, and says which runners race on it."""
 
 import gzip
 import json
 import marshal
-from collections.abc import Iterator
-from dataclasses import dataclass
+import shutil
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from random import Random
+from typing import Any, NamedTuple
 
+import runners
+from exercism import lay_out
 from measuring import HARNESS, measure
+from runners import Round
 
 from harness.archive.store import Archive
-from harness.grading.model import Task
+from harness.grading.model import Form, Task
 from harness.grading.samples.completions import program_of
-from harness.grading.samples.reader import code_of
-from harness.judging.runner import Runner
 from harness.model.case import Case
-from harness.model.source import Source
-from harness.model.steps import Call, Step
-from harness.sandbox.module import Module
 
 TREE_DIFF = "FA-75771"
-SECONDS = 2
-_NOTE_CALLS = """
-def _calls():
-    import copy
-
-    calls = []
-
-    def noted(*args):
-        calls.append((copy.deepcopy(args), {function}(*args)))
-        return copy.deepcopy(calls[-1][1])
-
-    check(noted)
-    return calls
+SAMPLES_OF_A_TASK = 30
+PROGRAM = """\
+count = int(input())
+numbers = list(map(int, input().split()))
+best = running = {start}
+for number in numbers{rest}:
+    running = max(number, running + number)
+    best = max(best, running)
+print(best)
 """
-# The arguments and the answer of each call that a test makes.
-Calls = list[tuple[tuple[Any, ...], Any]]
 
 
-@dataclass(frozen=True)
-class Workload:
-    """`folder` holds an archive, `samples.jsonl` and `peers.marshal`."""
+class Race(NamedTuple):
+    """`must` is the least that our rate may be, as a multiple of theirs."""
 
-    name: str
-    folder: Path
-    size: int
-    # What the fork loop's parent loads ahead, as the harness's does.
-    preloaded: tuple[str, ...] = ()
+    work: str
+    against: str
+    ours: Callable[[], Round]
+    theirs: Callable[[], Round]
+    must: float = 0
 
 
-def tree_diff_samples(case: Case, count: int) -> Iterator[dict[str, str]]:
+def tree_diff_samples(case: Case, count: int, start: str = "") -> Iterator[dict[str, str]]:
     """A third each of the three implementations, made distinct by a constant."""
     for number in range(count):
         source = case.implementations[number % 3].source.text
-        yield {"task_id": case.id, "solution": f"{source}\n\nSUBMISSION = {number}\n"}
+        yield {"task_id": case.id, "solution": f"{start}{source}\n\nSUBMISSION = {number}\n"}
 
 
-def write_samples(path: Path, samples: Iterator[dict[str, str]]) -> None:
+def write_samples(path: Path, samples: Iterable[dict[str, Any]]) -> None:
     with path.open("w") as file:
         file.writelines(json.dumps(sample) + "\n" for sample in samples)
 
 
-def tree_diff(folder: Path, count: int) -> Workload:
+def _tree_diff(folder: Path, count: int, start: str = "") -> tuple[Any, Any, list[str]]:
+    """Return what the peers get: the inputs, the expected values and the sources."""
     measure([*HARNESS, "init", folder], folder.parent)
     case = Archive(folder).load(TREE_DIFF)
-    write_samples(folder / "samples.jsonl", tree_diff_samples(case, count))
-    # Like the harness, the test goes on after a wrong answer.
-    pairs = [(check.call.args, check.expected) for check in case.checks]
-    test = f"def check(solve):\n    assert all([solve(*a) == e for a, e in {pairs!r}])"
-    return Workload(TREE_DIFF, folder, _write_for_peers(folder, {case.id: (case, test, pairs)}))
+    write_samples(folder / "samples.jsonl", samples := [*tree_diff_samples(case, count, start)])
+    inputs = [list(check.call.args) for check in case.checks]
+    work = inputs, [check.expected for check in case.checks], [s["solution"] for s in samples]
+    (folder / "peers.marshal").write_bytes(marshal.dumps(work, 2))
+    return work
 
 
-def humaneval(folder: Path, data: Path, preloaded: tuple[str, ...]) -> Workload:
-    problems = data / "HumanEval.jsonl.gz"
-    measure([*HARNESS, "import", "problems", problems, "--root", folder], folder.parent)
-    archive = Archive(folder)
-    cases = {case.task_id: case for case in archive.cases(archive.ids)}
-    tasks = {}
-    with Runner() as runner:
-        for problem in map(json.loads, gzip.decompress(problems.read_bytes()).splitlines()):
-            case, test = cases[problem["task_id"]], problem["test"]
-            tasks[case.task_id] = case, test, _calls_of(test, case, runner)
-    samples = gzip.decompress((data / "gpt-3.5-samples.jsonl.gz").read_bytes())
-    (folder / "samples.jsonl").write_bytes(samples)
-    return Workload("HumanEval", folder, _write_for_peers(folder, tasks), preloaded)
+def example(folder: Path, options: Namespace) -> list[Race]:
+    _tree_diff(folder, 3000)
+    ours, evalplus, loop = (
+        partial(run, folder, options.workers)
+        for run in (runners.harness, runners.evalplus, runners.fork_loop)
+    )
+    return [
+        Race(TREE_DIFF, "EvalPlus", ours, evalplus, 3),
+        Race(TREE_DIFF, "a guarded fork loop", ours, loop),
+    ]
 
 
-def _calls_of(test: str, case: Case, runner: Runner) -> Calls:
-    """EvalPlus needs a list of inputs, and not every check of a case is one plain call."""
-    noting = Source("test.py", test + _NOTE_CALLS.format(function=case.function))
-    module = Module(case.implementations[0].source, after=(noting,))
-    return runner.sandbox.call(module, [Call("_calls")], case.limits)[0].value
+def numpy(folder: Path, options: Namespace) -> list[Race]:
+    _tree_diff(folder, 1000, "import numpy as np\nassert np.arange(4).sum() == 6\n")
+    ours, theirs = (
+        partial(run, folder, options.workers) for run in (runners.harness, runners.evalplus)
+    )
+    return [Race("Samples that import NumPy", "EvalPlus", ours, theirs, 1.2)]
 
 
-def _write_for_peers(folder: Path, tasks: dict[str, tuple[Case, str, Calls]]) -> int:
-    """The peers get each sample's code ready to run, which the harness works out while timed."""
-    described = {
-        name: {
-            "function": case.function,
-            "test": test,
-            # HumanEval's own tests stop at the first wrong answer; the other workload makes all 45.
-            "stops_early": case.id != TREE_DIFF,
-            "inputs": [list(args) for args, _ in calls],
-            "expected": [answer for _, answer in calls],
-            "tolerance": max(_tolerance(step) for check in case.checks for step in check.steps),
-        }
-        for name, (case, test, calls) in tasks.items()
-    }
-    submissions = []
-    for sample in map(json.loads, (folder / "samples.jsonl").read_text().splitlines()):
-        case = tasks[sample["task_id"]][0]
-        source = program_of(case, Task(case.id, *code_of(sample, ""))).source
-        submissions.append((sample["task_id"], source.text))
-    (folder / "peers.marshal").write_bytes(marshal.dumps((SECONDS, described, submissions), 2))
-    return len(submissions)
+def pandas(folder: Path, options: Namespace) -> list[Race]:
+    start = "import pandas as pd\nassert pd.Series([1, 2, 3]).sum() == 6\n"
+    inputs, expected, sources = _tree_diff(folder, 600, start)
+    test = f"assert [solve(*args) for args in {inputs}] == {expected}"
+
+    def passes(source: str) -> bool:
+        return runners.python("-c", source + test)[0]
+
+    ours = partial(runners.harness, folder, options.workers)
+    theirs = partial(runners.in_threads, passes, sources[:18], options.workers)
+    return [Race("Samples that import pandas", "a fresh Python each", ours, theirs, 10)]
 
 
-def _tolerance(step: Step) -> float:
-    return step.compare.tolerance.abs if step.compare.tolerance else 0
+def accepts(folder: Path, options: Namespace) -> list[Race]:
+    _tree_diff(plain := folder / "plain", 3000)
+    shutil.copytree(plain, hooked := folder / "hooked")
+    with (hooked / "fixtures" / TREE_DIFF / "contract.py").open("a") as file:
+        file.write("\n\ndef accepts(call, actual, expected):\n    return actual == expected\n")
+    ours, theirs = (partial(runners.harness, each, options.workers) for each in (hooked, plain))
+    return [Race("A case judged by `accepts`", "the same case without", ours, theirs, 1 / 2)]
+
+
+def students(folder: Path, options: Namespace) -> list[Race]:
+    *_, sources = _tree_diff(folder, 3000)
+    (folder / "class").mkdir()
+    for number, source in enumerate(sources):
+        (folder / "class" / f"student{number:04}.py").write_text(source)
+    samples = partial(runners.harness, folder, options.workers)
+    ours = partial(samples, "class", "--case", TREE_DIFF)
+    return [Race("Students, every output written", "the same as samples", ours, samples, 1 / 1.5)]
+
+
+def programs(folder: Path, options: Namespace) -> list[Race]:
+    """The largest sum of neighbouring numbers, on 20 inputs. Every second program is wrong."""
+    random, checks = Random(0), []
+    for index in range(20):
+        numbers = [random.randint(-99, 99 if index else -1) for _ in range(30)]
+        answer = max(sum(numbers[a:b]) for b in range(1, 31) for a in range(b))
+        stdin = f"30\n{' '.join(map(str, numbers))}\n"
+        checks.append({"name": f"input {index}", "stdin": stdin, "stdout": str(answer)})
+    (case := folder / "fixtures/sum").mkdir(parents=True)
+    (case / "case.yaml").write_text("title: The largest sum\nprogram: true\n")
+    (case / "variant-1.json").write_text(json.dumps({"checks": checks}))
+    versions = PROGRAM.format(start="numbers[0]", rest="[1:]"), PROGRAM.format(start=0, rest="")
+    sources = [f"{versions[number % 2]}# {number}\n" for number in range(200)]
+    write_samples(folder / "samples.jsonl", ({"task_id": "sum", "solution": s} for s in sources))
+
+    def passes(source: str) -> bool:
+        printed = [runners.python("-c", source, stdin=check["stdin"])[1] for check in checks]
+        return [each.strip() for each in printed] == [check["stdout"] for check in checks]
+
+    ours = partial(runners.harness, folder, options.workers)
+    theirs = partial(runners.in_threads, passes, sources[:20], options.workers)
+    return [Race("Programs on standard input", "a fresh Python for each input", ours, theirs, 4)]
+
+
+def exercism(folder: Path, options: Namespace) -> list[Race]:
+    """Each exercise gets its example and its stub by turns, 100 submissions in all."""
+    exercises = sorted(_given(options.exercism, "--exercism").glob("exercises/practice/*"))
+    versions = {}
+    for exercise in exercises[:: 2 * options.every]:
+        tests, solution, stub = lay_out(exercise, folder / "work" / exercise.name)
+        command = ["import", "tests", *tests, "--solution", solution, "--id", exercise.name]
+        measure([*HARNESS, *command, "--root", folder], folder, quiet=True)
+        versions[solution] = solution.read_text(), stub.decode()
+    work = [
+        (solution, f"{texts[number % 2]}\n# {number}\n")
+        for number in range(100)
+        for solution, texts in versions.items()
+    ]
+    samples = ({"task_id": path.parent.name, "solution": source} for path, source in work)
+    write_samples(folder / "samples.jsonl", samples)
+
+    def passes(index: int) -> bool:
+        solution, source = work[index]
+        own = shutil.copytree(solution.parent, folder / f"peer-{index}", dirs_exist_ok=True)
+        (own / solution.name).write_text(source)
+        return runners.python("-B", "-m", "pytest", "-q", "--tb=no", cwd=own)[0]
+
+    ours = partial(runners.harness, folder, options.workers, "samples.jsonl", "--extract", "none")
+    theirs = partial(runners.in_threads, passes, range(2 * len(versions)), options.workers)
+    return [Race("Exercism's suites", "pytest, a process each", ours, theirs, 10)]
+
+
+def humaneval_plus(folder: Path, options: Namespace) -> list[Race]:
+    """The samples are a model's, each repeated."""
+    answers: dict[str, list[str]] = {}
+    for sample in _records(options, "gpt-3.5-samples.jsonl.gz"):
+        answers.setdefault(sample["task_id"], []).append(sample["completion"])
+    problems = _records(options, "HumanEvalPlus.jsonl.gz")
+    problems = [each for each in problems if each["task_id"] in answers]
+    return _plus("HumanEval+", problems, answers, folder, options)
+
+
+def mbpp_plus(folder: Path, options: Namespace) -> list[Race]:
+    """The samples are MBPP's own solutions and MBPP+'s canonical ones, each repeated."""
+    first = {f"Mbpp/{each['task_id']}": each["code"] for each in _records(options, "mbpp.jsonl.gz")}
+    problems = _records(options, "MbppPlus.jsonl.gz")
+    answers = {e["task_id"]: [first[e["task_id"]], e["canonical_solution"]] for e in problems}
+    return _plus("MBPP+", problems, answers, folder, options)
+
+
+def _plus(
+    name: str, problems: list[Any], answers: dict[str, list[str]], folder: Path, options: Namespace
+) -> list[Race]:
+    write_samples(folder / "problems.jsonl", problems[:: options.every])
+    measure([*HARNESS, "import", "problems", "problems.jsonl", "--root", "."], folder, quiet=True)
+    archive, samples = Archive(folder), []
+    for case in archive.cases(archive.ids):
+        for code in (answers[case.task_id] * SAMPLES_OF_A_TASK)[:SAMPLES_OF_A_TASK]:
+            source = program_of(case, Task(case.id, code, Form.COMPLETION)).source
+            samples.append({"task_id": case.task_id, "solution": source.text})
+    write_samples(folder / "samples.jsonl", samples)
+    ours = partial(runners.harness, folder, options.workers, "samples.jsonl")
+    theirs = partial(runners.evalplus, folder, options.workers, name[:-1].lower())
+    # EvalPlus works out the expected answers in its first run, as the harness did on import.
+    theirs()
+    verdicts, details = partial(ours, "--verdict-only"), partial(theirs, "details")
+    return [
+        Race(f"{name}, `--verdict-only`", "EvalPlus with its early stop", verdicts, theirs, 2),
+        Race(f"{name}, every observation", "EvalPlus without it", ours, details, 1.2),
+    ]
+
+
+def _given(path: Path | None, flag: str) -> Path:
+    if not (path and path.is_dir()):
+        raise FileNotFoundError(f"`{flag}` names no folder")
+    return path.resolve()
+
+
+def _records(options: Namespace, name: str) -> list[Any]:
+    with gzip.open(_given(options.data, "--data") / name) as lines:
+        return list(map(json.loads, lines))
+
+
+WORKLOADS: dict[str, Callable[[Path, Namespace], list[Race]]] = {
+    "humaneval-plus": humaneval_plus,
+    "mbpp-plus": mbpp_plus,
+    "numpy": numpy,
+    "pandas": pandas,
+    "programs": programs,
+    "exercism": exercism,
+    "accepts": accepts,
+    "students": students,
+    "example": example,
+}

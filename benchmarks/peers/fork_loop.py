@@ -1,8 +1,7 @@
-"""The limit: `python -I -S fork_loop.py WORKLOAD WORKERS GUARDS [tuned]`.
+"""The limit: `python -I -S fork_loop.py WORKLOAD WORKERS GUARDS`.
 
 A bare loop that forks, applies the harness's own guards, runs a submission's tests in the child,
-and takes its exit status on trust. It keeps no answer outside and writes no record. With `tuned`,
-its memory is arranged as the harness arranges its parents'.
+and takes its exit status on trust. It keeps no answer outside and writes no record.
 """
 
 import gc
@@ -12,30 +11,24 @@ import sys
 import time
 
 sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-import _signal
-
-from harness.sandbox.inside import allocator, kernel
+from harness.sandbox.inside import kernel
 
 with open(sys.argv[1], "rb") as file:
-    SECONDS, TASKS, SUBMISSIONS = marshal.load(file)
+    INPUTS, EXPECTED, SOURCES = marshal.load(file)
 with open(sys.argv[3], "rb") as file:
-    RULESET, PARENT_FILTER, CHILD_FILTER, IMPORT_PATH, PRELOADED = marshal.load(file)
-TESTS = {name: compile(task["test"], "test", "exec") for name, task in TASKS.items()}
-WORKERS, TUNED = int(sys.argv[2]), "tuned" in sys.argv[4:]
+    RULESET, PARENT_FILTER, CHILD_FILTER = marshal.load(file)
+WORKERS = int(sys.argv[2])
 confine = kernel.confiner(True, RULESET, CHILD_FILTER)
 
 
-def passes(name: str, source: str) -> bool:
+def passes(source: str) -> bool:
     if pid := os.fork():
         return os.waitpid(pid, 0)[1] == 0
     try:
-        _signal.setitimer(_signal.ITIMER_REAL, SECONDS)
         confine(1 << 30, 60, 64 << 20)
         namespace = {"__name__": "solution"}
         exec(source, namespace)
-        exec(TESTS[name], namespace)
-        namespace["check"](namespace[TASKS[name]["function"]])
-        os._exit(0)
+        os._exit([namespace["solve"](*args) for args in INPUTS] != EXPECTED)
     finally:
         os._exit(1)
 
@@ -45,16 +38,11 @@ def work(tickets: int, verdicts: int) -> None:
     kernel.drop_privileges()
     kernel.install_filter(PARENT_FILTER)
     gc.freeze()
-    if TUNED:
-        allocator.plug_holes()
     while ticket := os.read(tickets, 4):
         index = int.from_bytes(ticket)
-        os.pwrite(verdicts, b"%d" % passes(*SUBMISSIONS[index]), index)
+        os.pwrite(verdicts, b"%d" % passes(SOURCES[index]), index)
 
 
-sys.path[:] = IMPORT_PATH
-for module in PRELOADED:
-    __import__(module)
 tickets, dispenser = os.pipe()
 verdicts = os.memfd_create("verdicts")
 start = time.perf_counter()
@@ -64,9 +52,9 @@ for _ in range(WORKERS):
         work(tickets, verdicts)
         os._exit(0)
 with open(dispenser, "wb") as queue:
-    queue.write(b"".join(index.to_bytes(4) for index in range(len(SUBMISSIONS))))
+    queue.write(b"".join(index.to_bytes(4) for index in range(len(SOURCES))))
 for _ in range(WORKERS):
     os.wait()
 seconds = time.perf_counter() - start
-digits = [int(chr(digit)) for digit in os.pread(verdicts, len(SUBMISSIONS), 0)]
+digits = [int(chr(digit)) for digit in os.pread(verdicts, len(SOURCES), 0)]
 print(f'{{"seconds": {seconds}, "verdicts": {digits}}}')

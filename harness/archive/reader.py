@@ -3,6 +3,7 @@
 PyYAML's own loaders follow YAML 1.1, accept repeated keys, and expand aliases without bound.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +32,8 @@ STREAM_KEYS = frozenset({"stdin", "stdout", "stderr"})
 VERBATIM_KEYS = STREAM_KEYS | {"message", "run", "setup", "module", "admits"}
 # All that is directly inside these is text as written.
 FILES_KEYS = frozenset({"files", "files_after"})
+_EXACT_KEYS = STREAM_KEYS | {"message"}
+_TIGHT_COMMENT = re.compile(r"[ \t]+#[^\s#]")
 _LISTS_OF_TEXT = frozenset({"steps", "argv"})
 _PATTERN_KEYS = frozenset({"expected", "message", "stdout", "stderr"})
 # A value is nested in up to five levels: the document, `checks`, a check, `steps` and a step.
@@ -95,13 +98,17 @@ def _line(event: Any) -> int:
     return event.start_mark.line + 1  # type: ignore[no-any-return]
 
 
-def _refuse_joined_lines(event: Any, parent: _OpenNode) -> None:
-    """Text without quotes loses its line breaks, which matter in a stream or a file."""
-    if event.end_mark.line > event.start_mark.line and (
-        parent.under in FILES_KEYS or (parent.path and parent.key in STREAM_KEYS)
-    ):
+def _refuse_lost_text(event: Any, parent: _OpenNode, lines: list[str]) -> None:
+    """Text without quotes loses its line breaks and its `#3`, which matter in a stream or file."""
+    if not (parent.under in FILES_KEYS or (parent.path and parent.key in _EXACT_KEYS)):
+        return
+    end = event.end_mark
+    if end.line > event.start_mark.line and parent.key != "message":
         cure = "Write `|` after the key, and the text on the lines below."
         raise YamlError("YAML joins these lines into one", cure)
+    if _TIGHT_COMMENT.match("".join(lines[end.line : end.line + 1]), end.column):
+        cure = "Put the text in quotes. If it is a comment, put a space after the `#`."
+        raise YamlError("YAML drops the `#` here and all that follows it", cure)
 
 
 class _Builder:
@@ -114,6 +121,7 @@ class _Builder:
         self.size = self.expansion = 0
 
     def build(self, text: str) -> None:
+        self.lines = text.splitlines() if "#" in text else []
         roots = self.stack[0].items
         for event in parse(text):
             kind = type(event)
@@ -148,7 +156,7 @@ class _Builder:
                 return scalars.read_tagged(event.tag, text)
             if event.style:
                 return text
-            _refuse_joined_lines(event, parent)
+            _refuse_lost_text(event, parent, self.lines)
             if parent.under in FILES_KEYS and not (text == "<<" and parent.key is _NO_KEY):
                 is_absent = parent.under == "files_after" and text in ("null", "~")
                 return None if is_absent and parent.key is not _NO_KEY else text

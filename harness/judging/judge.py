@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.judging.comparing import Comparer, Comparison, deciding, not_reached
 from harness.judging.hooks import Hooks, Question
@@ -63,7 +63,9 @@ class Judge:
         self._has_accepts = "accepts" in hooks.defined
         self._processes = list(map(self._process, running_order(case, checks)))
         # For each plain check, the observations that are known already, by the value's JSON.
-        self._known = [_exact_pass(check) for check in checks]
+        # `accepts` has said yes to the expected values of the case's own checks, and no others.
+        is_verified = checks is case.checks or not self._has_accepts
+        self._known = [_exact_pass(check) if is_verified else {} for check in checks]
 
     def _process(self, groups: list[list[int]]) -> _Process:
         checks = [[self.checks[index] for index in group] for group in groups]
@@ -73,8 +75,7 @@ class Judge:
         lengths = [
             end - start for start, end in zip(starts, [*starts[1:], len(steps)], strict=True)
         ]
-        is_plain = not self._has_accepts and "options" not in batch.keys
-        return _Process(batch, list(chain(*groups)), lengths, is_plain)
+        return _Process(batch, list(chain(*groups)), lengths, "options" not in batch.keys)
 
     def on(self, checks: Sequence[Check]) -> "Judge":
         """A judge of the same case on other checks."""
@@ -135,18 +136,28 @@ class Judge:
         return with_failed_parts(observations, source, failed) if failed else observations
 
     async def _judge(self, process: _Process, results: list[StepResult]) -> list[Observation]:
-        if process.is_plain:
-            return [
-                (not result.output and self._known[index].get(result.value_json))
-                or self._judge_and_remember(index, result)
-                for index, result in zip(process.indexes, results, strict=True)
-            ]
-        rest, output_bytes = iter(results), process.batch.output_bytes
+        if not process.is_plain:
+            rest = iter(results)
+            by_check = [list(islice(rest, length)) for length in process.lengths]
+            return await self._compare(process.indexes, by_check, process.batch.output_bytes)
+        rows: list[Any] = [
+            not result.output and self._known[index].get(result.value_json)
+            for index, result in zip(process.indexes, results, strict=True)
+        ]
+        if new := [position for position, row in enumerate(rows) if not row]:
+            indexes = [process.indexes[position] for position in new]
+            compared = await self._compare(indexes, [[results[position]] for position in new], 0)
+            for position, index, row in zip(new, indexes, compared, strict=True):
+                rows[position] = row
+                self._remember(index, results[position], row)
+        return rows
+
+    async def _compare(
+        self, indexes: list[int], results: list[list[StepResult]], output_bytes: int
+    ) -> list[Observation]:
         by_check = [
-            Comparer(
-                self.checks[index], list(islice(rest, length)), self._has_accepts, output_bytes
-            ).comparisons()
-            for index, length in zip(process.indexes, process.lengths, strict=True)
+            Comparer(self.checks[index], own, self._has_accepts, output_bytes).comparisons()
+            for index, own in zip(indexes, results, strict=True)
         ]
         # Each process gets its own search and hook, so that hidden checks stay apart there too.
         undecided = [each for each in chain(*by_check) if each.is_open]
@@ -167,12 +178,12 @@ class Judge:
         )
         return replace(observation, accepted=accepted) if accepted else observation
 
-    def _judge_and_remember(self, index: int, result: StepResult) -> Observation:
-        observation = deciding(Comparer(self.checks[index], [result], False, 0).comparisons())
+    def _remember(self, index: int, result: StepResult, observation: Observation) -> None:
+        """What `accepts` said is never kept: another answer of that source may have swayed it."""
         is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
-        if is_short_value and len(self._known[index]) < _VALUES_REMEMBERED:
+        has_room = len(self._known[index]) < _VALUES_REMEMBERED
+        if is_short_value and has_room and not self._has_accepts:
             self._known[index][result.value_json] = observation
-        return observation
 
     async def _search(self, comparisons: list[Comparison]) -> None:
         if not comparisons:

@@ -28,6 +28,7 @@ _TAG = "$type"
 _EXACT_IN_JSON = 2**53
 _INFINITY = float("inf")
 _SHORT_TEXT = 64
+_SHORT_LIST = 8
 # Decimal conversion is quadratic, so longer integers are written in hexadecimal.
 _MAX_DECIMAL_BITS = 1 << 16
 _MAX_DECIMAL_DIGITS = 20_000
@@ -165,6 +166,8 @@ class _Encoder:
             self.items_left -= len(value)
             if self.items_left < 0 or depth >= MAX_DEPTH:
                 self.spend(0, depth)
+            if len(value) > _SHORT_LIST and _are_exact_numbers(value):
+                return value.copy()
             # Every check of every submission comes through here, and most items are short texts.
             items = []
             for item in value:
@@ -229,6 +232,14 @@ class _Encoder:
             self.items_left += int(value.size)
             value = from_pandas(value)
         return _tagged("table", self.walk(value.parts, depth)) if type(value) is Table else None
+
+
+def _are_exact_numbers(items: list[Any]) -> bool:
+    """Can JSON hold each as it is? This looks at a long list many times faster than `walk`."""
+    if type(items[0]) not in (int, float) or not set(map(type, items)) <= {int, float}:
+        return False
+    # `min` and `max` may pass over a NaN, which shows in the sum.
+    return min(items) >= -_EXACT_IN_JSON and max(items) <= _EXACT_IN_JSON and sum(items) * 0 == 0
 
 
 def _in_stable_order(items: list[Any]) -> list[Any]:

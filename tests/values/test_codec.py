@@ -124,3 +124,11 @@ def test_items_and_characters_have_a_limit_each():
     assert len(codec.encode(("12345678",) * 1_100_000)["value"]) == 1_100_000
     with pytest.raises(codec.ValueLimitError):
         codec.encode(("x" * 100,) * 200_000)
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), 2**53 + 1, -(10**400), True, (1,)])
+@pytest.mark.parametrize("place", [0, 10, 20])
+def test_a_long_list_of_numbers_is_encoded_as_its_items_are(odd, place):
+    items = [1, 2.5] * 10
+    items.insert(place, odd)
+    assert repr(encode(items)) == repr([encode(item) for item in items])

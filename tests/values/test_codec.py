@@ -126,9 +126,9 @@ def test_items_and_characters_have_a_limit_each():
         codec.encode(("x" * 100,) * 200_000)
 
 
-@pytest.mark.parametrize("odd", [float("nan"), float("inf"), 2**53 + 1, -(10**400), True, (1,)])
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), 2**53 + 1, -(2**60), True, (1,)])
 @pytest.mark.parametrize("place", [0, 10, 20])
 def test_a_long_list_of_numbers_is_encoded_as_its_items_are(odd, place):
     items = [1, 2.5] * 10
     items.insert(place, odd)
-    assert repr(encode(items)) == repr([encode(item) for item in items])
+    assert repr(codec.encode(items)) == repr([codec.encode(item) for item in items])

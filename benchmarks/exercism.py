@@ -9,23 +9,28 @@ changed copies of its examples OUTSIDE the sandbox, so use only a checkout that 
 import argparse
 import ast
 import json
+import multiprocessing
+import os
 import random
 import resource
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+
+import pytest
 
 from harness.archive.install import case_files, install
 from harness.archive.store import Archive
-from harness.errors import InputError
 from harness.importers.tests.case import case_from_tests
 from harness.judging.runner import Runner
 from harness.model.results import all_passed
 from harness.model.source import Source
 
+# Each run of pytest is a fork of a process that has imported it.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["__main__", "pytest", "harness.importers.tests.case"])
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
 SWAPS |= {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 SWAPS |= {ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn}
@@ -68,77 +73,89 @@ def mutant(code, rng):
     return ast.unparse(tree) if any(map(change, rng.sample(nodes, len(nodes)))) else None
 
 
-def pytest_passes(tests, solution, code):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+def run_pytest(folder, tests, seconds):
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    os.chdir(folder)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    os._exit(pytest.main(["-qx", "--assert=plain", "--tb=no", *tests]))
 
-    solution.write_text(code)
-    command = [sys.executable, "-B", "-m", "pytest", "-qx", "--assert=plain", "--tb=no", *tests]
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0"}
-    try:
-        done = subprocess.run(
-            command,
-            cwd=solution.parent,
-            env=environment,
-            capture_output=True,
-            timeout=120,
-            preexec_fn=limit,
-        )
-    except subprocess.TimeoutExpired:
-        return False
-    return done.returncode == 0
+
+def pytest_passes(folder, tests, seconds):
+    process = FORKS.Process(
+        target=run_pytest, args=(folder, [each.name for each in tests], seconds)
+    )
+    process.start()
+    process.join(300)
+    process.kill()
+    process.join()
+    return process.exitcode == 0
 
 
 def import_all(exercises, work, runner):
-    archive, counts, imported = Archive(work / "archive"), Counter(), []
-    for exercise in exercises:
+    def import_one(exercise):
         tests, solution, stub = lay_out(exercise, work / exercise.name)
-        try:
-            case, done = case_from_tests(tests, solution, runner, exercise.name)
-            install(archive, {case.id: case_files(case)})
-            judge, _ = runner.verified(archive.load(case.id))
-        except InputError as error:
-            print(f"{exercise.name}: refused: {error}")
-            continue
-        stub_passes = all_passed(judge.observe(Source("stub.py", stub)))
+        case, done = case_from_tests(tests, solution, runner, exercise.name)
+        install(archive, {case.id: case_files(case)})
+        judge = runner.judge(archive.load(case.id))
+        codes = (solution.read_bytes(), stub)
+        return (
+            judge,
+            tests,
+            solution,
+            done,
+            [all_passed(judge.observe(Source("s.py", e))) for e in codes],
+        )
+
+    archive, counts, imported = Archive(work / "archive"), Counter(), []
+    for judge, tests, solution, done, passes in runner.map(import_one, exercises):
         counts.update(
             checks=len(done.checks), exposed=len(done.exposed), left_out=len(done.left_out)
         )
-        counts.update(right=not stub_passes, calls=sum(each.is_plain_call for each in done.checks))
+        counts.update(
+            right=passes == [True, False], calls=sum(e.is_plain_call for e in done.checks)
+        )
         notes = [f"{n} exposed: {why}" for why, n in Counter(done.exposed.values()).items()]
         notes += [f"{name} is left out: {why}" for name, why in done.left_out.items()]
-        for note in notes + ["the stub passes"] * stub_passes:
-            print(f"{exercise.name}: {note}", flush=True)
-        imported.append((judge, tests, solution, solution.read_text()))
+        for note in (
+            notes + ["the example fails"] * (not passes[0]) + ["the stub passes"] * passes[1]
+        ):
+            print(f"{judge.case.id}: {note}", flush=True)
+        imported.append((judge, tests, solution))
     sealed = counts["checks"] - counts["exposed"]
     print(f"{counts['right']} of {len(exercises)} pass their example and fail their stub.")
     print(f"{sealed} of {counts['checks']} checks are sealed ({sealed / counts['checks']:.1%}).")
-    print(f"{counts['calls']} are plain calls. {counts['left_out']} tests are left out.")
+    print(
+        f"{counts['calls']} are plain calls. {counts['left_out']} tests are left out.", flush=True
+    )
     return imported
 
 
-def compare_mutants(imported, count, work):
-    rng, verdicts, seen = random.Random(0), Counter(), set()
-    for judge, tests, solution, example in imported * count:
-        if len(seen) == count:
-            break
-        if (code := mutant(example, rng)) is None or code in seen:
-            continue
-        seen.add(code)
-        ours = all_passed(judge.observe(Source("mutant.py", code)))
-        theirs = pytest_passes(tests, solution, code)
-        verdicts[ours, theirs] += 1
+def compare_mutants(imported, count, work, runner):
+    rng, mutants = random.Random(0), {}
+    for judge, tests, solution in imported * count:
+        if len(mutants) < count and (code := mutant(solution.read_text(), rng)):
+            mutants.setdefault(code, (len(mutants), code, judge, tests, solution))
+
+    def verdicts_on(item):
+        number, code, judge, tests, solution = item
+        folder = shutil.copytree(solution.parent, work / f"mutant-{number}")
+        (folder / solution.name).write_text(code)
+        limits = replace(judge.case.limits, max_deaths=1)
+        ours = all_passed(judge.observe(Source("s.py", code), limits))
+        theirs = pytest_passes(folder, tests, int(limits.cpu_seconds) + 3)
         if ours != theirs:
-            (path := work / f"mutant-{len(seen)}.py").write_text(code)
             print(
-                f"{judge.case.id}: {path.name} passes only {'here' if ours else 'pytest'}",
+                f"{judge.case.id}: {folder.name} passes only {'here' if ours else 'pytest'}",
                 flush=True,
             )
-    print(
-        f"Of {len(seen)} mutants, {verdicts[True, True]} pass both",
-        f"and {verdicts[False, False]} fail both.",
-    )
+        return ours, theirs
+
+    verdicts = Counter(runner.map(verdicts_on, mutants.values()))
+    both = f"{verdicts[True, True]} pass both and {verdicts[False, False]} fail both"
+    print(f"Of {len(mutants)} mutants, {both}.")
 
 
 def main():
@@ -157,7 +174,7 @@ def main():
         (work / "archive").mkdir(parents=True)
         imported = import_all(exercises, work, runner)
         if options.mutants:
-            compare_mutants(imported, options.mutants, work)
+            compare_mutants(imported, options.mutants, work, runner)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Makes a case of test files and their solution, with a variant for each file."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,12 +14,14 @@ from harness.importers.tests.files import read_solution_of, read_test
 from harness.importers.tests.tidying import tidied
 from harness.judging.inputs import module_for
 from harness.judging.runner import Runner
-from harness.model.case import Case, Implementation, Role, Variant
+from harness.model.case import Case, Implementation, Limits, Role, Variant
 from harness.support.files import as_typed
 from harness.support.syntax import tree_of
 from harness.values.show import shorten
 
 _MOST_REASONS = 10
+_GENEROUS = Limits(cpu_seconds=30)
+_CODE = re.compile(rb"\b(def|class|import|object)\b")
 
 
 def case_from_tests(
@@ -41,11 +44,14 @@ def case_from_tests(
     if failure := runner.sandbox.load_failure(module_for(case, source), case.limits):
         cause = f"does not load: {failure.summary}"
         raise InputError(Problem(as_typed(solution), cause, "Fix it, or install what it imports."))
-    own = {module, *(path.removesuffix(".py") for path, _ in (*common, *source.files))}
+    code = {path: data for path, data in (*common, *source.files) if path.endswith(".py")}
+    # A module of tables alone can be read as a part of the tests, even if the solution uses it.
+    own = {module, *(p.removesuffix(".py") for p, data in code.items() if _CODE.search(data))}
     read = [read_test(each, own) for each in tests]
-    parts = list(
-        runner.map(lambda e: convert(e, source, case, runner, sealed_only=sealed_only), read)
-    )
+    parts = [convert(each, source, case, runner, sealed_only=sealed_only) for each in read]
+    if any(each.ran_out_of_time for each in parts):
+        case = replace(case, limits=_GENEROUS)
+        parts = [convert(each, source, case, runner, sealed_only=sealed_only) for each in read]
     whole, variants = Conversion(), list[Variant]()
     for test, part in zip(read, parts, strict=True):
         prefix = f"{test.name}: " if read[1:] else ""

@@ -15,7 +15,7 @@ from harness.judging.judge import Judge
 from harness.judging.runner import Runner
 from harness.model.case import Case, Variant
 from harness.model.check import Check
-from harness.model.results import Observation
+from harness.model.results import Observation, Outcome
 from harness.model.source import Source
 from harness.model.steps import Call, Code, Content
 from harness.support.syntax import TooComplexError, parse
@@ -33,6 +33,8 @@ class Conversion:
     checks: list[Check] = field(default_factory=list)
     exposed: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    # Whether a test is left out because the solution needs more time for it.
+    ran_out_of_time: bool = False
 
     @property
     def notes(self) -> list[str]:
@@ -80,7 +82,7 @@ def convert(
             lambda form, ids: divide_doctests(test, is_python, settings.module, form, ids),
             _DOCTEST_FORMS,
         )
-    return _named(tests, test.name, sealed_only)
+    return replace(_named(tests, test.name, sealed_only), ran_out_of_time=trial.ran_out_of_time)
 
 
 def _require_python(test: Source) -> None:
@@ -105,6 +107,7 @@ class _Trial:
     settings: Case
     runner: Runner
     data: Mapping[str, Content]
+    ran_out_of_time: bool = False
 
     def best(self, divide_in: Any, forms: int) -> list[_Test]:
         """`divide_in(form, ids)` gives results as `scripts.main.divide` does."""
@@ -148,6 +151,7 @@ class _Trial:
                     test.reason = test.reason if _is_failure(test.reason) else _failure(observation)
                     # No other form of the test would be any faster.
                     test.is_settled = bool(observation.error and observation.error.ends_process)
+                    self.ran_out_of_time |= observation.outcome is Outcome.TIMEOUT
         for test in tests:
             test.is_settled = test.is_settled or bool(test.checks)
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from .known import Grade
 from .model import UNKNOWN, Binding, CannotDivideError, Form, Scope
-from .syntax import arguments, called_name, expression, has, is_assertion, load, statements
+from .syntax import (
+    arguments,
+    called_name,
+    expression,
+    free_names,
+    has,
+    is_assertion,
+    load,
+    statements,
+)
 
 if TYPE_CHECKING:
     from .walker import Walker
@@ -150,6 +159,9 @@ class Blocks:
         pattern = self._knowledge.known(regex, home) if regex else None
         if any(has(each, ast.Return, ast.Yield) for each in body):
             raise CannotDivideError("it returns while it waits for an exception")
+        # An assertion on the exception is never reached inside the block that raises it.
+        caught = getattr(target, "id", "")
+        body = [body[0], *(each for each in body[1:] if caught not in free_names(each))]
         if len(body) == 1 and isinstance(body[0], ast.Expr | ast.Assign):
             code = [writer.statement(body[0], scope)]
         else:

@@ -6,7 +6,8 @@ import math
 import re
 from typing import Any
 
-from .known import Grade, definition_of
+from .answers import TYPE_TESTS, Answers
+from .known import Grade
 from .literals import MUTABLE, is_plain
 from .model import UNKNOWN, CannotDivideError, Form, LeftOutError, Scope
 from .shortcuts import expect_of_earlier_step
@@ -15,8 +16,8 @@ from .writing import Writer
 
 _OPPOSITES = {ast.Eq: ast.NotEq, ast.Is: ast.IsNot, ast.In: ast.NotIn}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
-_COMPARING_METHODS = ("startswith", "endswith", "equals", "__eq__", "__contains__")
-_TYPE_TESTS = ("isinstance", "issubclass", "hasattr", "callable")
+_DENIALS = (ast.NotEq, ast.IsNot, ast.NotIn)
+_ANCHORS = {"re.search": "{}", "re.match": r"\A(?:{})", "re.fullmatch": r"\A(?:{})\Z"}
 _TYPED = {"strict_types": True}
 
 
@@ -25,6 +26,7 @@ class Claim:
 
     def __init__(self, writer: Writer, scope: Scope) -> None:
         self._writer, self._knowledge, self._scope = writer, writer.knowledge, scope
+        self._answers = Answers(writer.knowledge, scope)
 
     def add(self, test: ast.expr) -> None:
         match test:
@@ -47,15 +49,19 @@ class Claim:
             self._truth(test)
 
     def _truth(self, test: ast.expr) -> None:
-        if self.holds_answer(test):
+        # A value that the result must differ from is no answer: nearly any result would pass.
+        is_denial = isinstance(test, ast.Compare) and all(isinstance(e, _DENIALS) for e in test.ops)
+        parts = ast.iter_child_nodes(test) if is_denial else [test]
+        if any(self._answers.held_by(each, not is_denial) for each in parts):
             self._keep(test, "no expected value can stand for its comparison")
             return
         is_wanted = True
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
             test, is_wanted = test.operand, False
-        if not isinstance(test, ast.Compare) and called_name(test) not in (*_TYPE_TESTS, "all"):
+        if not isinstance(test, ast.Compare) and called_name(test) not in (*TYPE_TESTS, "all"):
             test = expression("std_bool(x)", x=test)
-        self._expect(test, is_wanted)
+        code = self._writer.code(test, self._scope)
+        self._writer.add([ast.Expr(code)], keys={"expected": is_wanted})
 
     def add_count_equal(self, call: ast.Call) -> bool:
         if len(call.args) < 2 or self._writer.form is Form.ASSERTS:
@@ -94,16 +100,45 @@ class Claim:
                 return self._equal(a, b)
             case ast.Compare(a, [ast.Is()], [b]):
                 a, b = sorted((a, b), key=self._grade, reverse=True)
-                if (value := self._known(b)) is None or isinstance(value, bool):
-                    return self._equal(a, b, **({} if value is None else _TYPED))
+                if (value := self._known(b)) is None or value is UNKNOWN:
+                    return self._equal(a, b)
+                if type(value) in (bool, int, str):
+                    return self._equal(a, b, **_TYPED)
                 return expect_of_earlier_step(self._writer, self._scope, a, b, UNKNOWN)
+        return self._matches(test)
+
+    def _matches(self, test: ast.expr) -> bool:
+        match test:
+            case ast.Compare(ast.Call() as a, [ast.IsNot()], [ast.Constant(None)]):
+                return self._dotted(a.func) in _ANCHORS and self._matches(a)
             case ast.Compare(a, [ast.In()], [b]) if self._writer.form is Form.SHORT:
                 if isinstance(text := self._known(a), str) and text:
-                    return self._expect(b, re.compile(re.escape(text).replace("\\ ", " ")))
-            case ast.Call(f, [a, b], []) if self._dotted(f) == "re.search":
+                    return self._expect(b, re.compile(_escaped(text)))
+            case ast.Call(f, [a, b], []) if template := _ANCHORS.get(self._dotted(f)):
                 if isinstance(regex := self._known(a), str | re.Pattern):
-                    return self._expect(b, re.compile(regex))
+                    regex = re.compile(regex)
+                    return self._expect(b, re.compile(template.format(regex.pattern), regex.flags))
+            case ast.Call(ast.Attribute(a, "startswith" | "endswith" as method), [b], []):
+                if isinstance(text := self._known(b), str):
+                    template = r"\A{}" if method == "startswith" else r"{}\Z"
+                    return self._expect(a, re.compile(template.format(_escaped(text))))
         return False
+
+    def _one_of_the_constants(self, actual: ast.expr, constant: ast.expr) -> bool:
+        """Each implementation chooses its own values for constants, so the answer is the name."""
+        outer, _, name = (dotted := self._dotted(constant)).rpartition(".")
+        if not (name.isupper() and self._knowledge.is_own(dotted)) or self._dotted(actual):
+            return False
+        choices = {
+            own: node
+            for node in self._writer.constants
+            if (own := self._dotted(node).removeprefix(f"{outer}.")).isidentifier()
+        }
+        if len(choices) < 2 or name not in choices:
+            return False
+        names = sorted(choices)
+        table = ast.Dict([choices[each] for each in names], [ast.Constant(each) for each in names])
+        return self._expect(expression("table.get(x)", table=table, x=actual), name)
 
     def _near(self, a: ast.expr, b: ast.expr, room: Any, is_open: bool) -> bool:
         a, b = sorted((a, b), key=self._grade, reverse=True)
@@ -135,7 +170,11 @@ class Claim:
         a, b = sorted((a, b), key=self._grade, reverse=True)
         value = self._known(b)
         if not is_plain(value):
-            return expect_of_earlier_step(self._writer, self._scope, a, b, UNKNOWN)
+            if expect_of_earlier_step(self._writer, self._scope, a, b, UNKNOWN):
+                return True
+            return not rules and (
+                self._one_of_the_constants(a, b) or self._one_of_the_constants(b, a)
+            )
         for name in free_names(b):
             table = self._knowledge.binding(name, self._scope).value
             if isinstance(table, (*MUTABLE, tuple)):
@@ -145,7 +184,7 @@ class Claim:
     def _expect(self, actual: ast.expr, value: object, **rules: Any) -> bool:
         if expect_of_earlier_step(self._writer, self._scope, actual, None, value):
             return True
-        if self.holds_answer(actual, is_truth=isinstance(value, bool)):
+        if self._answers.held_by(actual, is_truth=isinstance(value, bool)):
             return False
         keys = {"expected": value} | ({"compare": rules} if rules else {})
         self._writer.add([ast.Expr(self._writer.code(actual, self._scope))], keys=keys)
@@ -153,75 +192,6 @@ class Claim:
 
     def _keep(self, test: ast.expr, reason: str) -> None:
         self._writer.add([ast.Assert(self._writer.code(test, self._scope), None)], exposed=reason)
-
-    def holds_answer(self, node: ast.AST, is_truth: bool = True) -> bool:
-        """Does this code compare a result with something that the test spells out?
-
-        `is_truth` says that only the truth of the code counts, so a call in it may be comparing.
-        """
-        match node:
-            case ast.Compare(left, ops, rest):
-                sides = [left, *rest]
-                if isinstance(ops[0], ast.Is | ast.IsNot) and not rest[1:]:
-                    sides = [each for each in sides if not self._is_object_given(each)]
-                spelled = list(filter(None, map(self._spelling, sides)))
-                # Between two objects that are made alike, the comparison is what is tested.
-                is_alike = len(spelled) == 2 and spelled[0] == spelled[1] != "value"
-                if spelled and not is_alike and self._grade(node) is not Grade.KNOWN:
-                    return True
-            case ast.Call(function, args) if self._knowledge.is_own(self._dotted(function)):
-                inputs = (each for each in args if not isinstance(each, ast.Lambda))
-                if is_truth and any(map(self._is_result, args)) and self._is_comparer(node):
-                    return True
-                return any(self.holds_answer(each, False) for each in inputs)
-            case ast.Call(function, args) if is_truth and called_name(node) not in _TYPE_TESTS:
-                is_helper = isinstance(function, ast.Name) or self._dotted(function)
-                is_comparing = called_name(node) in _COMPARING_METHODS or (is_helper and args[1:])
-                if is_comparing and any(map(self._spelling, args)):
-                    return True
-                binding = self._scope.find(getattr(function, "id", ""))
-                if binding and (helper := definition_of(binding)) and args:
-                    return any(isinstance(each, ast.Compare) for each in ast.walk(helper[0]))
-            case ast.Lambda():
-                return False
-        return any(self.holds_answer(each, is_truth) for each in ast.iter_child_nodes(node))
-
-    def _is_comparer(self, call: ast.Call) -> bool:
-        """The solution's file may bring a helper such as `is_same_tree`."""
-        return bool(re.search("same|equal|close", called_name(call))) and len(call.args) == 2
-
-    def _is_result(self, node: ast.expr) -> bool:
-        return self._grade(node) is Grade.UNKNOWN
-
-    def _is_object_given(self, node: ast.expr) -> bool:
-        return self._grade(node) is Grade.LENT
-
-    def _spelling(self, node: ast.expr) -> str:
-        """For a value that the test spells out, "value" or the name of what makes it; else ""."""
-        if self._grade(node) is not Grade.UNKNOWN:
-            value = self._known(node)
-            return "" if value is None or isinstance(value, type) else "value"
-        if self._dotted(node):
-            return "value" if self._dotted(node).rpartition(".")[2].isupper() else ""
-        match node:
-            case ast.Name(name) if origin := self._knowledge.binding(name, self._scope).origin:
-                tree, home = origin
-                return (
-                    Claim(self._writer, home)._spelling(tree) if isinstance(tree, ast.expr) else ""
-                )
-            case ast.Call(function, args, keywords) if self._dotted(function) or isinstance(
-                function, ast.Name
-            ):
-                parts = [*args, *(each.value for each in keywords)]
-                is_given = any(map(self._spelling, parts)) or called_name(node)[:1].isupper()
-                return ast.unparse(function) if is_given else ""
-            case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(_, parts):
-                return "value" if any(map(self._spelling, parts)) else ""
-            case ast.BinOp(a, _, b) if Grade.KNOWN in (self._grade(a), self._grade(b)):
-                return "value"
-            case ast.JoinedStr():
-                return "value"
-        return ""
 
     def _grade(self, node: ast.AST) -> Grade:
         return self._knowledge.grade(node, self._scope)
@@ -244,3 +214,7 @@ def _parts(value: Any) -> list[object]:
     inner = value.values() if isinstance(value, dict) else value
     children = inner if isinstance(value, list | tuple | dict) else ()
     return [value, *(part for child in children for part in _parts(child))]
+
+
+def _escaped(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")

@@ -167,13 +167,20 @@ class Knowledge:
         if isinstance(node, ast.alias):
             return Grade.KNOWN
         if isinstance(node, ast.Import | ast.ImportFrom):
-            names = (
+            modules = (
                 [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
             )
-            return Grade.KNOWN if all(self._is_pure(n or "") for n in names) else Grade.UNKNOWN
+            return Grade.KNOWN if all(self._is_pure(n or "") for n in modules) else Grade.UNKNOWN
         if isinstance(node, DEFINITIONS) and outer_names(node):
             return Grade.UNKNOWN
-        is_visible = is_lookup(node) and hidden.isdisjoint(free_names(node))
+        names = (
+            {node.id}
+            if isinstance(node, ast.Name)
+            else free_names(node)
+            if is_lookup(node)
+            else None
+        )
+        is_visible = names is not None and hidden.isdisjoint(names)
         if is_visible and (dotted := self.dotted(node, scope)):
             is_impure = isinstance(getattr(node, "ctx", None), ast.Store)
             return Grade.KNOWN if self._is_pure(dotted) and not is_impure else Grade.UNKNOWN

@@ -3,6 +3,7 @@
 import ast
 import random
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from .collecting import Test, find_tests
@@ -76,12 +77,24 @@ def _start(job: Job, body: list[ast.stmt], test: Test | None, form: Form) -> tup
     random.seed(0)
     imports = (each for each in body if isinstance(each, ast.Import | ast.ImportFrom | ast.Try))
     reserved = {*job.defined, *(name for each in imports for name in stored_names(each))}
-    walker, scope = Walker(Writer(Knowledge(job), form, reserved), job.shares_random), Scope()
+    walker, scope = (
+        Walker(Writer(Knowledge(job), form, reserved, _constants(tuple(body))), job.shares_random),
+        Scope(),
+    )
     scope.names["__file__"] = Binding(job.name)
     walker.is_lazy, walker.splits_assertions = bool(test), not test
     walker.run([*body, *(test.members if test else ())], scope)
     walker.is_lazy = False
     return walker, scope
+
+
+@cache
+def _constants(body: tuple[ast.stmt, ...]) -> list[ast.expr]:
+    nodes = (node for each in body for node in ast.walk(each))
+    claims = (each for each in nodes if isinstance(each, ast.Compare) or is_assertion(each))
+    sides = (side for each in claims for side in ast.iter_child_nodes(each))
+    named = {ast.unparse(e): e for e in sides if isinstance(e, ast.Name | ast.Attribute)}
+    return [node for name, node in named.items() if name.rpartition(".")[2].isupper()]
 
 
 def _checks(writer: Writer) -> list[Result]:

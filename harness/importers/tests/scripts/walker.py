@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import count, islice
 from typing import Any
 
+from .answers import Answers
 from .blocks import Blocks
 from .claims import Claim
 from .known import Grade, definition_of
@@ -161,7 +162,7 @@ class Walker:
         self.writer.add([self.writer.statement(node, scope)], exposed=reason)
 
     def _reason(self, node: ast.AST, scope: Scope) -> str:
-        holds_answer = Claim(self.writer, scope).holds_answer(node, is_truth=False)
+        holds_answer = Answers(self.knowledge, scope).held_by(node, is_truth=False)
         return "it compares a result outside a plain assertion" if holds_answer else ""
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:

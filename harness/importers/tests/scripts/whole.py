@@ -12,7 +12,9 @@ _UNITTEST = """\
 import unittest
 result = unittest.TestResult()
 unittest.TestSuite([{class_name}({name!r})]).run(result)
-assert result.wasSuccessful() and not result.skipped, [*result.errors, *result.failures]"""
+for _, report in result.errors + result.failures:
+    assert False, report.splitlines()[-1]
+assert not result.skipped, 'skipped'"""
 _PYTEST = """\
 import pytest
 class Count:

@@ -35,7 +35,11 @@ _DEFERRING = (*SCOPES, ast.For, ast.While, ast.If, ast.Try, ast.With, ast.Match)
 
 
 class Writer:
-    def __init__(self, knowledge: Knowledge, form: Form, reserved: set[str]) -> None:
+    def __init__(
+        self, knowledge: Knowledge, form: Form, reserved: set[str], constants: list[ast.expr]
+    ) -> None:
+        # The names in capitals that the test file compares something with.
+        self.constants = constants
         self.knowledge, self.form = knowledge, form
         self.drafts: list[Draft] = []
         self.row = 0
@@ -153,6 +157,8 @@ class Writer:
             return self._write(each, scope, inner if is_default else names, is_deferred)
 
         code = rebuilt(node, child)
+        if isinstance(code, ast.Call):
+            code.args = [item for each in code.args for item in _spread(each)]
         if changed:
             code.body.insert(0, ast.Global(list(changed.values())))
         if isinstance(code, (*DEFINITIONS, ast.ExceptHandler)):
@@ -181,6 +187,11 @@ class Writer:
             return load(knowledge.lent[id(value)][1])
         if grade is Grade.LENT or (code := literal(value)) is None:
             return None
+        if is_shared and type(value) is tuple and any(isinstance(e, MUTABLE) for e in value):
+            # The test may hold the same lists under other names.
+            parts = [ast.Subscript(node, ast.Constant(n), ast.Load()) for n in range(len(value))]
+            items = [self._write(each, scope, inner, is_deferred) for each in parts]
+            return ast.Tuple(items, ast.Load())
         if not any(map(scope.find, names)) and len(repr(value)) > _LONGEST_LITERAL:
             return None
         code = self.code(code, scope) if "std_" in ast.dump(code) else code
@@ -221,3 +232,8 @@ class Writer:
         if not binding.origin or binding.value is UNKNOWN:
             raise CannotDivideError(f"the value of `{name}` cannot be written as source")
         return self._lend(binding.value, name, self.code(*binding.origin))
+
+
+def _spread(argument: ast.expr) -> list[ast.expr]:
+    is_tuple = isinstance(argument, ast.Starred) and isinstance(argument.value, ast.Tuple)
+    return argument.value.elts if is_tuple else [argument]  # type: ignore[attr-defined]

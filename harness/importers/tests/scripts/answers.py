@@ -11,6 +11,7 @@ from .syntax import called_name
 TYPE_TESTS = ("isinstance", "issubclass", "hasattr", "callable")
 # A function with such a name compares, even if it comes with the solution, as `is_same_tree` does.
 _COMPARING = re.compile("same|equal|close|(start|end)swith|__(eq|contains)__|is(sub|super)set")
+_CONTAINERS = ("list", "tuple", "set", "frozenset", "dict", "sorted")
 _VALUE = "value"
 
 
@@ -34,11 +35,10 @@ class Answers:
 
     def _compares(self, node: ast.Compare) -> bool:
         sides = [node.left, *node.comparators]
-        if isinstance(node.ops[0], ast.Is | ast.IsNot):
+        values = (self._knowledge.known(each, self._scope) for each in sides)
+        if isinstance(node.ops[0], ast.Is) and any(isinstance(each, MUTABLE) for each in values):
             # A list that is compared by identity is an input.
-            sides = [
-                e for e in sides if not isinstance(self._knowledge.known(e, self._scope), MUTABLE)
-            ]
+            return False
         spelled = list(filter(None, map(self._spelling, sides)))
         # Between two objects that are made alike, the comparison itself is what is tested.
         is_alike = len(spelled) == 2 and spelled[0] == spelled[1] != _VALUE
@@ -87,7 +87,7 @@ class Answers:
         parts = [*call.args, *(each.value for each in call.keywords)]
         spelled = list(filter(None, map(self._spelling, parts)))
         if dotted.startswith("builtins."):
-            return spelled[0] if spelled else ""
+            return spelled[0] if spelled and called_name(call) in _CONTAINERS else ""
         is_named = dotted or isinstance(call.func, ast.Name)
         is_given = spelled or called_name(call)[:1].isupper()
         return dotted or ast.unparse(call.func) if is_named and is_given else ""

@@ -175,10 +175,7 @@ class Claim:
             return not rules and (
                 self._one_of_the_constants(a, b) or self._one_of_the_constants(b, a)
             )
-        for name in free_names(b):
-            table = self._knowledge.binding(name, self._scope).value
-            if isinstance(table, (*MUTABLE, tuple)):
-                self._writer.answers[id(table)] = table
+        self._writer.note_answers(b, self._scope)
         return self._expect(a, copy.deepcopy(value), **rules)
 
     def _expect(self, actual: ast.expr, value: object, **rules: Any) -> bool:

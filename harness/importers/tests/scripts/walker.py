@@ -389,8 +389,7 @@ class Walker:
         table = self.knowledge.known(node, scope)
         if table is UNKNOWN or not hasattr(table, "__iter__"):
             return None
-        if isinstance(table, (*MUTABLE, tuple)):
-            self.writer.answers[id(table)] = table
+        self.writer.note_answers(node, scope)
         found: list[tuple[ast.expr, Scope]] = []
         for value in islice(table, _MAX_ROWS + 2):
             home = Scope(scope)

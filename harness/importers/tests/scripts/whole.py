@@ -13,7 +13,7 @@ import unittest
 result = unittest.TestResult()
 unittest.TestSuite([{class_name}({name!r})]).run(result)
 for _, report in result.errors + result.failures:
-    assert False, report.splitlines()[-1]
+    assert False, report.splitlines()[-1].removeprefix('AssertionError: ')
 assert not result.skipped, 'skipped'"""
 _PYTEST = """\
 import pytest

@@ -61,6 +61,13 @@ class Writer:
         self.drafts.append(draft)
         return draft
 
+    def note_answers(self, node: ast.expr, scope: Scope) -> None:
+        """Remember the tables that an expression takes answers from."""
+        for name in free_names(node):
+            table = self.knowledge.binding(name, scope).value
+            if isinstance(table, (*MUTABLE, tuple)):
+                self.answers[id(table)] = table
+
     def variable(self, name: str, key: object) -> str:
         """All steps share one namespace, so names of different scopes have to differ."""
         if (key, name) not in self._variables:

@@ -1,0 +1,184 @@
+"""An imported test gives the verdict that the test itself gives, and keeps its answers outside."""
+
+import textwrap
+import types
+import unittest
+
+import pytest
+
+from harness.importers.tests import convert
+from harness.model.case import Case, Variant
+from harness.model.source import Source
+from harness.model.steps import Code
+
+SETTINGS = Case("c", "c", (), function="f")
+START = "import decimal, math\ndef f(x):\n    return "
+# What implementations return in place of `x`. Where it makes no sense, they raise.
+RESULTS = [
+    *("x", "None", "not x", "bool(x)", "float(x)", "str(x)", "[x]", "x + 1", "x + 1e-8", "x + 0.25"),
+    *("math.nan", "tuple(x)", "set(x)", "iter(x)", "x[::-1]", "x + x", "x.clear() or []"),
+]
+SEALED = {
+    "equal": "assert f(1) == 1\nassert [1, 2] == f([1, 2])",
+    "list and tuple": "self.assertEqual(f([1]), [1], f'not {f}')",
+    "identity": "self.assertIs(f(True), True)\nself.assertIsNone(f(None))",
+    "the same object": "xs = [1]\nself.assertIs(f(xs), xs)",
+    "truth": "self.assertTrue(f(2))\nself.assertFalse(f(0))",
+    "places": "self.assertAlmostEqual(f(0.5), 0.5)",
+    "delta": "self.assertAlmostEqual(f(5), 5, delta=1)",
+    "open tolerance": "assert abs(f(0.5) - 0.5) < 0.25",
+    "isclose": "assert math.isclose(f(0.5), 0.5, rel_tol=1e-6)",
+    "approx": "assert f([0.5, 2]) == pytest.approx([1 / 2, 2], abs=0.1) and f(1) == pytest.approx(1)",
+    "any order": "self.assertCountEqual(f([1, 2, 2]), [2, 1, 2])",
+    "any sequence": "self.assertSequenceEqual(f([1, 2])[:], (1, 2))",
+    "text inside": "self.assertIn('b.', f('ab.c'))",
+    "regex": "self.assertRegex(f('ab'), '^ab$')",
+    "type": "self.assertIsInstance(f(1), int)\nassert type(f(2)) is int",
+    "differs": "self.assertNotEqual(f(1), 2)",
+    "all": "assert all(f(n) == n for n in range(5) if n % 2)",
+    "guarded": "for n in (-1, 1):\n    assert n < 0 or f(n) == n",
+    "table": """
+        cases = [{"in": [1], "out": [1]}, {"in": [2, 3], "out": [2, 3]}]
+        for i in range(len(cases)):
+            with self.subTest(i):
+                self.assertEqual(f(cases[i]["in"]), cases[i]["out"])""",
+    "control flow": """
+        n = -3
+        while True:
+            n += 1
+            if n < 0:
+                continue
+            if n > 2:
+                break
+            assert f(n) == n
+        return
+        assert False""",
+    "helper": "def same(g, n=4):\n    assert g(n) == n\nsame(f)\nsame(f, n=-1)",
+    "argument afterwards": "xs = [1]\nf(xs)\nassert len(xs) == 1",
+    "spread arguments": "args = ([1],)\n(xs,) = args\nf(*args)\nassert xs == [1]",
+    "changed result": "r = f([2, 1])\nr = r + [0]\nr.sort()\nassert r == [0, 1, 2]",
+    "collected": "rs = []\nfor n in (1, 2):\n    rs.append(f(n))\nassert rs == [1, 2]",
+    "callback": "seen = []\ndef note(x):\n    seen.append(x)\nnote(f(3))\nassert seen == [3]",
+    "two results": "assert f(f(1)) == 1\nassert f(2) == f(2)",
+    "raises": "with self.assertRaisesRegex(TypeError, 'int.*str'):\n    f(1) + ''",
+    "exception": """
+        with self.assertRaises(LookupError) as caught:
+            {1: 2}[f(3)]
+        self.assertEqual(caught.exception.args[0], 3)""",
+    "try": "try:\n    1 / f(0)\n    assert False\nexcept ArithmeticError:\n    pass",
+    "mock": "m = mock.Mock()\nm(f(7), k=1)\nm.assert_called_once_with(7, k=1)",
+}
+EXPOSED = {
+    "bound": "self.assertLess(f(0.5), 0.75)",
+    "one of": "assert f(1) in (1, 2)",
+    "either": "assert f(1) == 1 or f(1) == 0.75",
+    "a flag": "ok = f(1) == 1\nassert ok",
+    "a comparing helper": "def near(a, b):\n    return abs(a - b) < 0.1\nassert near(f(1), 1)",
+    "own equality": "assert collections.UserList(f([1])) == [1]",
+    "loop over a result": "for item in f([1, 2]):\n    self.assertTrue(item)",
+    "early return": "if f(1) == 1:\n    return\nself.fail()",
+}
+SHAPES = SEALED | EXPOSED
+SUITE = (
+    "import collections, math, pytest, unittest\nfrom unittest import mock\n"
+    "from solution import f\nclass Suite(unittest.TestCase):\n"
+) + "".join(
+    f"    def test_{number}(self):\n{textwrap.indent(textwrap.dedent(body), ' ' * 8)}\n"
+    for number, body in enumerate(SHAPES.values())
+)
+
+
+def own_verdicts(code):
+    scope = {"__name__": "suite"}
+    exec(code + "\n" + SUITE.replace("from solution import f", ""), scope)
+    verdicts = {}
+    for number, shape in enumerate(SHAPES):
+        scope["Suite"](f"test_{number}").run(result := unittest.TestResult())
+        verdicts[shape] = result.wasSuccessful()
+    return verdicts
+
+
+def shape_of(check):
+    return list(SHAPES)[int(check.name.split()[0].removeprefix("test_"))]
+
+
+@pytest.fixture(scope="module")
+def suite(runner):
+    done = convert(Source("t.py", SUITE), Source("s.py", START + "x"), SETTINGS, runner)
+    judge = runner.judge(Case("c", "c", (Variant(1, tuple(done.checks)),)))
+    return types.SimpleNamespace(done=done, judge=judge)
+
+
+def test_only_what_holds_an_answer_is_exposed(suite):
+    assert suite.done.left_out == {}
+    assert {shape_of(each) for each in suite.done.checks if each.exposed} == set(EXPOSED)
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_verdicts_are_those_of_the_test_itself(suite, result):
+    ours = dict.fromkeys(SHAPES, True)
+    for each in suite.judge.observe(Source("s.py", START + result)):
+        ours[shape_of(each.check)] &= each.passed
+    assert ours == own_verdicts(START + result)
+
+
+def script(runner, text, solution="def f(x):\n    return x"):
+    solution = solution and Source("s.py", solution)
+    return convert(Source("t.py", text), solution, SETTINGS, runner, shares_names=True)
+
+
+@pytest.mark.parametrize("solution", ["def f(x):\n    return x", None])
+def test_a_script_gives_a_call_for_each_assertion(runner, solution):
+    text = "def check(g):\n    assert g(1) == 1\n    for n in (2, 3):\n        assert g([n]) == [n]\ncheck(f)"
+    checks = script(runner, text, solution).checks
+    assert all(each.is_plain_call for each in checks)
+    assert [(e.name, e.expected) for e in checks] == [("f(1)", 1), ("f([2])", [2]), ("f([3])", [3])]
+
+
+def test_random_inputs_are_the_same_in_every_import(runner):
+    text = "import random\nfor _ in range(9):\n    n = random.randint(1, 99)\n    assert f(n) == n"
+    first, second = (script(runner, text).checks for _ in range(2))
+    assert first == second
+    assert len({each.call.args for each in first}) > 1
+
+
+def test_no_sealed_step_holds_an_answer(runner):
+    text = """
+ROWS = [(1, 4242)]
+def run(i):
+    for row in ROWS[i:]:
+        return f(row[0])
+def test_table():
+    for i, (_, answer) in enumerate(ROWS):
+        assert run(i) == answer
+def test_message():
+    answer = 4242
+    actual = f(1)
+    message = f"{actual} is not {answer}"
+    print(answer)
+    assert actual == answer, message
+def test_object():
+    wanted = Box(4242)
+    assert f(1) == wanted.size
+"""
+    solution = "f = lambda x: 4242\nclass Box:\n    def __init__(self, size): self.size = size"
+    checks = script(runner, text, solution).checks
+    steps = {e.name: [s.action.source for s in e.steps if isinstance(s.action, Code)] for e in checks}
+    assert [e.name for e in checks if not e.exposed] == ["test_message"]
+    assert "4242" not in str(steps["test_message"])
+
+
+def test_constants_may_have_other_values_in_another_implementation(runner):
+    text = "def test_it():\n    assert f(1) == UP\n    assert f(0) == DOWN"
+    code = "UP, DOWN = {}\ndef f(x):\n    return UP if x else DOWN".format
+    [check] = script(runner, text, code("1, 2")).checks
+    judge = runner.judge(Case("c", "c", (Variant(1, (check,)),)))
+    others = [code("'u', 'd'"), code("1, 2").replace("if x", "if not x")]
+    assert [judge.observe(Source("s.py", each))[0].passed for each in others] == [True, False]
+    assert not check.exposed
+
+
+def test_the_test_runs_in_the_sandbox(runner, tmp_path):
+    done = script(runner, f"open({str(tmp_path / 'mark')!r}, 'w')\nassert f(1) == 1")
+    assert "PermissionError" in done.left_out["t.py"]
+    assert not (tmp_path / "mark").exists()

@@ -141,7 +141,9 @@ def test_it_counts_and_explains(imported):
     assert "12 sealed, 1 exposed, 2 left out." in done.stdout
     assert "test_log is exposed: it is kept whole, as it uses the fixture `caplog`" in done.stderr
     assert "test_later is left out: it is skipped" in done.stderr
-    assert "test_wrong is left out: the solution fails it at `total([1])`: it gives 1" in done.stderr
+    assert (
+        "test_wrong is left out: the solution fails it at `total([1])`: it gives 1" in done.stderr
+    )
 
 
 def test_tests_keep_their_names_and_the_code_gets_no_answers(imported):
@@ -174,9 +176,11 @@ def test_each_fault_fails_the_tests_that_see_it(imported, runner):
 def test_a_folder_loses_its_tests_and_sealed_only_names_what_it_leaves_out(tmp_path):
     write(tmp_path / "p/calc.py", "def one():\n    return 1\n")
     write(tmp_path / "p/answers.json", "[1]")
-    tests = "import calc\ndef test_a():\n    assert calc.one() == 1\ndef test_b():\n    assert calc.one() < 2"
+    tests = "from calc import *\ndef test_a(): assert one() == 1\ndef test_b(): assert one() < 2"
     write(tmp_path / "p/test_calc.py", tests)
-    done = harness("import", "tests", "p", "--solution", "p", "--sealed-only", cwd=tmp_path, status=0)
+    done = harness(
+        "import", "tests", "p", "--solution", "p", "--sealed-only", cwd=tmp_path, status=0
+    )
     assert "test_b is left out: it would be exposed" in done.stderr
     assert [each.name for each in (tmp_path / "implementations/calc").rglob("*.*")] == ["calc.py"]
 

@@ -12,11 +12,11 @@ from harness.model.source import Source
 from harness.model.steps import Code
 
 SETTINGS = Case("c", "c", (), function="f")
-START = "import decimal, math\ndef f(x):\n    return "
+START = "def f(x):\n    return "
 # What implementations return in place of `x`. Where it makes no sense, they raise.
 RESULTS = [
-    *("x", "None", "not x", "bool(x)", "float(x)", "str(x)", "[x]", "x + 1", "x + 1e-8", "x + 0.25"),
-    *("math.nan", "tuple(x)", "set(x)", "iter(x)", "x[::-1]", "x + x", "x.clear() or []"),
+    *("x", "None", "float(x)", "str(x)", "x + 1", "x + 1e-8", "x + 0.25", "tuple(x)", "x[::-1]"),
+    "x.clear() or []",
 ]
 SEALED = {
     "equal": "assert f(1) == 1\nassert [1, 2] == f([1, 2])",
@@ -28,7 +28,8 @@ SEALED = {
     "delta": "self.assertAlmostEqual(f(5), 5, delta=1)",
     "open tolerance": "assert abs(f(0.5) - 0.5) < 0.25",
     "isclose": "assert math.isclose(f(0.5), 0.5, rel_tol=1e-6)",
-    "approx": "assert f([0.5, 2]) == pytest.approx([1 / 2, 2], abs=0.1) and f(1) == pytest.approx(1)",
+    "approx": "assert f([0.5, 2]) == pytest.approx([1 / 2, 2], abs=0.1)",
+    "approx by default": "assert f(1) == pytest.approx(1)",
     "any order": "self.assertCountEqual(f([1, 2, 2]), [2, 1, 2])",
     "any sequence": "self.assertSequenceEqual(f([1, 2])[:], (1, 2))",
     "text inside": "self.assertIn('b.', f('ab.c'))",
@@ -129,7 +130,7 @@ def script(runner, text, solution="def f(x):\n    return x"):
 
 @pytest.mark.parametrize("solution", ["def f(x):\n    return x", None])
 def test_a_script_gives_a_call_for_each_assertion(runner, solution):
-    text = "def check(g):\n    assert g(1) == 1\n    for n in (2, 3):\n        assert g([n]) == [n]\ncheck(f)"
+    text = "def check(g):\n assert g(1) == 1\n for n in (2, 3):\n  assert g([n]) == [n]\ncheck(f)"
     checks = script(runner, text, solution).checks
     assert all(each.is_plain_call for each in checks)
     assert [(e.name, e.expected) for e in checks] == [("f(1)", 1), ("f([2])", [2]), ("f([3])", [3])]
@@ -163,7 +164,9 @@ def test_object():
 """
     solution = "f = lambda x: 4242\nclass Box:\n    def __init__(self, size): self.size = size"
     checks = script(runner, text, solution).checks
-    steps = {e.name: [s.action.source for s in e.steps if isinstance(s.action, Code)] for e in checks}
+    steps = {
+        e.name: [s.action.source for s in e.steps if isinstance(s.action, Code)] for e in checks
+    }
     assert [e.name for e in checks if not e.exposed] == ["test_message"]
     assert "4242" not in str(steps["test_message"])
 

@@ -10,7 +10,6 @@ from .answers import Answers
 from .blocks import Blocks
 from .claims import Claim
 from .known import Grade, definition_of
-from .literals import MUTABLE
 from .methods import as_assert
 from .model import UNKNOWN, Binding, CannotDivideError, Form, LeftOutError, Scope
 from .shortcuts import captured

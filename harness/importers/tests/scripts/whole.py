@@ -17,13 +17,15 @@ for _, report in result.errors + result.failures:
 assert not result.skipped, 'skipped'"""
 _PYTEST = """\
 import pytest
-class Count:
-    passed = 0
+class Plugin:
     def pytest_runtest_logreport(self, report):
-        self.passed += report.when == 'call' and report.passed
-count = Count()
-options = ['-qx', '--capture=sys', '-p', 'no:cacheprovider', '--import-mode=importlib']
-assert pytest.main([{target!r}, *options], [count]) == 0 and count.passed"""
+        reports.append(report)
+reports = []
+options = '-qx --capture=sys -p no:cacheprovider -p no:failure_map_pytest --import-mode=importlib'
+status = pytest.main([{target!r}, *options.split()], [Plugin()])
+for report in reports:
+    assert not report.failed, report.longreprtext.splitlines()[-1]
+assert status == 0 and any(each.when == 'call' and each.passed for each in reports), status"""
 _USED_BY_FRAMEWORK = ("setup", "teardown", "pytest")
 
 

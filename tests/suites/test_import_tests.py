@@ -44,7 +44,7 @@ def read(path):
 '''
 FILES = {
     "shop.py": SHOP,
-    "rates.py": "def rate():\n    return 1\n",
+    "rates.py": 'def rate():\n    ">>> rate()\\n1"\n    return 1\n',
     "order.txt": "tea",
     "answer.txt": "TEA",
     "tables.py": "ROWS = [([1], 1), ([700, 77], 777)]\n",
@@ -131,14 +131,14 @@ def imported(tmp_path_factory):
     root = tmp_path_factory.mktemp("shop")
     for name, text in FILES.items():
         write(root / "project" / name, text)
-    files = ("project", "project/shop.py", "--solution", "project/shop.py")
+    files = ("project", "project/shop.py", "project/rates.py", "--solution", "project/shop.py")
     done = harness("import", "tests", *files, cwd=root, status=0)
     return root, done, Archive(root).load("shop")
 
 
 def test_it_counts_and_explains(imported):
     _, done, _ = imported
-    assert "12 sealed, 1 exposed, 2 left out." in done.stdout
+    assert "13 sealed, 1 exposed, 2 left out." in done.stdout
     assert "test_log is exposed: it is kept whole, as it uses the fixture `caplog`" in done.stderr
     assert "test_later is left out: it is skipped" in done.stderr
     assert (

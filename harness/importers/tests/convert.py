@@ -1,8 +1,10 @@
 """Finds for each test the best form that the solution passes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any
 
 from harness.errors import InputError, Problem
@@ -73,16 +75,29 @@ def convert(
     tests: list[_Test] = []
     if is_python := not test.name.endswith((".txt", ".rst", ".md")):
         _require_python(test)
-    if is_python and not (solution and solution.data == test.data):
+    home = _module_of(test, solution, settings)
+    if home and re.search(r"(?m)^\s*def test", test.text):
+        reason = "its test functions are in the solution's own file, with their answers. Move them"
+        tests.append(_Test(PurePath(test.name).name, "", reason=reason))
+    if is_python and not home:
         job = job_for(test, solution, settings, shares_names)
         tests += trial.best(lambda form, ids: divide(job, data, form, ids, runner), _FORMS)
     if not shares_names and ">>>" in test.text:
         tests = [each for each in tests if each.id or each.checks]
         tests += trial.best(
-            lambda form, ids: divide_doctests(test, is_python, settings.module, form, ids),
+            lambda form, ids: divide_doctests(test, is_python, settings.module, home, form, ids),
             _DOCTEST_FORMS,
         )
     return replace(_named(tests, test.name, sealed_only), ran_out_of_time=trial.ran_out_of_time)
+
+
+def _module_of(test: Source, solution: Source | None, settings: Case) -> str:
+    """The name of the solution's module that the test file is, as with doctests; or else ""."""
+    if solution and solution.data == test.data:
+        return settings.module
+    files = (*settings.common, *(solution.files if solution else ()))
+    path = next((path for path, data in files if data == test.data and path.endswith(".py")), "")
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def _require_python(test: Source) -> None:

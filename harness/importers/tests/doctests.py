@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.model.entries import Entry
 from harness.model.source import Source
-from harness.support.syntax import parse, tree_of
+from harness.support.syntax import name_bound_by, parse, tree_of
 from harness.values.literal import parse_literal
 
 _EXACT = {"text": "exact"}
@@ -17,12 +17,18 @@ _LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def divide_doctests(
-    test: Source, is_python: bool, module: str, form: int, wanted: list[str] | None
+    test: Source, is_python: bool, module: str, home: str, form: int, wanted: list[str] | None
 ) -> list[dict[str, Any]]:
-    """Results as `scripts.main.divide` gives them. Form 0 expects values, and form 1 their text."""
+    """Results as `scripts.main.divide` gives them. Form 0 expects values, and form 1 their text.
+
+    `home` is the file's name as a module, if it is one of the solution's.
+    """
     stem = PurePath(test.name).stem
     texts = _docstrings(parse(test.code), "") if is_python else [("", test.text)]
     imports = _imports(parse(test.code), module) if is_python else []
+    if home not in ("", module):
+        nodes = (e.targets[0] if isinstance(e, ast.Assign) else e for e in parse(test.code).body)
+        imports += [(name, f"from {home} import {name}") for name in map(name_bound_by, nodes)]
     results = []
     for own, text in texts:
         result: dict[str, Any] = {"id": (name := own or stem), "label": ""}

@@ -53,7 +53,7 @@ def read_solution_of(tests: Sequence[Path], path: Path, module: str) -> tuple[So
             name = path.stem
             files = _modules_beside(path.parent, source.data, {name})
             files |= _data_beside(path.parent, [source.data, *files.values()])
-        names = {each.name for each in tests}
+        names = {each.name for each in tests if not _holds_doctests_only(each)}
         kept = (e for e in files.items() if not _is_test(e[0]) and PurePath(e[0]).name not in names)
         return source, module or name, tuple(sorted(kept))
     files = read_folder(path)

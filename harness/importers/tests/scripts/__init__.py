@@ -4,5 +4,6 @@ It follows a test statement by statement. What depends only on the test (tables,
 messages) is *known*, and is computed here. What depends on the code under test or on the outside
 world is *unknown*, and is written down as a step, with the known parts put in as literals.
 
-Read in this order: `model`, `known`, `writing`, `claims`, `walker`, `collecting`, `grouping`.
+Read in this order: `model`, `known`, `writing`, `claims`, `walker`, `fixtures`, `grouping`,
+`main`.
 """

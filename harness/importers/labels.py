@@ -18,7 +18,7 @@ def try_role(judge: Judge, candidate: Implementation) -> tuple[str, bool]:
     """Why a program cannot have its role, or ""; and whether it ran into the time limit."""
     if len(candidate.source.data) > MAX_SOURCE_BYTES:
         return f"it is larger than the limit of {MAX_SOURCE_BYTES // MEGABYTE} MB", False
-    observations = judge.observe(candidate.source)
+    observations = judge.launcher.run(judge.observe_until_wrong(candidate.source))
     is_slow = any(each.outcome is Outcome.TIMEOUT for each in observations)
     if error := next((o.error for o in observations if o.error and o.error.unusable), None):
         return f"it does not load ({error.summary})", is_slow

@@ -13,6 +13,8 @@ _WIDEST_CELL = 30
 _ROWS_BEFORE = 2
 _MOST_ROWS = 40
 _MOST_COLUMNS = 30
+# A diff of texts would mark runs of spaces, so this sign takes their place until it is made.
+_PADDING = "\N{SYMBOL FOR SPACE}"
 
 
 def table_diff(actual: Table, expected: Table, rules: Compare) -> list[DiffLine]:
@@ -29,15 +31,26 @@ def table_diff(actual: Table, expected: Table, rules: Compare) -> list[DiffLine]
     columns = zip_longest(*sides[0], *sides[1], fillvalue="")
     widths = [max(map(len, column)) for column in columns]
     mine, theirs = (
-        [" | ".join(map(str.ljust, row, widths)).rstrip() for row in side] for side in sides
+        [" | ".join(map(_padded, row, widths)).rstrip(_PADDING) for row in side] for side in sides
     )
     if mine[0] != theirs[0]:
-        return text_diff("\n".join(mine), "\n".join(theirs), Compare())
-    lines = [DiffLine(" ", [Piece(theirs[0])])] if theirs[0].strip(" |") else []
+        return _diff(mine, theirs)
+    lines = [DiffLine(" ", [Piece(theirs[0].replace(_PADDING, " "))])] if expected.columns else []
     if start > 1:
         lines.append(DiffLine("@", [Piece(f"[from row {start:,} on]")]))
-    body = text_diff("\n".join(mine[1:]), "\n".join(theirs[1:]), Compare())
+    body = _diff(mine[1:], theirs[1:])
     return lines + body if body else []
+
+
+def _padded(text: str, width: int) -> str:
+    return text.replace(_PADDING, ascii(_PADDING)[1:-1]).ljust(width, _PADDING)
+
+
+def _diff(mine: list[str], theirs: list[str]) -> list[DiffLine]:
+    return [
+        DiffLine(sign, [each._replace(text=each.text.replace(_PADDING, " ")) for each in pieces])
+        for sign, pieces in text_diff("\n".join(mine), "\n".join(theirs), Compare())
+    ]
 
 
 class _NoHeading(str):

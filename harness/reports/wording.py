@@ -51,6 +51,7 @@ _UNVERIFIED_STAGES = _STAGES | {Role.REPAIRED: "3 / The claimed repair"}
 _LONG_VALUE = 40
 _NARROWEST_VALUE = 10
 _MOST_INPUT_LINES = 12
+_MOST_SHARED_FILES = 2
 _LONGEST_FILE_SHOWN = 2000
 _WIDEST_CELL_ABOVE_A_DIFF = 160
 _MOST_CODE_LINES = 40
@@ -346,8 +347,11 @@ def input_lines(
     `program` is the file that a program is started as, and `files` are the case's. With
     `last_step`, the steps before it held, and the lines end where that step's result would stand.
     """
-    lines = []
-    for name, content in {**(files or {}), **check.files}.items():
+    lines, files = [], files or {}
+    if len(files) > _MOST_SHARED_FILES:
+        # Their contents would stand above every check of the case, and bury what it is about.
+        lines, files = [shorten(visible(f"Files: {', '.join(files)}"), limit)], {}
+    for name, content in {**files, **check.files}.items():
         lines += _content_lines(f"File {visible(name)}:", content, limit)
     if check.setup:
         lines += ["# setup", *_prompted(check.setup, limit), "# steps"]

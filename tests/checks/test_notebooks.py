@@ -1,7 +1,12 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
 from harness.archive.code import read_code
 from harness.archive.store import Archive
+from harness.bundle.script import stage_scripts
 from harness.errors import InputError
 from harness.judging.parts import notes_on_parts
 from harness.judging.submissions import observe_submission
@@ -112,3 +117,11 @@ def test_a_notebook_as_solution_implementation_and_candidate(tmp_path):
     write(tmp_path / "work/any.ipynb", right)
     done = harness("check", "c", "work", "--tries", "0", cwd=tmp_path, status=0)
     assert "Went on after cell 2, line 1: ZeroDivisionError" in done.stdout
+
+
+def test_a_bundles_script_runs_cells_as_the_sandbox_does(tmp_path):
+    write_case(tmp_path, "c", ["steps: [{run: b, expected: 2}]"])
+    write(tmp_path / "implementations/c/repaired.ipynb", notebook("1 / 0", "!ls\nb = 2"))
+    [text] = stage_scripts(Archive(tmp_path).case("c")).values()
+    script = write(tmp_path / "scripts/repaired.py", text.encode())
+    assert json.loads(subprocess.check_output([sys.executable, "-S", script]))["passed"]

@@ -7,8 +7,10 @@ from harness.archive.writer import value_text
 from harness.errors import InputError
 from harness.model.results import Outcome
 from harness.reports import wording
+from harness.reports.table_diff import table_diff
 from harness.values.codec import decode, encode, to_json
 from harness.values.compare import Compare, Tolerance, equal
+from harness.values.tables import Table
 
 from checks_support import judged  # noqa: F401
 
@@ -67,6 +69,20 @@ def test_a_forged_table_is_malformed(body):
 )
 def test_comparing_tables(actual, expected, rules, same):
     assert equal(read(actual), read(expected), Compare(**rules)) is same
+
+
+def test_a_wrong_table_is_shown_in_columns_from_its_first_difference():
+    rows = [[n, "a" * (n % 3)] for n in range(100)]
+    actual = Table([*rows[:50], [50.001, "aa"], [51, "b"], *rows[52:]], ["n", "text"])
+    lines = table_diff(actual, Table(rows, ["n", "text"]), Compare(tolerance=Tolerance(0.1)))
+    assert [each.sign + each.text for each in lines][:6] == [
+        " 'n' | 'text'",
+        "@[from row 50 on]",
+        " 49  | 'a'",
+        " 50  | 'aa'",
+        "-51  | ''",
+        "+51  | 'b'",
+    ]
 
 
 def test_pandas_objects_go_in_and_come_out(judged):  # noqa: F811

@@ -64,7 +64,7 @@ def _reason_for_zero(row: Row) -> str:
     if deaths and not row.score and (error := deaths[0].error):
         why = "in a hidden check" if deaths[0].check.hidden else error.message
         return f"{deaths[0].outcome}: {why}"
-    return view.problem
+    return shorten(view.problem.replace("\n", ". "), 4 * _LONGEST_NOTE)
 
 
 def cell_text(cell: str) -> str:

@@ -6,12 +6,14 @@ from typing import Any
 
 import click
 
+from harness.archive.install import folders_of, validate_case_id
 from harness.archive.starters import STARTERS
 from harness.cli import options
 from harness.cli.console import program, say, width
+from harness.commands.commit.case import Fix, case_from_commit
 from harness.commands.workspace import Workspace
 from harness.errors import counted
-from harness.importers.new import notes_on, write_from_calls, write_starter
+from harness.importers.new import notes_on, write_case, write_from_calls, write_starter
 from harness.model.case import Case
 from harness.model.steps import Channel, Code, Step
 from harness.reports.wording import call_text
@@ -53,6 +55,19 @@ _VERBS = {
     metavar="FILE",
     help="One check on each line: a call, or steps divided by `;`. A comment after it names it.",
 )
+@click.option(
+    "--repo",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A git repository that holds a fix. It is only read. Needs --after and --function.",
+)
+@click.option("--before", metavar="REV", help="The revision with the bug. By default, AFTER^.")
+@click.option("--after", metavar="REV", help="The revision with the fix.")
+@click.option(
+    "--function",
+    metavar="MODULE:NAME",
+    help="What the fix is about, like shop.cart:total or shop.cart:Cart.add.",
+)
 @click.option("--force", is_flag=True, help="Replace the case, and all its files, if it exists.")
 @options.workspace
 def command(
@@ -61,13 +76,26 @@ def command(
     solution: Path | None,
     module: str,
     calls: Path | None,
+    repo: Path | None,
+    before: str | None,
+    after: str | None,
+    function: str | None,
     force: bool,
     **shared: Any,
 ) -> None:
     """Start a case that runs as it is and shows what to edit.
 
-    With --from and --calls, write its checks by running a reference solution instead.
+    With --from and --calls, write its checks by running a reference solution instead. With --repo,
+    make it from a fix in git: its checks come from --calls, the commit's tests, or a search.
     """
+    if repo or before or after or function:
+        if not (repo and after and function):
+            raise click.UsageError("A case from a commit needs --repo, --after and --function.")
+        if kind or solution or module:
+            raise click.UsageError("--repo cannot go with --kind, --from or --module.")
+        fix = Fix(repo, before or f"{after}^", after, function, calls)
+        _from_commit(Workspace(**shared, may_be_new=True), case_id, fix, force)
+        return
     if (solution is None) != (calls is None):
         raise click.UsageError("--from and --calls go together: a solution, and the calls to make.")
     if kind and solution:
@@ -88,6 +116,20 @@ def command(
     for name in sorted(files):
         say(visible(f"  {as_typed(archive.root / name)}"))
     say(f"Next: {program()} run {case_id}")
+
+
+def _from_commit(workspace: Workspace, case_id: str, fix: Fix, force: bool) -> None:
+    validate_case_id(case_id)
+    with workspace.runner() as runner:
+        case = case_from_commit(case_id, fix, runner)
+    write_case(workspace.archive, case, force)
+    for line in _recorded(case) if fix.calls else ():
+        say(line)
+    for line in case.warnings:
+        say(visible(line))
+    folders = " and ".join(as_typed(workspace.archive.root / each) for each in folders_of(case_id))
+    say(visible(f"Wrote a verified case in {folders}. Add its `root_cause` to case.yaml."))
+    say(f"Next: {program()} check {case_id} PATCH --strict")
 
 
 def _recorded(case: Case) -> Iterator[str]:

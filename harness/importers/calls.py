@@ -45,6 +45,21 @@ def case_from_calls(
     solution, module = read_solution(solution_path, module, (calls_file, *left_out))
     case = Case(case_id, case_id, (), module=module)
     _require_load(case, solution, solution_path, runner)
+    checks, warnings = recorded_calls(case, solution, lines, runner)
+    case = replace(
+        _described(case, solution, [line for line in lines if not line.is_import], checks),
+        variants=(Variant(1, tuple(checks)),),
+        implementations=(Implementation("repaired", Role.REPAIRED, solution),),
+        warnings=warnings,
+    )
+    runner.verified(case)
+    return case
+
+
+def recorded_calls(
+    case: Case, solution: Source, lines: Sequence[Line], runner: Runner
+) -> tuple[list[Check], tuple[str, ...]]:
+    """A check for each line, and warnings. Of the case, only the settings count."""
     drafts = list(_drafts(lines, _plain_calls(lines, case, solution, runner)))
     lines = [line for line in lines if not line.is_import]
     seen = record_now(runner.sandbox, case, solution, drafts)
@@ -62,14 +77,7 @@ def case_from_calls(
         for name, each, draft in zip(names, steps, drafts, strict=True)
     ]
     _raise_problems(_changing_results(lines, checks, case, solution, runner))
-    case = replace(
-        _described(case, solution, lines, checks),
-        variants=(Variant(1, tuple(checks)),),
-        implementations=(Implementation("repaired", Role.REPAIRED, solution),),
-        warnings=tuple(map(_unrecorded_change, sorted(habits.changes - habits.works_in_place))),
-    )
-    runner.verified(case)
-    return case
+    return checks, tuple(map(_unrecorded_change, sorted(habits.changes - habits.works_in_place)))
 
 
 def _raise_problems(problems: Iterable[Problem | None]) -> None:

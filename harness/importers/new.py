@@ -34,9 +34,13 @@ def write_from_calls(
     # The sandbox is closed first, so that writing is the last thing that can be interrupted.
     with start() as runner:
         case = case_from_calls(case_id, solution, calls, runner, module, archive.private)
+    return case, write_case(archive, case, force)
+
+
+def write_case(archive: Archive, case: Case, force: bool) -> Files:
     files = case_files(case)
-    install(archive, {case_id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
-    return case, files
+    install(archive, {case.id: files}, overwrite=force, cure_if_present=_IF_PRESENT)
+    return files
 
 
 def notes_on(case: Case) -> Iterator[str]:

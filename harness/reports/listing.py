@@ -10,6 +10,8 @@ from harness.reports.marks import DiffLine, Piece, diff
 
 # A file that the stages share is folded away if it is longer than this.
 _LONGEST_OPEN_LINES = 40
+# A longer file of a stage is folded, if the page leads with the part that matters.
+LONG_FILE_LINES = 200
 _LARGEST_SHOWN_BYTES = 100_000
 
 
@@ -39,23 +41,29 @@ def common_files(case: Case) -> list[ListedFile]:
     return [listed_file(f"common/{path}", data, may_fold=True) for path, data in case.common]
 
 
-def _by_path(source: Source, case: Case) -> dict[str, bytes]:
+def by_path(source: Source, case: Case) -> dict[str, bytes]:
     """The implementation's own files. A single file lies where the case's module does."""
     main = source.path or module_path(case.module, dict(case.common))
     return {main: source.data, **dict(source.files)}
 
 
-def own_files(source: Source, case: Case, others: Iterable[Source]) -> list[ListedFile]:
+def own_files(
+    source: Source, case: Case, others: Iterable[Source], fold_long: bool
+) -> list[ListedFile]:
     """Of a folder, the long files that are the same in the `others` are folded."""
     if not source.path:
+        if fold_long and source.text.count("\n") > LONG_FILE_LINES:
+            return [listed_file(source.name, source.data, may_fold=True)]
         return [ListedFile(source.name, source.text, "", False)]
     folder = source.name.removesuffix(source.path)
-    theirs = [dict(case.common) | _by_path(each, case) for each in others]
+    theirs = [dict(case.common) | by_path(each, case) for each in others]
 
     def may_fold(path: str, data: bytes) -> bool:
+        if fold_long and data.count(b"\n") > LONG_FILE_LINES:
+            return True
         return all(each.get(path) == data for each in theirs) if theirs else path != source.path
 
-    files = _by_path(source, case).items()
+    files = by_path(source, case).items()
     return [listed_file(folder + path, data, may_fold(path, data)) for path, data in files]
 
 
@@ -63,7 +71,7 @@ def changes(before: Source, after: Source, case: Case) -> Iterator[DiffLine]:
     if not (before.path or after.path):
         yield from diff(before.text, after.text)
         return
-    old, new = (dict(case.common) | _by_path(each, case) for each in (before, after))
+    old, new = (dict(case.common) | by_path(each, case) for each in (before, after))
     for path in sorted(old.keys() | new.keys()):
         if old.get(path) == new.get(path):
             continue

@@ -6,6 +6,7 @@ import io
 import threading
 import tokenize
 import warnings
+from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType
 
@@ -48,6 +49,25 @@ def tree_of(code: str | bytes) -> ast.Module | None:
         return parse(code)
     except (SyntaxError, TooComplexError):
         return None
+
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def definitions(node: ast.AST, owner: str = "") -> Iterator[tuple[str, Definition]]:
+    """Each function, class and method with its dotted name, but none inside a function."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Definition):
+            yield owner + child.name, child
+            if isinstance(child, ast.ClassDef):
+                yield from definitions(child, f"{owner}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from definitions(child, owner)
+
+
+def first_line(node: Definition) -> int:
+    """That of its first decorator, if it has one."""
+    return node.decorator_list[0].lineno if node.decorator_list else node.lineno
 
 
 def name_bound_by(node: ast.AST) -> str:

@@ -54,22 +54,22 @@ def read_solution_of(tests: Sequence[Path], path: Path, module: str) -> tuple[So
             files = _modules_beside(path.parent, source.data, {name})
             files |= _data_beside(path.parent, [source.data, *files.values()])
         names = {each.name for each in tests if not _holds_doctests_only(each)}
-        kept = (e for e in files.items() if not _is_test(e[0]) and PurePath(e[0]).name not in names)
+        kept = (e for e in files.items() if not is_test(e[0]) and PurePath(e[0]).name not in names)
         return source, module or name, tuple(sorted(kept))
     files = read_folder(path)
-    left_out = [path / name for name in files if _is_test(name)]
+    left_out = [path / name for name in files if is_test(name)]
     left_out += [each for each in tests if not _holds_doctests_only(each)]
     # Data beside a test may hold its answers, so the solution gets only what its own code names.
-    code = [data for name, data in files.items() if name.endswith(".py") and not _is_test(name)]
+    code = [data for name, data in files.items() if name.endswith(".py") and not is_test(name)]
     if any(each.resolve().parent == path.resolve() for each in left_out):
         named = _data_beside(path, code)
         left_out += [path / name for name in files.keys() - named if not name.endswith(".py")]
     if not module and "__init__.py" not in files:
         imported = (
-            n for e in tests for n in _imported(read_file(e, MAX_SOURCE_BYTES), whole=False)
+            n for e in tests for n in imported_names(read_file(e, MAX_SOURCE_BYTES), whole=False)
         )
         present = (n for n in imported if f"{n}.py" in files or f"{n}/__init__.py" in files)
-        module = next((name for name in present if not _is_test(f"{name}.py")), "")
+        module = next((name for name in present if not is_test(f"{name}.py")), "")
     source, module = read_solution(path, module, left_out)
     return replace(source, name=f"repaired/{source.path}"), module, ()
 
@@ -80,7 +80,7 @@ def _is_package(folder: Path, file: Path) -> bool:
     return all((each / "__init__.py").is_file() for each in between)
 
 
-def _is_test(name: str) -> bool:
+def is_test(name: str) -> bool:
     *folders, file = name.split("/")
     is_named_so = any(fnmatch(file, each) for each in (*_TEST_FILES, "conftest.py", "tests.py"))
     return is_named_so or not set(folders).isdisjoint(_TEST_FOLDERS)
@@ -89,11 +89,11 @@ def _is_test(name: str) -> bool:
 def _holds_doctests_only(path: Path) -> bool:
     """Such a file is a module of the solution."""
     data = read_file(path, MAX_SOURCE_BYTES)
-    frameworks = {"unittest", "pytest"}.intersection(_imported(data, whole=False))
+    frameworks = {"unittest", "pytest"}.intersection(imported_names(data, whole=False))
     return path.suffix == ".py" and b">>>" in data and not frameworks and b"def test" not in data
 
 
-def _imported(code: bytes, whole: bool = True) -> Iterator[str]:
+def imported_names(code: bytes, whole: bool = True) -> Iterator[str]:
     """The first part of each imported name. With `whole`, every part."""
     for node in ast.walk(tree_of(code) or ast.Pass()):
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -108,13 +108,13 @@ def _modules_beside(
     folder: Path, code: bytes, left_out: set[str], first: str = ""
 ) -> dict[str, bytes]:
     found: dict[str, bytes] = {}
-    waiting = [first, *_imported(code)]
+    waiting = [first, *imported_names(code)]
     while waiting:
         name = waiting.pop()
         file = f"{name}.py"
         if name not in left_out and file not in found and (folder / file).is_file():
             found[file] = read_file(folder / file, MAX_SOURCE_BYTES)
-            waiting += _imported(found[file])
+            waiting += imported_names(found[file])
     return found
 
 

@@ -1,5 +1,6 @@
 """Reads whatever a user names as a candidate."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,13 @@ def from_code(source: Source, case: Case) -> Candidate:
     """One file's content, which may be a patch."""
     if not source.path and is_patch(source.name, source.data):
         return Candidate(source.name, *apply_patch(source.name, source.data, case))
+    buggy = case.first(Role.BUGGY)
+    if buggy and buggy.source.path and not (source.path or source.files):
+        # A single file replaces only the module. The other files that a fix changed are not in
+        # `common/`, so it gets those of `buggy`.
+        others = {buggy.source.path: buggy.source.data, **dict(buggy.source.files)}
+        others.pop(module_for(case, buggy.source).path, None)
+        source = replace(source, files=tuple(sorted(others.items())))
     return Candidate(source.name, source)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.archive.code import MAX_FOLDER_BYTES, MAX_FOLDER_FILES
@@ -14,47 +15,74 @@ from harness.repair.candidates.placing import belongs, held_files, root_of, sour
 from harness.support.files import MEGABYTE, as_typed
 
 
-def read_revision(repository: Path, revision: str, case: Case) -> Source:
-    def ask(*arguments: str, stdin: bytes = b"") -> bytes:
-        done = git(repository, *arguments, stdin=stdin)
+class Revision:
+    """One commit's ordinary files. `name` is what the user called it."""
+
+    def __init__(self, repository: Path, name: str) -> None:
+        self.repository, self.name = repository, name
+        found = self._ask("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        self.commit = found.decode().strip()
+        self._blobs: dict[str, tuple[bytes, int]] = {}
+        for entry in self._ask("ls-tree", "-r", "-l", "-z", self.commit).split(b"\0")[:-1]:
+            facts, _, path = entry.partition(b"\t")
+            mode, _, object_id, size = facts.split()
+            # Links and submodules have other modes.
+            if mode.startswith(b"100") and size.isdigit():
+                self._blobs[os.fsdecode(path)] = object_id, int(size)
+        self.paths = self._blobs.keys()
+
+    @property
+    def message(self) -> str:
+        options = "--no-show-signature", "--encoding=UTF-8", "--format=%B"
+        return self._ask("log", "-1", *options, self.commit, "--").decode(errors="replace")
+
+    def changed_since(self, other: "Revision") -> list[str]:
+        """The files that are new or changed."""
+        return [path for path, blob in self._blobs.items() if other._blobs.get(path) != blob]
+
+    def has_ever_had(self, path: str) -> bool:
+        return bool(self._ask("rev-list", "-1", self.commit, "--", path))
+
+    def read(self, paths: Iterable[str], root: str = "") -> dict[str, bytes]:
+        """The files at these paths below `root`."""
+        wanted = {path: self._blobs[root + path] for path in paths}
+        if len(wanted) > MAX_FOLDER_FILES or sum(s for _, s in wanted.values()) > MAX_FOLDER_BYTES:
+            limit = f"{MAX_FOLDER_FILES:,} files or {MAX_FOLDER_BYTES // MEGABYTE} MB"
+            cure = "A case cannot hold that much. To judge a change, give it as a patch."
+            raise InputError(Problem(self.name, f"its code is more than {limit}", cure))
+        ids = b"".join(object_id + b"\n" for object_id, _ in wanted.values())
+        contents, files = io.BytesIO(self._ask("cat-file", "--batch", stdin=ids)), {}
+        for name, (_, length) in wanted.items():
+            contents.readline()
+            files[name] = contents.read(length + 1)[:-1]
+        return files
+
+    def _ask(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        done = git(self.repository, *arguments, stdin=stdin)
         if done.returncode:
             reason = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-            cause = f"cannot be read from {as_typed(repository)}: {reason}"
-            cure = "With `--repo`, each candidate is a commit, a branch or a tag there."
-            raise InputError(Problem(revision, cause, cure))
+            cause = f"cannot be read from {as_typed(self.repository)}: {reason}"
+            cure = "Give `--repo` a git repository, and name a commit, a branch or a tag there."
+            raise InputError(Problem(self.name, cause, cure))
         return done.stdout
 
-    found = ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    commit, blobs = found.decode().strip(), dict[str, tuple[bytes, int]]()
-    for entry in ask("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
-        facts, _, path = entry.partition(b"\t")
-        mode, _, object_id, size = facts.split()
-        # Links and submodules have other modes.
-        if mode.startswith(b"100") and size.isdigit():
-            blobs[os.fsdecode(path)] = object_id, int(size)
+
+def read_revision(repository: Path, name: str, case: Case) -> Source:
+    revision = Revision(repository, name)
     known = case.implementations[0].source if case.implementations else Source("", "")
     held, main = held_files(case, known), module_for(case, known).path
-    root = root_of(blobs, [main, f"{case.module.replace('.', '/')}/__init__.py"])
+    root = root_of(revision.paths, [main, f"{case.module.replace('.', '/')}/__init__.py"])
     if root is None:
         cure = "Name the repository's module with `module:` in case.yaml."
-        raise InputError(Problem(revision, f"holds no {main}", cure))
+        raise InputError(Problem(name, f"holds no {main}", cure))
     folders = {path.partition("/")[0] for path in held} | {case.module.partition(".")[0]}
-    below = {path.removeprefix(root): blobs[path] for path in blobs if path.startswith(root)}
-    wanted = {
-        path: blob
-        for path, blob in below.items()
+    below = [path.removeprefix(root) for path in revision.paths if path.startswith(root)]
+    wanted = [
+        path
+        for path in below
         if ("/" not in path or path.partition("/")[0] in folders) and belongs(path, [*held, main])
-    }
-    if len(wanted) > MAX_FOLDER_FILES or sum(s for _, s in wanted.values()) > MAX_FOLDER_BYTES:
-        limit = f"{MAX_FOLDER_FILES:,} files or {MAX_FOLDER_BYTES // MEGABYTE} MB"
-        raise InputError(Problem(revision, f"its code is more than {limit}", "Give a patch."))
-    ids = b"".join(object_id + b"\n" for object_id, _ in wanted.values())
-    contents, files = io.BytesIO(ask("cat-file", "--batch", stdin=ids)), {}
-    for name, (_, length) in wanted.items():
-        contents.readline()
-        files[name] = contents.read(length + 1)[:-1]
+    ]
+    files = revision.read(wanted, root)
     # A file that git has never had is generated by a build, like `_version.py`.
-    for name in held.keys() - files.keys():
-        if not ask("rev-list", "-1", commit, "--", root + name):
-            files[name] = held[name]
-    return source_from(revision, files, case)
+    files |= {p: held[p] for p in held.keys() - files.keys() if not revision.has_ever_had(root + p)}
+    return source_from(name, files, case)

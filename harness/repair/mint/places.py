@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.repair.audit.mutants import Mutant
-from harness.support.syntax import parse
+from harness.support.syntax import Definition, parse
 
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _KINDS: dict[type, str] = {
     ast.Compare: "comparison",
     ast.BoolOp: "condition",
@@ -27,7 +26,7 @@ class Place:
 
 def place_of(mutant: Mutant) -> Place:
     path = _path_to(mutant)
-    owner = ".".join(each.name for each in path[:-1] if isinstance(each, _Definition))
+    owner = ".".join(each.name for each in path[:-1] if isinstance(each, Definition))
     if not mutant.is_expression:
         return Place(owner, "statement", "the statement")
     return Place(owner, *_role(path[-1], path[-2]))

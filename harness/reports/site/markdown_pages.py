@@ -8,8 +8,10 @@ from harness.model.results import Status
 from harness.reports import wording
 from harness.reports.listing import ListedFile
 from harness.reports.markdown import account_blocks, code, fenced, prose, table, text
+from harness.reports.marks import DiffLine
 from harness.reports.site import places
 from harness.reports.site.catalogue import Entry
+from harness.reports.site.focus import Focus
 from harness.reports.site.folder import mark
 from harness.reports.site.page import Notice, Page, Recording, Section, VariantView, access_label
 from harness.reports.site.tables import Stage, Table
@@ -70,7 +72,10 @@ def _case_blocks(page: Page) -> Iterator[str]:
     verdict = f"**{'✓ ' * (page.status is Status.VERIFIED)}{page.verdict}**"
     yield " · ".join([verdict, first.scale, *links, f"[JSON]({page.places.readable_record})"])
     yield from _notice(page.warning)
-    yield from _sections([*first.findings, *page.context])
+    yield from _sections(first.findings)
+    if page.focus:
+        yield from _focus(page.focus)
+    yield from _sections(page.context)
     if page.stages:
         yield f"## Variant {first.number}"
         if others:
@@ -80,9 +85,7 @@ def _case_blocks(page: Page) -> Iterator[str]:
         if case.prelude:
             yield "This prelude runs before each implementation:"
             yield fenced(case.prelude, "python")
-        if page.common:
-            yield "Every implementation gets these files, unless it has its own:"
-            yield from _files(page.common)
+        yield from () if page.focus else _common(page)
     for stage in page.stages:
         yield from _stage(stage, first.number)
     yield from _notice(page.held)
@@ -92,10 +95,33 @@ def _case_blocks(page: Page) -> Iterator[str]:
         for stage in page.stages:
             yield f"**{text(stage.title)}** · {stage.tables[variant.number].exit}"
             yield from _table(stage.tables[variant.number])
+    if page.focus and page.common:
+        yield "## Shared code"
+        yield from _common(page)
     yield "## Verification and scope"
     yield from map(prose, page.verification)
     yield page.recording.text
     yield f"Case digest / `{page.digest}`"
+
+
+def _focus(focus: Focus) -> Iterator[str]:
+    yield "## The code concerned"
+    if focus.changes:
+        yield "Changes from the failure to the repair:"
+        yield _diff(focus.changes)
+    if focus.functions:
+        yield "From the failure's code:"
+        yield from _files(focus.functions)
+
+
+def _common(page: Page) -> Iterator[str]:
+    if page.common:
+        yield "Every implementation gets these files, unless it has its own:"
+        yield from _files(page.common)
+
+
+def _diff(lines: list[DiffLine]) -> str:
+    return fenced("\n".join(line.sign.strip("@") + line.text for line in lines), "diff")
 
 
 def _sections(sections: list[Section]) -> Iterator[str]:
@@ -151,11 +177,11 @@ def _stage(stage: Stage, variant: int) -> Iterator[str]:
     yield f"### {text(stage.title)}"
     yield f"{code(stage.name)} · {stage.tables[variant].exit}"
     yield stage.remark
-    yield from _files(stage.files) if source.path else [fenced(source.text, "python")]
+    is_listed = source.path or stage.files[0].note
+    yield from _files(stage.files) if is_listed else [fenced(source.text, "python")]
     if stage.changes:
         yield f"Changes from {code(stage.previous)}:"
-        lines = (line.sign.strip("@") + line.text for line in stage.changes)
-        yield fenced("\n".join(lines), "diff")
+        yield _diff(stage.changes)
     yield from _table(stage.tables[variant])
     yield f"SHA-256 / `{source.sha256}`"
 

@@ -7,6 +7,7 @@ from harness.model.case import Case, Role, Variant
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
 from harness.reports.listing import ListedFile, common_files
+from harness.reports.site.focus import Focus, focus_of
 from harness.reports.site.places import CasePlaces, slug, variant_page
 from harness.reports.site.tables import Input, Stage, TableRow, input_of, stages
 from harness.reports.site.tiers import Published, Tier
@@ -78,6 +79,7 @@ class Page(NamedTuple):
     verification: list[str]
     recording: Recording
     digest: str
+    focus: Focus | None
 
 
 def access_label(access: str, status: str) -> str:
@@ -88,7 +90,8 @@ def access_label(access: str, status: str) -> str:
 
 def case_page(published: Published, conditions: Conditions, sign_in_url: str) -> Page:
     case, places = published.case, CasePlaces(slug(published.case.id))
-    shown = list(stages(published.run))
+    focus = focus_of(case)
+    shown = list(stages(published.run, fold_long=bool(focus)))
     variants = case.variants or (Variant(1, ()),)
     link = sign_in_url.replace(CASE_PLACEHOLDER, places.slug)
     has_repair = published.status is not Status.UNREPAIRED
@@ -111,6 +114,7 @@ def case_page(published: Published, conditions: Conditions, sign_in_url: str) ->
         _verification(published),
         Recording.of(conditions),
         published.digest,
+        focus,
     )
 
 

@@ -53,7 +53,7 @@ class Input(NamedTuple):
     hidden: bool
 
 
-def stages(run: CaseRun) -> Iterator[Stage]:
+def stages(run: CaseRun, fold_long: bool) -> Iterator[Stage]:
     case, previous = run.case, None
     # Implementations that pass a check share its observation, and so its row.
     rows: dict[int, TableRow] = {}
@@ -69,7 +69,7 @@ def stages(run: CaseRun) -> Iterator[Stage]:
             wording.stage_title(implementation, verified=not run.problems),
             remark,
             stage_name(source),
-            own_files(source, case, [previous] if previous else others),
+            own_files(source, case, [previous] if previous else others, fold_long),
             stage_name(previous) if previous else "",
             list(changes(previous, source, case)) if previous else [],
             tables,

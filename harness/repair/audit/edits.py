@@ -105,7 +105,7 @@ def _of_constant(node: ast.AST) -> Iterator[ast.AST]:
         case ast.Constant(bool(value)):
             yield ast.Constant(not value)
         case ast.Constant(int(number) | float(number)):
-            yield from (ast.Constant(number + 1), ast.Constant(number - 1))
+            yield from (ast.Constant(round(number + step, 12)) for step in (1, -1))
         case ast.Constant(str(text)):
             yield ast.Constant("" if text else "x")
         case ast.Constant(bytes(data)):

@@ -63,6 +63,8 @@ def _role(node: ast.AST, parent: ast.AST) -> tuple[str, str]:
             return "result", "the returned value"
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
             return "value", f"the value given to `{name}`"
+        case ast.Assign(value=value) if node is value:
+            return "value", "the assigned value"
         case ast.AugAssign(ast.Name(name)):
             return "update", f"the amount that updates `{name}`"
     return _role_in_expression(node, parent)

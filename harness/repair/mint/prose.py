@@ -14,7 +14,7 @@ from harness.model.case import Case
 from harness.model.results import CaseRun, Observation
 from harness.model.steps import Channel, Code, Pattern
 from harness.repair.audit.mutants import Mutant
-from harness.repair.check import observations_of
+from harness.repair.check import behaves_alike, observations_of
 from harness.repair.mint.faults import Fault
 from harness.repair.mint.places import place_of
 from harness.values.compare import Compare, first_difference
@@ -116,7 +116,9 @@ def _effect(before: Sequence[Observation], after: Sequence[Observation]) -> str:
     text = f"That cures {share} the {failing} failing checks"
     if broken:
         text += f", {'but' if cured else 'and'} breaks {counted(len(broken), 'check')} that passed"
-    return f"{text}. With it, {_example(left or broken)}."
+    # An example in which the attempt does just what the failure does says nothing new.
+    changed = [new for old, new in pairs if not (new.passed or behaves_alike(old, new))]
+    return f"{text}. With it, {_example(changed or left)}."
 
 
 def _example(failed: Sequence[Observation]) -> str:

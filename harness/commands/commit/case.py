@@ -25,7 +25,7 @@ from harness.repair.telling import telling_checks
 from harness.values.show import shorten
 
 # A parametrized test may have thousands of rows. This many that fail, and that pass, are kept.
-_MOST_OF_A_SORT = 40
+_MOST_OF_A_SORT = 100
 _MOST_NOTES = 8
 _TRAILER = re.compile(r"(?im)^[a-z-]+-by: .*\n?")
 _GIVE_CALLS = "Write calls that show the bug in a file, and add `--calls FILE`."
@@ -189,4 +189,5 @@ class _Builder:
 
 
 def _spread(seen: list[Observation]) -> list[Observation]:
-    return seen[:: -(-len(seen) // _MOST_OF_A_SORT) or 1]
+    count = min(len(seen), _MOST_OF_A_SORT)
+    return [seen[number * len(seen) // count] for number in range(count)]

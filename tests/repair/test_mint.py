@@ -13,6 +13,7 @@ from harness.repair.mint.minter import mint, write
 from harness.reports.site.tiers import held_cases
 
 from support import harness, write_case
+from support import write as write_file
 
 REPAIR = """\
 def solve(total, member):
@@ -148,3 +149,16 @@ def test_a_source_without_a_mechanism_shares_its_tier_and_split(runner, tmp_path
 def test_a_case_without_a_repair_is_refused(tmp_path):
     write_case(tmp_path, "fee", CHECKS, buggy="def solve(total, member): return 0")
     assert "no repaired code" in harness("mint", "fee", "--count", 1, cwd=tmp_path, status=2).stderr
+
+
+def test_a_program_in_a_folder_gets_its_fault_in_any_file(runner, tmp_path):
+    checks = [f"stdin: '{n}', stdout: '{max(n, 3)}'" for n in range(8)]
+    write_case(tmp_path, "fee", checks, settings="program: true\n")
+    folder = tmp_path / "implementations/fee/repaired"
+    write_file(folder / "solution.py", "import rules\nprint(rules.fee(int(input())))\n")
+    write_file(folder / "rules.py", "def fee(n):\n    return n if n > 3 else 3\n")
+    write(Archive(tmp_path), [minted(runner, tmp_path, 2)])
+    case = Archive(tmp_path).case("fee-m1")
+    assert [run.status for run in runner.run([case])] == [Status.VERIFIED]
+    assert case.root_cause.startswith("On line 2 of rules.py, in `fee`")
+    assert case.summary.startswith("The program, in the check")

@@ -38,17 +38,25 @@ def cases(root: Path, count: int) -> Command:
     return ["run", "--json"]
 
 
-def _echo_case(root: Path, lines: list[str]) -> Command:
-    files = {
-        "fixtures/c/case.yaml": "title: Echo",
-        "fixtures/c/variant-1.yaml": "\n".join(["checks:", *lines]),
-        "implementations/c/buggy.py": "def solve(items): return [*items[:-1], -1]",
-        "implementations/c/repaired.py": "def solve(items): return items",
-    }
+def _write(root: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
+
+
+def _case(root: Path, lines: list[str], implementations: dict[str, str]) -> Command:
+    variant = "\n".join(["checks:", *lines])
+    _write(root / "fixtures/c", {"case.yaml": "title: Scale", "variant-1.yaml": variant})
+    _write(root / "implementations/c", implementations)
     return ["run", "--json"]
+
+
+def _echo_case(root: Path, lines: list[str]) -> Command:
+    implementations = {
+        "buggy.py": "def solve(items): return [*items[:-1], -1]",
+        "repaired.py": "def solve(items): return items",
+    }
+    return _case(root, lines, implementations)
 
 
 def checks(root: Path, count: int) -> Command:
@@ -62,11 +70,43 @@ def items(root: Path, count: int) -> Command:
     return _echo_case(root, [f"- {{name: long, args: [{value}], expected: {value}}}"])
 
 
+def steps(root: Path, count: int) -> Command:
+    lines = [f"  - {{run: 'solve([{n}])', expected: [{n}]}}" for n in range(count)]
+    return _echo_case(root, ["- name: long", "  steps:", *lines])
+
+
+def input_bytes(root: Path, count: int) -> Command:
+    _write(root / "fixtures/c", {"big.in": "123456789\n" * (count // 10)})
+    check = f"- {{name: big, program: true, stdin: !file big.in, stdout: {count // 10}}}"
+    return _case(root, [check], {"repaired.py": "import sys; print(sum(1 for _ in sys.stdin))"})
+
+
+def package_files(root: Path, count: int) -> Command:
+    files = {f"repaired/parts/part{n}.py": f"VALUE = {n}\n" * 100 for n in range(count - 1)}
+    imports = "".join(f"import parts.part{n}\n" for n in range(count - 1))
+    files["repaired/solution.py"] = f"{imports}def solve(): return parts.part1.VALUE"
+    return _case(root, ["- {name: one, expected: 1}"], files)
+
+
+def imported_tests(root: Path, count: int) -> Command:
+    tests = "".join(f"def test_{n}():\n    assert double({n}) == {2 * n}\n" for n in range(count))
+    files = {
+        "maths.py": "def double(n): return 2 * n",
+        "test_it.py": f"from maths import *\n{tests}",
+    }
+    _write(root, files)
+    return ["import", "tests", "test_it.py", "--solution", "maths.py", "--root", "."]
+
+
 FULL_SIZES: dict[Callable[[Path, int], Command], int] = {
     submissions: 100_000,
     cases: 20_000,
     checks: 100_000,
     items: 1_000_000,
+    steps: 10_000,
+    input_bytes: 100_000_000,
+    package_files: 1_900,
+    imported_tests: 3_000,
 }
 
 

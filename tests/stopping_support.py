@@ -75,7 +75,11 @@ if __name__ == "__main__":
 
     from support import EXAMPLES, PROJECT
 
-    for module in (*(name for name, _ in cli.COMMANDS.values()), "import_page", "import_problems"):
+    for module in (
+        *(name for part in cli.SECTIONS.values() for name, _ in part.values()),
+        "import_page",
+        "import_problems",
+    ):
         importlib.import_module(f"harness.cli.{module}")
     # Schemas and templates are compiled at their first use, so that is done once, here.
     Archive(PROJECT).load(EXAMPLES[0])

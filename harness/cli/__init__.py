@@ -15,23 +15,32 @@ from harness.errors import HarnessError, HarnessFault, Problem
 from harness.support.writing import error_kind
 from harness.version import __version__
 
-# Name to module and one line of help, in the order in which a newcomer needs them.
-COMMANDS = {
-    "init": ("init", "Start an archive that holds the example cases."),
-    "new": ("new", "Start a case."),
-    "validate": ("validate", "Check the fixture files; run nothing."),
-    "run": ("run", "Run every implementation and print the tables."),
-    "check": ("check", "Judge a candidate repair."),
-    "audit": ("audit", "Find wrong programs that the fixtures let through."),
-    "mint": ("mint", "Make new verified cases from a case's repair."),
-    "kit": ("kit", "Write what students get: open checks and a starter file."),
-    "grade": ("grade", "Grade a folder, a zip or a JSON Lines file of submissions."),
-    "compare": ("compare", "Compare two gradings of samples, task by task."),
-    "report": ("report", "Write the case pages, as Markdown and as a static site."),
-    "split": ("split", "Divide the cases into evaluation splits."),
-    "import": ("imports", "Bring in tests, benchmarks or Failure Map pages."),
-    "doctor": ("doctor", "Show what this machine can guard and import."),
-    "schema": ("schema", "Print the JSON Schema of a file or a record."),
+SECTIONS = {
+    "Start": {
+        "init": ("init", "Start an archive that holds the example cases."),
+        "run": ("run", "Run every implementation and print the tables."),
+        "doctor": ("doctor", "Show what this machine can guard and import."),
+    },
+    "Make cases": {
+        "new": ("new", "Start a case: empty, from a solution, or from a repository's fix."),
+        "import": ("imports", "Bring in tests, inputs and answers, benchmarks or pages."),
+        "validate": ("validate", "Check the fixture files; run nothing."),
+        "audit": ("audit", "Find wrong programs that the fixtures let through."),
+        "schema": ("schema", "Print the JSON Schema of a file or a record."),
+    },
+    "Check a repair": {
+        "check": ("check", "Judge a candidate: a file, a folder or a patch."),
+    },
+    "Publish cases": {
+        "report": ("report", "Write the case pages, as Markdown and as a static site."),
+        "mint": ("mint", "Make new verified cases from a case's repair."),
+        "split": ("split", "Divide the cases into evaluation splits."),
+    },
+    "Grade students or model samples": {
+        "kit": ("kit", "Write what students get: open checks and a starter file."),
+        "grade": ("grade", "Grade a folder, a zip or a JSON Lines file of submissions."),
+        "compare": ("compare", "Compare two gradings of samples, task by task."),
+    },
 }
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -62,7 +71,7 @@ class _Harness(LazyGroup):
 
 @click.group(
     cls=_Harness,
-    modules=COMMANDS,
+    sections=SECTIONS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=f"""\b
 Exit status: 0 all holds, 1 the verdict is no, 2 bad usage or input,

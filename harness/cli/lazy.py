@@ -9,16 +9,19 @@ import click
 
 from harness.errors import did_you_mean
 
+# By a command's name: its module in this package, and one line of help.
+Commands = Mapping[str, tuple[str, str]]
 # Fixtures and replies make many small objects but no cycles, so collect garbage less often.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class LazyGroup(click.Group):
-    """`modules` maps a command's name to its module in this package and one line of help."""
+    """`sections` are the headings of the help, each with its commands."""
 
-    def __init__(self, *args: Any, modules: Mapping[str, tuple[str, str]], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, sections: Mapping[str, Commands], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._modules = modules
+        self._sections = sections
+        self._modules = {name: each for part in sections.values() for name, each in part.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._modules)
@@ -37,5 +40,7 @@ class LazyGroup(click.Group):
         return module.command  # type: ignore[no-any-return]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in self._modules.items()])
+        width = max(map(len, self._modules))
+        for heading, commands in self._sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([(n.ljust(width), text) for n, (_, text) in commands.items()])

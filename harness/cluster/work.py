@@ -40,13 +40,14 @@ class ClusterBackend:
     def map(self, tasks: Iterable[Task]) -> Iterator[GradeRecord]:
         chunks = (
             (chunk, {task.case: self._pickled[task.case] for task in chunk})
-            for chunk in in_chunks(tasks, _TASKS_PER_CHUNK, _size)
+            for chunk in in_chunks(tasks, _TASKS_PER_CHUNK, self._size)
         )
         return self._cluster.map(_grade, chunks)
 
-
-def _size(task: Task) -> int:
-    return len(task.code) + sum(len(content) for _, content in task.files)
+    def _size(self, task: Task) -> int:
+        """The bytes that travel for a task. A result repeats about as much as its case holds."""
+        result = 0 if task.verdict_only else len(self._pickled[task.case])
+        return result + len(task.code) + sum(len(content) for _, content in task.files)
 
 
 def _verify(state: WorkerState, cases: list[Case], whole_runs: bool) -> list[CaseRun]:

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from harness import __version__
-from harness.cli import COMMANDS
+from harness.cli import SECTIONS
 
 from install_support import install_in_new_environment
 from support import EXAMPLES, harness, strict_json, write, write_case
@@ -53,7 +53,7 @@ def test_help_loads_no_heavy_library():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "click" in loaded
     assert not loaded & {"yaml", "jsonschema", "tabulate", "pytest", "jinja2", "hypothesis"}
-    assert all(f"  {name} " in done.stdout for name in COMMANDS)
+    assert all(f"  {name} " in done.stdout for part in SECTIONS.values() for name in part)
 
 
 def test_ctrl_c_while_the_command_loads(tmp_path):

@@ -36,7 +36,6 @@ def telling_checks(
     right: Source,
     count: int = 5,
     tries: int = DEFAULT_TRIES,
-    seed: int = 0,
 ) -> Telling:
     """Up to `count` new checks of each sort, for variant 1, with the answers of `right`.
 
@@ -49,7 +48,7 @@ def telling_checks(
             cure = "Make it importable with only the case's files and the installed packages."
             raise InputError(Problem(source.name, f"does not load: {failure.summary}", cure))
     reference = Reference(*runner.verified(case))
-    judge, probes = reference.judge, Probes(reference, wrong, tries, seed)
+    judge, probes = reference.judge, Probes(reference, wrong, tries, seed=0)
     batches, limits = list(probes), reference.limits_for(wrong)
     seen = [each for checks in batches for each in judge.on(checks).observe(wrong, limits)]
     seen.sort(key=lambda each: _rank(probes, each.check))

@@ -20,6 +20,7 @@ _BRACKETS: dict[type, Sequence[str]] = {
     dict: "{}",
 }
 _LEAD_IN = 12
+_DIFFERENCE_LIMIT = 60
 # Control characters, line separators, changes of direction, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
@@ -133,8 +134,8 @@ def show_call(
     return shorten(f"{function}({', '.join(parts)})", limit)
 
 
-def show_difference(difference: Difference, limit: int = 60) -> str:
+def show_difference(difference: Difference) -> str:
     """For instance `at [1]['size']: 3, expected 4`."""
-    path = "".join(f"[{show(step, limit)}]" for step in difference.path)
-    actual, expected = show_pair(difference.actual, difference.expected, limit)
+    path = "".join(f"[{show(step, _DIFFERENCE_LIMIT)}]" for step in difference.path)
+    actual, expected = show_pair(difference.actual, difference.expected, _DIFFERENCE_LIMIT)
     return f"at {path}: {actual}, expected {expected}" if path else f"{actual}, expected {expected}"

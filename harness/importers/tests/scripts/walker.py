@@ -117,7 +117,7 @@ class Walker:
             self.writer.row = next(self._rows)
 
     def _with_output_read(self, node: Any, scope: Scope) -> Any:
-        if self._reads_output(node, scope):
+        if self._reads_output(node):
             scope.names[".output"] = self.bound(node, scope, "output")
             return load(".output")
         if "capsys" not in free_names(node):
@@ -138,7 +138,7 @@ class Walker:
             args = [self.writer.code(each, scope) for each in call.args]
             self.writer.add([ast.Expr(ast.Call(self.writer.code(call.func, scope), args, []))])
             return False
-        if self._reads_output(call, scope):
+        if self._reads_output(call):
             self.unread_output = len(self.writer.drafts)
             return True
         # A test's own `print` only helps its author, and may print an answer.
@@ -236,7 +236,7 @@ class Walker:
                 return binding
             if not owner and binding.code:
                 return binding
-        if self._reads_output(node, scope):
+        if self._reads_output(node):
             binding = captured(writer, self.unread_output)
             self.unread_output = len(writer.drafts)
             return binding
@@ -254,7 +254,7 @@ class Walker:
         writer.add([assignment(variable, code)], optional=is_idle, exposed=reason)
         return Binding(value, load(variable), origin=origin)
 
-    def _reads_output(self, node: ast.AST, scope: Scope) -> bool:
+    def _reads_output(self, node: ast.AST) -> bool:
         is_short = self.writer.form is Form.SHORT and called_name(node) == "readouterr"
         return is_short and ast.unparse(node) == "capsys.readouterr()"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.errors import InputError, Problem
 from harness.importers.calls_file import Line, Statement, read_lines
 from harness.importers.describing import NAME_LENGTH, distinct, title_and_contract
-from harness.importers.expecting import EXACTLY, Habits
+from harness.importers.expecting import Habits
 from harness.importers.objects import object_in
 from harness.importers.solution import read_solution
 from harness.judging.inputs import module_for
@@ -22,7 +22,7 @@ from harness.model.source import Source
 from harness.model.steps import Call, Channel, Code, Step
 from harness.sandbox.module import load_script
 from harness.support.files import as_typed
-from harness.values.compare import equal
+from harness.values.compare import EXACTLY, equal
 from harness.values.show import shorten, show
 
 # A random choice between two results goes unnoticed in this many reruns once in 65,536 times.

@@ -15,9 +15,7 @@ from harness.importers.calls_file import Statement
 from harness.importers.objects import object_in
 from harness.judging.recording import Seen
 from harness.model.steps import Call, Channel, Step
-from harness.values.compare import Compare, equal
-
-EXACTLY = Compare(strict_types=True)
+from harness.values.compare import EXACTLY, equal
 
 
 class Habits:

@@ -18,7 +18,16 @@ from harness.model.check import Check
 from harness.model.entries import data_files
 from harness.model.results import Failure
 from harness.model.source import Source
-from harness.model.steps import Call, Channel, Code, Content, Pattern, Program, bytes_of, text_of
+from harness.model.steps import (
+    Call,
+    Channel,
+    Code,
+    Pattern,
+    Program,
+    bytes_of,
+    text_of,
+    text_or_bytes,
+)
 from harness.sandbox.execute import Batch, Execution, Launcher, call_step
 from harness.sandbox.module import Module, load_script
 from harness.sandbox.reply import StepResult
@@ -165,7 +174,7 @@ class Hooks:
             "run": step.action.source if isinstance(step.action, Code) else "",
             "argv": list(step.action.argv) if isinstance(step.action, Program) else [],
             "stdin": text_of(step.stdin or ""),
-            "files": {name: _file_content(content) for name, content in files.items()},
+            "files": {name: text_or_bytes(bytes_of(each)) for name, each in files.items()},
         }
 
     def _disagreement(self, hook: str, check: Check, failure: Failure | None) -> InputError:
@@ -206,13 +215,6 @@ def _plain(value: object) -> object:
     if isinstance(value, bytes):
         return {"$type": "bytes", "value": value.hex()}
     return value if isinstance(value, str) else encode(value)
-
-
-def _file_content(content: Content) -> str | bytes:
-    try:
-        return bytes_of(content).decode()
-    except UnicodeDecodeError:
-        return bytes_of(content)
 
 
 def _admits_step(call: Call) -> "StepData":

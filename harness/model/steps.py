@@ -99,6 +99,14 @@ def bytes_of(content: Content) -> bytes:
     return content.encode(errors="surrogatepass") if isinstance(content, str) else content
 
 
+def text_or_bytes(data: bytes) -> str | bytes:
+    """A file's content as a check holds it: as text if it is UTF-8, and as bytes if not."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data
+
+
 def text_of(content: str | DataFile) -> str:
     return content.read_text() if isinstance(content, DataFile) else content
 

@@ -17,9 +17,7 @@ from harness.repair.search.finder import search
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import Reference
 from harness.values.codec import encode, to_json
-from harness.values.compare import Compare, equal
-
-_EXACTLY = Compare(strict_types=True)
+from harness.values.compare import EXACTLY, equal
 
 
 class Checker:
@@ -144,5 +142,5 @@ def behaves_alike(one: Observation, other: Observation) -> bool:
     if one.error and other.error:
         return (one.error.kind, one.error.exception) == (other.error.kind, other.error.exception)
     return to_json(encode(one.actual)) == to_json(encode(other.actual)) or equal(
-        one.actual, other.actual, _EXACTLY
+        one.actual, other.actual, EXACTLY
     )

@@ -48,6 +48,9 @@ class Compare:
     ignore_prompts: bool = False
 
 
+EXACTLY = Compare(strict_types=True)
+
+
 @dataclass(frozen=True)
 class Difference:
     """The first place where two values differ: a path of indexes and keys, and the items there."""

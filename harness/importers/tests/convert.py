@@ -19,7 +19,7 @@ from harness.model.case import Case, Variant
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.model.source import Source
-from harness.model.steps import Call, Code, Content
+from harness.model.steps import Call, Code, Content, text_or_bytes
 from harness.support.syntax import TooComplexError, parse
 from harness.values.show import shorten, show, show_call
 
@@ -70,7 +70,7 @@ def convert(
 
     A file that cannot be read as tests is an InputError.
     """
-    data = {name: _content(raw) for name, raw in test.files if not name.endswith(".py")}
+    data = {name: text_or_bytes(raw) for name, raw in test.files if not name.endswith(".py")}
     trial = _Trial(solution, settings, runner, data)
     tests: list[_Test] = []
     if is_python := not test.name.endswith((".txt", ".rst", ".md")):
@@ -107,13 +107,6 @@ def _require_python(test: Source) -> None:
         line = getattr(error, "lineno", None)
         place, cause = f"{test.name}:{line}" if line else test.name, getattr(error, "msg", error)
         raise InputError(Problem(place, f"is not valid Python: {cause}", "Fix it.")) from None
-
-
-def _content(data: bytes) -> Content:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome, all_passed
 from harness.model.source import Files, Source
+from harness.support.memo import Memo
 
 # The first and the last number of each run of lines.
 LineRanges = tuple[tuple[int, int], ...]
@@ -185,6 +186,12 @@ class Row:
     choice: str = ""
     # The code that was graded, if any.
     source: Source | None = None
+    # The rows of a class share it, so that equal results are put into words only once.
+    memo: Memo = field(default_factory=Memo, compare=False, repr=False)
+
+    @property
+    def file_name(self) -> str:
+        return self.submission.rpartition("/")[2]
 
 
 def passed_scores(case: Case, observations: tuple[Observation, ...]) -> tuple[str, ...]:

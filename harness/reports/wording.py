@@ -466,6 +466,11 @@ class Account(NamedTuple):
         return self.result_lines + self.closing_lines
 
 
+def names_the_file(observation: Observation) -> bool:
+    """Can `account` or `explanation` mention the implementation's file?"""
+    return bool(observation.error) or observation.check.is_program
+
+
 def account(
     observation: Observation, file_name: str, limit: int, files: Mapping[str, Content] | None = None
 ) -> Account:

@@ -193,7 +193,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             descriptor = closing.enter_context(_locked(draft, is_file=True))
         try:
             with writing_to(path):
-                os.ftruncate(descriptor, 0)
+                # After a truncation, even of an empty file, ext4 starts a disk write on closing.
+                if os.fstat(descriptor).st_size:
+                    os.ftruncate(descriptor, 0)
             with io.BufferedWriter(_Output(descriptor, path)) as stream:
                 yield stream
             with writing_to(path):
@@ -294,8 +296,11 @@ def _locked(path: Path, *, is_file: bool = False, wait: bool = True) -> Iterator
     """Create and lock a folder or a file. The kernel releases the lock of a killed process."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW if is_file else os.O_RDONLY | os.O_DIRECTORY
     while True:
-        (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, flags, 0o666)
+        try:
+            descriptor = os.open(path, flags, 0o666)
+        except (FileNotFoundError, NotADirectoryError):
+            (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(path, flags, 0o666)
         try:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

@@ -43,6 +43,11 @@ def spelled_out(text: str, keep: str = "") -> str:
     """Spell out every character that cannot be seen. In code and in answers, each one matters."""
     if text.isprintable():
         return text
+    rest = text
+    for kept in keep:
+        rest = rest.replace(kept, "")
+    if rest.isprintable():
+        return text
     return "".join(
         character if character.isprintable() or character in keep else ascii(character)[1:-1]
         for character in text

@@ -99,6 +99,9 @@ def _candidates(
     is_unique: bool,
 ) -> list[_Candidate]:
     case = target.case.id
+    if len(python) == 1 and python[0].case in (case, ""):
+        # With nothing to choose between, there is no need to parse the file.
+        return [_Candidate(python[0], *python[0].read(), Binding.DEFINED)]
     own = {stem(each.original_name) for each in python}.union(*(each.folder for each in python))
     files = [_candidate(each, target, own) for each in python if each.case in (case, "")]
     if is_unique and not _likely(_named(files, case)):

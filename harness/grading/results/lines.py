@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from harness.archive.schema import SCHEMAS
 from harness.grading.model import GradeRecord, Row, Student, Submission, Task, points_of
 from harness.model.case import Case
+from harness.model.check import Check
 from harness.model.record import json_text, observation_from
-from harness.model.results import Conditions
+from harness.model.results import Conditions, Observation
 from harness.model.source import sha256_of_files
 from harness.sandbox.software import harness_digest
+from harness.support.memo import Memo
 from harness.values.codec import encode, to_json
 from harness.version import __version__
 
@@ -22,6 +24,8 @@ FORMAT = 1
 OPENING = f'{{"format":{FORMAT},"submission":'
 _OUR_KEYS = frozenset(json.loads((SCHEMAS / "grade.schema.json").read_bytes())["properties"])
 _MAX_SAMPLE_DEPTH = 100
+# The memo of a class is emptied when the lines that have added to it are this long together.
+_MAX_REMEMBERED_BYTES = 512 << 10
 
 
 class StoredResult(NamedTuple):
@@ -145,8 +149,14 @@ def read_stored(line: bytes) -> StoredResult | None:
 
 
 def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]:
+    """Equal observations become one object, by which the memo knows what was made from them."""
     by_stored_id = {json_text(case.id): case for case in cases}
-    for data in map(json.loads, lines):
+    memo, remembered_bytes = Memo(), 0
+    for line in lines:
+        entries_before = len(memo)
+        # Quotes inside a JSON string are escaped, so only the key itself can match.
+        start, _, observations = line.partition(b',"observations":')
+        data = json.loads(start + b"}")
         case = by_stored_id[data["case"]]
         yield Row(
             Student(data["student"], data["student_id"] or ""),
@@ -155,7 +165,22 @@ def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]
             data["outcome"],
             data["score"],
             data["max_score"],
-            tuple(map(observation_from, data["observations"], case.checks)),
+            memo.call(_observations, observations.removesuffix(b"}\n"), case, memo),
             data.get("problem", ""),
             data["late"],
+            memo=memo,
         )
+        if len(memo) != entries_before:
+            remembered_bytes += len(line)
+        if remembered_bytes > _MAX_REMEMBERED_BYTES:
+            memo.clear()
+            remembered_bytes = 0
+
+
+def _observations(text: bytes, case: Case, memo: Memo) -> tuple[Observation, ...]:
+    texts = map(json.dumps, json.loads(text))
+    return tuple(memo.call(_observation, *pair) for pair in zip(texts, case.checks, strict=False))
+
+
+def _observation(text: str, check: Check) -> Observation:
+    return observation_from(json.loads(text), check)

@@ -52,6 +52,14 @@ class Example(NamedTuple):
     exception: str
 
 
+class _Attempt(NamedTuple):
+    """How one student did on a check, over all variants that have it."""
+
+    skipped: bool
+    ran: bool
+    first_failed: Check | None
+
+
 @dataclass
 class CheckCounts:
     """How many students ran a check, failed it, or had it skipped, in any variant that has it.
@@ -65,15 +73,12 @@ class CheckCounts:
     failed: int = 0
     skipped: int = 0
 
-    def add(self, observations: Sequence[Observation]) -> None:
-        tried = [each for each in observations if each.outcome is not Outcome.SKIPPED]
-        ran = [each for each in tried if not (each.error and each.error.unusable)]
-        wrong = [each for each in ran if not each.passed]
-        if wrong and not self.failed:
-            self.check = wrong[0].check
-        self.skipped += not tried
-        self.ran += bool(ran)
-        self.failed += bool(wrong)
+    def add(self, attempt: _Attempt) -> None:
+        if attempt.first_failed and not self.failed:
+            self.check = attempt.first_failed
+        self.skipped += attempt.skipped
+        self.ran += attempt.ran
+        self.failed += bool(attempt.first_failed)
 
 
 @dataclass
@@ -107,20 +112,14 @@ class CaseAnalysis:
             self._known.setdefault(signature, []).append(known)
 
     def add(self, row: Row, person: Person) -> None:
-        wrong = [each for each in row.observations if not each.passed]
-        # Code that never got to a check says nothing about how hard that check is.
-        if row.observations and not _never_called(row.observations):
-            by_name: dict[tuple[str, bool], list[Observation]] = {}
-            for each in row.observations:
-                by_name.setdefault((each.check.name, each.check.hidden), []).append(each)
-            for name, observations in by_name.items():
-                self._checks[name].add(observations)
+        for name, attempt in row.memo.call(_attempts, row.observations).items():
+            self._checks[name].add(attempt)
         self.passed += row.outcome == Outcome.PASSED
-        if wrong:
-            signature = _signature(row.observations)
+        if wrong := row.memo.call(_wrong, row.observations):
+            signature = row.memo.call(_signature, row.observations)
             if signature not in self._groups:
                 self._groups[signature] = _group(row, wrong, self._known.get(signature, []))
-            self._groups[signature].members.append(Member(person, _errors(wrong)))
+            self._groups[signature].members.append(Member(person, row.memo.call(_errors, wrong)))
 
     def hardest(self, most: int) -> list[CheckCounts]:
         """The checks that the largest share of those who ran them failed."""
@@ -130,6 +129,26 @@ class CaseAnalysis:
     @property
     def groups(self) -> list[Group]:
         return sorted(self._groups.values(), key=lambda each: (-len(each.members), not each.known))
+
+
+def _wrong(observations: Sequence[Observation]) -> list[Observation]:
+    return [each for each in observations if not each.passed]
+
+
+def _attempts(observations: Sequence[Observation]) -> dict[tuple[str, bool], _Attempt]:
+    # Code that never got to a check says nothing about how hard that check is.
+    if _never_called(observations):
+        return {}
+    by_name: dict[tuple[str, bool], list[Observation]] = {}
+    for each in observations:
+        by_name.setdefault((each.check.name, each.check.hidden), []).append(each)
+    return {name: _attempt(alike) for name, alike in by_name.items()}
+
+
+def _attempt(observations: Sequence[Observation]) -> _Attempt:
+    tried = [each for each in observations if each.outcome is not Outcome.SKIPPED]
+    ran = [each for each in tried if not (each.error and each.error.unusable)]
+    return _Attempt(not tried, bool(ran), next((e.check for e in ran if not e.passed), None))
 
 
 def _errors(wrong: Sequence[Observation]) -> tuple[str, ...]:

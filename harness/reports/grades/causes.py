@@ -11,7 +11,6 @@ from typing import Any
 
 from harness.model.case import Case
 from harness.model.results import Failure, FailureKind, Observation, Outcome
-from harness.model.source import Source
 from harness.model.steps import Call, Channel
 from harness.support.syntax import tree_of
 from harness.values.compare import Compare, equal, first_difference
@@ -38,12 +37,17 @@ _CHANGING_METHODS = frozenset(
     ]
 )
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# A word that may be followed by an attribute or a subscript.
+_OWNER = re.compile(r"\b(\w++)[\s)\\]*+[.\[#]")
 
 
 def likely_cause(
-    observation: Observation, case: Case, source: Source | None, shown: Sequence[Observation]
+    observation: Observation, case: Case, lasting: str, shown: Sequence[Observation]
 ) -> str:
-    """One or two sentences, or "". `shown` are the checks that the reader may see, in order."""
+    """One or two sentences, or "".
+
+    `lasting` is the source's `lasting_name`. `shown` are the checks that the reader may see.
+    """
     if observation.error:
         return "" if observation.passed else _of_error(observation.error)
     if observation.outcome is not Outcome.FAILED or observation.raises:
@@ -52,12 +56,11 @@ def likely_cause(
         return "Nothing was printed. To return a value does not print it: use `print`."
     if observation.channel is Channel.VALUE and (cause := _of_value(observation)):
         return cause
-    name = source and _follows_other_calls(observation, case, shown) and _lasting_name(source.text)
-    if name:
+    if lasting and _follows_other_calls(observation, case, shown):
         return (
-            f"Earlier calls matter here. `{visible(name)}` keeps its contents from one call to the "
-            "next, and other checks ran before this one, so this call may give another result when "
-            "you try it alone. Create it inside the function."
+            f"Earlier calls matter here. `{visible(lasting)}` keeps its contents from one call to "
+            "the next, and other checks ran before this one, so this call may give another result "
+            "when you try it alone. Create it inside the function."
         )
     return ""
 
@@ -128,8 +131,8 @@ def _follows_other_calls(row: Observation, case: Case, shown: Sequence[Observati
     return bool(module) and case.isolation != "check" and module in map(module_of, earlier)
 
 
-@lru_cache(1)
-def _lasting_name(text: str) -> str:
+@lru_cache(16)
+def lasting_name(text: str) -> str:
     return next(_lasting_names(text), "")
 
 
@@ -140,16 +143,31 @@ def _lasting_names(text: str) -> Iterator[str]:
         return
     statements = (each for each in tree.body if isinstance(each, ast.Assign | ast.AnnAssign))
     top_level = {name for each in statements for name in _assigned(each)}
-    for function in (node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)):
-        nodes, arguments = list(ast.walk(function)), function.args
+    # A walk of the whole tree is expensive, and the text shows that most sources need none.
+    may_change_globals = "global" in text or not top_level.isdisjoint(_OWNER.findall(text))
+    for function in _functions(tree):
+        arguments = function.args
+        with_defaults = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
+        defaults = {a.arg for a, value in with_defaults if isinstance(value, ast.List | ast.Dict)}
+        if not (defaults or may_change_globals):
+            continue
+        nodes = list(ast.walk(function))
         declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         assigned = _assigned(function)
         yield from sorted(declared & assigned)
-        with_defaults = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
-        defaults = {a.arg for a, value in with_defaults if isinstance(value, ast.List | ast.Dict)}
         parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         lasting = (top_level - parameters | defaults) - assigned
         yield from (name for name in map(_changed_name, nodes) if name in lasting)
+
+
+def _functions(tree: ast.Module) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
+    """Outer ones come first. Expressions are not searched, as they hold no `def`."""
+    nodes: list[ast.AST] = [tree]
+    for node in nodes:
+        if isinstance(node, _FUNCTIONS):
+            yield node
+        for block in ("body", "handlers", "cases", "orelse", "finalbody"):
+            nodes += getattr(node, block, ())
 
 
 def _assigned(tree: ast.AST) -> set[str]:

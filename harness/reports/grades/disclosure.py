@@ -5,13 +5,16 @@ the process already holds the hidden arguments.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.errors import counted
 from harness.grading.model import Row, points_of
+from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
-from harness.model.steps import Content
 from harness.reports import wording
+from harness.reports.grades.causes import lasting_name, likely_cause
+from harness.support.memo import Memo
 
 LONGEST_VALUE = 400
 _MAX_PRINTED_LINES = 40
@@ -19,7 +22,11 @@ _MAX_PRINTED_LINES = 40
 
 @dataclass(frozen=True)
 class StudentView:
-    """`shown` are the open checks. `problem` is why nothing ran, or an error seen in the source."""
+    """`shown` are the open checks. `problem` is why nothing ran, or an error seen in the source.
+
+    Students with equal results share one view, so it holds no name and no code. The exceptions are
+    `file_name` and `lasting_name`, which are empty unless the text of a check may need them.
+    """
 
     problem: str
     shown: tuple[Observation, ...]
@@ -29,14 +36,16 @@ class StudentView:
     hidden_max_score: float
     file_name: str
     several_variants: bool
-    files: dict[str, Content]
+    case: Case
+    lasting_name: str
+    memo: Memo
     is_for_staff: bool = False
 
     @property
     def hidden_line(self) -> str:
         return f"{self.hidden_passed} of {counted(self.hidden_count, 'hidden check')} passed."
 
-    @property
+    @cached_property
     def blocker(self) -> Observation | None:
         """An observation whose error kept every open check from being called."""
         tried = [each for each in self.shown if each.outcome is not Outcome.SKIPPED]
@@ -49,8 +58,19 @@ class StudentView:
 
     def account(self, observation: Observation) -> wording.Account:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
-        observation = observation if self.is_for_staff else replace(observation, note="")
-        return wording.account(observation, self.file_name, LONGEST_VALUE, self.files)
+        if observation.note and not self.is_for_staff:
+            observation = replace(observation, note="")
+        file_name = self.file_name if wording.names_the_file(observation) else ""
+        return self.memo.call(_account, observation, file_name, self.case)
+
+    def cause(self, observation: Observation) -> str:
+        if observation.passed:
+            return ""
+        return self.memo.call(likely_cause, observation, self.case, self.lasting_name, self.shown)
+
+
+def _account(observation: Observation, file_name: str, case: Case) -> wording.Account:
+    return wording.account(observation, file_name, LONGEST_VALUE, case.files)
 
 
 def printed(observation: Observation) -> str:
@@ -63,21 +83,47 @@ def printed(observation: Observation) -> str:
 
 def staff_view(row: Row) -> StudentView:
     """For staff pages only: it shows hidden checks as if they were open."""
+    return row.memo.call(_staff_view, student_view(row), row.observations, row.problem)
+
+
+def _staff_view(
+    view: StudentView, observations: tuple[Observation, ...], problem: str
+) -> StudentView:
     return replace(
-        student_view(row),
-        problem=row.problem,
-        shown=row.observations,
+        view,
+        problem=problem,
+        shown=observations,
         hidden_count=0,
-        several_variants=len(row.case.variants) > 1,
+        several_variants=len(view.case.variants) > 1,
         is_for_staff=True,
     )
 
 
 def student_view(row: Row) -> StudentView:
-    hidden = [each for each in row.observations if each.check.hidden]
+    names_the_file, has_wrong_answer = row.memo.call(_needs, row.observations)
+    file_name = row.file_name if names_the_file else ""
+    lasting = lasting_name(row.source.text) if row.source and has_wrong_answer else ""
+    return row.memo.call(
+        _student_view, row.case, row.observations, row.problem, file_name, lasting, row.memo
+    )
+
+
+def _needs(observations: tuple[Observation, ...]) -> tuple[bool, bool]:
+    has_wrong_answer = any(each.outcome is Outcome.FAILED for each in observations)
+    return any(map(wording.names_the_file, observations)), has_wrong_answer
+
+
+def _student_view(
+    case: Case,
+    observations: tuple[Observation, ...],
+    problem: str,
+    file_name: str,
+    lasting: str,
+    memo: Memo,
+) -> StudentView:
+    hidden = [each for each in observations if each.check.hidden]
     passed = [each.check for each in hidden if each.passed]
-    shown = tuple(each for each in row.observations if not each.check.hidden)
-    problem = row.problem
+    shown = tuple(each for each in observations if not each.check.hidden)
     error = hidden[0].error if hidden and not shown else None
     if error and error.kind is FailureKind.FORBIDDEN:
         # Found in the text, before anything ran.
@@ -89,7 +135,9 @@ def student_view(row: Row) -> StudentView:
         len(passed),
         points_of(passed),
         points_of(each.check for each in hidden),
-        row.submission.rpartition("/")[2],
+        file_name,
         len({each.check.variant for each in shown}) > 1,
-        row.case.files,
+        case,
+        lasting,
+        memo,
     )

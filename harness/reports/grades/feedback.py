@@ -1,12 +1,13 @@
 """One student's feedback, in Markdown. A kit carries this module, so it imports no library."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from harness.grading.model import Row
 from harness.reports import markdown
 from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import number, totals
-from harness.reports.grades.sheet import Sheet, sheet
+from harness.reports.grades.sheet import Details, Sheet, sheet
 
 
 def score_text(rows: Sequence[Row]) -> str:
@@ -28,31 +29,41 @@ def _case(sheet: Sheet) -> Iterator[str]:
     if not sheet.row.observations:
         yield f"{sheet.points}. Nothing could be run: {markdown.text(view.problem)}."
         return
-    yield f"{sheet.points} for {markdown.code(view.file_name)}."
+    yield f"{sheet.points} for {markdown.code(sheet.row.file_name)}."
     if view.problem:
         yield markdown.fenced(view.problem, "text")
-    if blocker := sheet.blocker:
+    yield from sheet.row.memo.call(_blocks, sheet.details)
+
+
+def _blocks(details: Details) -> list[str]:
+    return list(_details(details))
+
+
+def _details(details: Details) -> Iterator[str]:
+    view = details.view
+    if blocker := details.blocker:
         yield "No check could be run, because of this:"
         yield markdown.fenced("\n".join(blocker.lines), "text")
         yield from _cause_and_prints(blocker.cause, blocker.printed)
     elif view.shown:
-        yield from _checks(sheet)
+        yield from _checks(details)
     if view.hidden_count:
         yield "### Hidden checks"
         yield view.hidden_line
 
 
-def _checks(sheet: Sheet) -> Iterator[str]:
-    yield sheet.passed_line
-    for each in sheet.findings:
+def _checks(details: Details) -> Iterator[str]:
+    yield details.passed_line
+    for each in details.findings:
         yield f"### {markdown.text(each.title)}"
         yield from markdown.account_blocks(each.account)
         yield each.rules
         yield from _cause_and_prints(each.cause, each.printed)
     yield "### All open checks"
-    lines = ((markdown.text(each.name), each.outcome, each.points) for each in sheet.checks)
+    text = partial(details.view.memo.call, markdown.text)
+    lines = ((text(each.name), each.outcome, each.points) for each in details.checks)
     yield markdown.table(("Check", "Outcome", "Points"), lines)
-    yield from sheet.notes
+    yield from details.notes
 
 
 def _cause_and_prints(cause: str, printed: str) -> Iterator[str]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from harness.grading.model import Row
 from harness.model.case import Case
-from harness.model.results import Outcome
-from harness.reports.grades.disclosure import student_view
+from harness.model.results import Observation, Outcome
+from harness.reports.grades.disclosure import StudentView, student_view
 from harness.reports.grades.figures import number, percent, totals
 from harness.values.show import shorten, visible
 
@@ -56,12 +56,15 @@ def note_on(row: Row) -> str:
 def _reason_for_zero(row: Row) -> str:
     if not row.observations:
         return f"{row.outcome}: {row.problem}"
-    view = student_view(row)
+    return row.memo.call(_reason_in, student_view(row), row.observations, bool(row.score))
+
+
+def _reason_in(view: StudentView, observations: Sequence[Observation], has_points: bool) -> str:
     if view.blocker and (error := view.blocker.error):
         place = ", ".join(filter(None, (error.file, f"line {error.line}")))
         return shorten(error.summary, _LONGEST_NOTE) + f" ({place})" * bool(error.line)
-    deaths = [each for each in (*view.shown, *row.observations) if each.outcome in _DEATHS]
-    if deaths and not row.score and (error := deaths[0].error):
+    deaths = [each for each in (*view.shown, *observations) if each.outcome in _DEATHS]
+    if deaths and not has_points and (error := deaths[0].error):
         why = "in a hidden check" if deaths[0].check.hidden else error.message
         return f"{deaths[0].outcome}: {why}"
     return shorten(view.problem.replace("\n", ". "), 4 * _LONGEST_NOTE)

@@ -2,47 +2,58 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from harness.grading.model import Row
-from harness.reports.grades.disclosure import printed, student_view
+from harness.model.results import Observation
+from harness.reports.grades.disclosure import StudentView, printed, student_view
 from harness.reports.grades.figures import totals
-from harness.reports.grades.sheet import cause_of
+from harness.reports.wording import Account
 from harness.values.show import visible
+
+# Each test is laid out by itself, as `indent=2` would do it, so that its text can be used again.
+_TEST_ENCODER = json.JSONEncoder(separators=(",\n      ", ": "), allow_nan=False)
 
 
 def results_json(rows: Sequence[Row]) -> str:
-    tests = [test for row in rows for test in _tests(row)]
-    document = {"score": totals(rows)[0], "stdout_visibility": "hidden", "tests": tests}
+    tests = ",\n".join(test for row in rows for test in _tests(row))
+    document = {"score": totals(rows)[0], "stdout_visibility": "hidden", "tests": []}
     if notes := [f"{row.case.id}: {row.problem}" for row in rows if row.problem and row.score]:
         document |= {"output": visible("\n".join(notes), keep="\n"), "output_format": "text"}
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+    frame = json.dumps(document, indent=2, allow_nan=False)
+    return frame.replace("[]", f"[\n{tests}\n  ]", 1) + "\n"
 
 
-def _tests(row: Row) -> Iterator[dict[str, Any]]:
-    view, case = student_view(row), row.case.id
+def _tests(row: Row) -> list[str]:
+    view = student_view(row)
     if not row.observations:
-        yield _test(case, False, 0, row.max_score, [f"Nothing could be run: {view.problem}."])
+        lines = [f"Nothing could be run: {view.problem}."]
+        return [_test(row.case.id, False, 0, row.max_score, lines)]
+    return row.memo.call(_all_tests, view)
+
+
+def _all_tests(view: StudentView) -> list[str]:
+    case, tests = view.case.id, []
     for each in view.shown:
-        lines = view.account(each).lines
-        if cause := cause_of(each, row, view):
-            lines.append(f"Likely cause: {cause}")
-        lines += ["", "Your code printed:", printed(each)] * bool(each.output)
-        name, points = f"{case}: {view.name_of(each.check)}", each.check.points
-        yield _test(name, each.passed, points if each.passed else 0, points, lines)
+        name = f"{case}: {view.name_of(each.check)}"
+        tests.append(view.memo.call(_open_test, name, each, view.account(each), view.cause(each)))
     if view.hidden_count:
         # Hidden checks share one entry, because separate entries would show which ones failed.
-        yield _test(
-            f"{case}: hidden checks",
-            view.hidden_passed == view.hidden_count,
-            view.hidden_score,
-            view.hidden_max_score,
-            [view.hidden_line, *filter(None, [view.problem])],
-        )
+        name, passed = f"{case}: hidden checks", view.hidden_passed == view.hidden_count
+        lines = [view.hidden_line, *filter(None, [view.problem])]
+        tests.append(_test(name, passed, view.hidden_score, view.hidden_max_score, lines))
+    return tests
 
 
-def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> dict[str, Any]:
-    return {
+def _open_test(name: str, observation: Observation, account: Account, cause: str) -> str:
+    lines, points = account.lines, observation.check.points
+    if cause:
+        lines.append(f"Likely cause: {cause}")
+    lines += ["", "Your code printed:", printed(observation)] * bool(observation.output)
+    return _test(name, observation.passed, points if observation.passed else 0, points, lines)
+
+
+def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> str:
+    members = {
         "name": visible(name),
         "name_format": "text",
         "status": "passed" if passed else "failed",
@@ -52,3 +63,4 @@ def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) 
         "output_format": "text",
         "visibility": "visible",
     }
+    return f"    {{\n      {_TEST_ENCODER.encode(members)[1:-1]}\n    }}"

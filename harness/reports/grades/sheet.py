@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from harness.errors import counted
 from harness.grading.model import Row
+from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.reports import wording
-from harness.reports.grades.causes import likely_cause
 from harness.reports.grades.disclosure import StudentView, printed
 from harness.reports.grades.figures import number
 
@@ -40,10 +40,10 @@ class CheckLine(NamedTuple):
     observation: Observation
 
 
-class Sheet(NamedTuple):
-    row: Row
+class Details(NamedTuple):
+    """The part of a sheet that is about the checks. Students with equal results share it."""
+
     view: StudentView
-    points: str
     blocker: Blocker | None
     passed_line: str
     findings: list[Finding]
@@ -51,41 +51,50 @@ class Sheet(NamedTuple):
     notes: list[str]
 
 
+class Sheet(NamedTuple):
+    row: Row
+    view: StudentView
+    points: str
+    details: Details
+
+
 def sheet(row: Row, view: StudentView) -> Sheet:
     """Of the row's checks, only those that `view` shows are used."""
     points = f"{number(row.score)} of {number(row.max_score)} points"
+    return Sheet(row, view, points, row.memo.call(_details, view))
+
+
+def _details(view: StudentView) -> Details:
     blocker = None
     if first := view.blocker:
         lines = wording.explanation(first, view.file_name)
-        blocker = Blocker(lines, cause_of(first, row, view), printed(first))
+        blocker = Blocker(lines, view.cause(first), printed(first))
     passed = sum(each.passed for each in view.shown)
     kind = "check" if view.is_for_staff else "open check"
     notes = [SKIPPED_NOTE] * any(each.outcome is Outcome.SKIPPED for each in view.shown)
     notes += filter(None, [wording.exposed_note(each.check for each in view.shown)])
-    return Sheet(
-        row,
+    return Details(
         view,
-        points,
         blocker,
         f"{passed} of {counted(len(view.shown), kind)} passed.",
-        [] if blocker else list(_findings(row, view)),
+        [] if blocker else list(_findings(view)),
         [_check_line(each, view) for each in view.shown],
         notes,
     )
 
 
-def cause_of(observation: Observation, row: Row, view: StudentView) -> str:
-    return likely_cause(observation, row.case, row.source, view.shown)
-
-
 def _check_line(observation: Observation, view: StudentView) -> CheckLine:
     check = observation.check
-    points = f"{number(check.points if observation.passed else 0)} of {number(check.points)}"
+    points = view.memo.call(_points, check, observation.passed)
     outcome = wording.outcome_label(observation.outcome)
     return CheckLine(view.name_of(check), outcome, points, observation)
 
 
-def _findings(row: Row, view: StudentView) -> Iterator[Finding]:
+def _points(check: Check, passed: bool) -> str:
+    return f"{number(check.points if passed else 0)} of {number(check.points)}"
+
+
+def _findings(view: StudentView) -> Iterator[Finding]:
     """What went wrong comes first. A skipped check has nothing to show."""
     failing = [each for each in view.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
     alike: dict[object, tuple[wording.Account, list[Observation]]] = {}
@@ -97,4 +106,4 @@ def _findings(row: Row, view: StudentView) -> Iterator[Finding]:
         more = f", and {len(others)} more like it" if others else ""
         title = f"{account.row.outcome}: {view.name_of(each.check)}{more}"
         rules = wording.rules_text(each.check)
-        yield Finding(title, each, account, rules, cause_of(each, row, view), printed(each))
+        yield Finding(title, each, account, rules, view.cause(each), printed(each))

@@ -14,13 +14,12 @@ from harness.errors import InputError, Problem
 from harness.grading.backend import Backend, LocalBackend, with_max_deaths
 from harness.grading.catalogue import Catalogue
 from harness.grading.inputs import are_samples
-from harness.grading.model import Row, Submission, Task
+from harness.grading.model import Submission
 from harness.grading.results.counts import USUAL_KS, OutcomeCounts
 from harness.grading.results.driver import Finished, grade_into
 from harness.grading.results.folder import ResultsFolder
 from harness.grading.results.layout import SUMMARY
-from harness.grading.results.lines import LineFormat, student_rows
-from harness.grading.samples.completions import program_of
+from harness.grading.results.lines import LineFormat
 from harness.grading.samples.reader import Samples
 from harness.model.case import Case
 from harness.model.results import CaseRun
@@ -102,13 +101,6 @@ def _with_max_memory(case: Case, megabytes: int) -> Case:
     return replace(case, limits=limits)
 
 
-def _with_code(row: Row, submission: Submission) -> Row:
-    """The results hold no code, so it is read again, one student at a time."""
-    task = submission.work
-    source = program_of(row.case, task).source if isinstance(task, Task) else None
-    return replace(row, choice=submission.choice, source=source)
-
-
 class _Job:
     """One run. The zips and the locked results folder stay open until `closing` ends."""
 
@@ -170,11 +162,10 @@ class _Job:
             options.skip_failing_lines,
         )
         counts, runs = self._grade(room.cases, room, len(room.students) * len(room.cases))
-        files = ClassFiles(runs, room.doubts, sheet)
-        stored = student_rows(self.folder.lines(), [run.case for run in runs])
-        rows = (_with_code(row, each) for row, each in zip(stored, room, strict=True))
-        for name, text in files.of(rows):
-            self.folder.write(name, text)
+        files = ClassFiles(self.folder, runs, sheet)
+        # A cluster's client leaves threads behind, and a process with threads must not fork.
+        jobs = 1 if options.scheduler else self._workspace.jobs
+        files.write(room, len(room.students), room.doubts, jobs)
         summary = counts.of_class(len(room.students), lister.ignored, room.doubts, room.unmatched)
         return summary, summary_text.of_class(summary, files.scores, counts.reused, out, sheet)
 

@@ -8,10 +8,10 @@ import contextlib
 import os
 import pickle
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from harness.errors import HarnessFault, Problem
 from harness.support.files import holding_signals
@@ -37,10 +37,14 @@ def available_cores() -> int:
 class Workers:
     """A pool of helper processes. With only a few items, the work is done in this process.
 
-    Entering the `with` block forks, so enter it before any thread starts.
+    Entering the `with` block forks, so enter it before any thread starts. The helpers get the
+    `inherited` functions through the fork. Those are never pickled, and may keep state there.
     """
 
-    def __init__(self, jobs: int | None = None, items: int = 0) -> None:
+    def __init__(
+        self, jobs: int | None = None, items: int = 0, inherited: Sequence[Any] = ()
+    ) -> None:
+        self._inherited = inherited
         wanted = items // _MIN_ITEMS_PER_PROCESS
         self._size = min(jobs or available_cores(), wanted, _MAX_PROCESSES)
         self._processes: dict[int, Connection] = {}
@@ -71,7 +75,7 @@ class Workers:
         ours, theirs = Pipe()
         with theirs:
             if not (pid := os.fork()):
-                _serve(theirs, [ours, *self._processes.values()])
+                _serve(theirs, [ours, *self._processes.values()], self._inherited)
         self._processes[pid] = ours
         self._idle.put(ours)
 
@@ -88,7 +92,8 @@ class Workers:
     def _run_in_process(self, work: Callable[[Item], Output], chunk: list[Item]) -> list[Output]:
         connection = self._idle.get()
         try:
-            _send(connection, (work, chunk))
+            sent = self._inherited.index(work) if work in self._inherited else work
+            _send(connection, (sent, chunk))
             outputs: list[Output] | Exception = pickle.loads(connection.recv_bytes())
         except (EOFError, OSError):
             cure = "Check the free memory, and run the command again."
@@ -105,12 +110,15 @@ def _send(connection: "Connection", value: object) -> None:
     connection.send_bytes(pickle.dumps(value))
 
 
-def _serve(connection: "Connection", others: list["Connection"]) -> NoReturn:
+def _serve(
+    connection: "Connection", others: list["Connection"], inherited: Sequence[Any]
+) -> NoReturn:
     try:
         for other in others:
             other.close()
         while True:
             work, chunk = pickle.loads(connection.recv_bytes())
+            work = inherited[work] if isinstance(work, int) else work
             try:
                 _send(connection, list(map(work, chunk)))
             except Exception as error:

@@ -311,11 +311,18 @@ def _locked(path: Path, *, is_file: bool = False, wait: bool = True) -> Iterator
                 # Some network file systems have no locks.
                 pass
             # The command that we waited for may have renamed or removed it.
-            if path.exists() and os.path.samestat(path.stat(), os.fstat(descriptor)):
+            if _is_at(path, descriptor):
                 yield descriptor
                 return
         finally:
             os.close(descriptor)
+
+
+def _is_at(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except FileNotFoundError:
+        return False
 
 
 def _opened(content: Content) -> BinaryIO:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.grading.model import CourseSystem, Student
@@ -86,6 +87,7 @@ def stem(name: str) -> str:
     return _ENDING.sub("", name, count=1) or name
 
 
+@lru_cache(256)
 def _key(text: str) -> str:
     """A name without case or punctuation: `Q_1` equals `q1`, but `q1-1` differs from `q11`."""
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(_WORD.findall(text))).casefold()

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -69,13 +69,16 @@ class Classroom:
         self.cases = list(chosen) or self._cases_named(paths)
         self.students = sorted(self._files, key=lambda each: (natural_order(each.name), each.id))
 
-    def __iter__(self) -> Iterator[Submission]:
+    @cached_property
+    def _doubts_about_names(self) -> list[str]:
+        if self._roster:
+            return list(self._not_on_the_roster())
         # A student with an id was named by Canvas or Moodle, so that name has no typing error.
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
-        about_names = (
-            self._not_on_the_roster() if self._roster else doubts_about(typed, self._names)
-        )
-        self.doubts = [*self._garbled_names(), *self._cases_left_out(), *about_names]
+        return list(doubts_about(typed, self._names))
+
+    def __iter__(self) -> Iterator[Submission]:
+        self.doubts = [*self._garbled_names(), *self._cases_left_out(), *self._doubts_about_names]
         undefined = {case: UndefinedNames(self._target_of(case)) for case in self.cases}
         # Equal choices are reported once, or a starter file would give a doubt for every student.
         students_by_choice: dict[tuple[str, str], list[str]] = {}

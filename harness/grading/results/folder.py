@@ -9,8 +9,8 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from harness.grading.results.earlier import EarlierResults
 
 _ANOTHER_FOLDER = "Choose another folder for `--out`."
+_TOPS = (layout.GRADESCOPE, layout.FEEDBACK, layout.STAFF, layout.UPLOAD)
 
 
 class ResultsFolder:
@@ -45,7 +46,11 @@ class ResultsFolder:
             undo.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            # A helper process may have been ended in the middle of a file.
+            with suppress(OSError):
+                self._remove_drafts()
         self._open.close()
 
     def _lock(self) -> None:
@@ -126,17 +131,19 @@ class ResultsFolder:
             for path in list(self.path.glob(pattern)):
                 if _entry(str(path.relative_to(self.path))) in written:
                     path.unlink()
-        draft = f".{'[0-9a-f]' * 12}.tmp"
-        tops = (layout.GRADESCOPE, layout.FEEDBACK, layout.STAFF, layout.UPLOAD)
-        for parent in (".", *tops, f"{layout.GRADESCOPE}/*"):
-            for path in list(self.path.glob(f"{parent}/{draft}")):
-                path.unlink()
+        self._remove_drafts()
         students = self.path.glob(f"{layout.GRADESCOPE}/*")
         ours = [each for each in students if _entry(layout.gradescope_file(each.name)) in written]
-        for folder in (*ours, *(self.path / name for name in tops)):
+        for folder in (*ours, *(self.path / name for name in _TOPS)):
             if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
                 folder.rmdir()
         record.unlink(missing_ok=True)
+
+    def _remove_drafts(self) -> None:
+        draft = f".{'[0-9a-f]' * 12}.tmp"
+        for parent in (".", *_TOPS, f"{layout.GRADESCOPE}/*"):
+            for path in list(self.path.glob(f"{parent}/{draft}")):
+                path.unlink()
 
     def earlier_result(self, fingerprint: str) -> GradeRecord | None:
         """A result that was set aside. Each is given out once."""
@@ -150,14 +157,19 @@ class ResultsFolder:
 
     def write(self, name: str, text: str | bytes) -> None:
         """Write one of the rendered files, whole or not at all."""
-        with writing_to(self.path):
-            if name != layout.SUMMARY:
-                with (self.path / layout.WRITTEN).open("ab") as record:
-                    record.write(_entry(name))
-            with replacing(self.path / name) as file:
-                file.write(
-                    text.encode(errors="backslashreplace") if isinstance(text, str) else text
-                )
+        if name != layout.SUMMARY:
+            self.record([name])
+        self.write_recorded(name, text)
+
+    def record(self, names: Iterable[str]) -> None:
+        """Note files that are about to be written, so that the next run can remove them."""
+        with writing_to(self.path), (self.path / layout.WRITTEN).open("ab") as record:
+            record.write(b"".join(map(_entry, names)))
+
+    def write_recorded(self, name: str, text: str | bytes) -> None:
+        """The second half of `write`. Several processes may do this at once."""
+        with writing_to(self.path), replacing(self.path / name) as file:
+            file.write(text.encode(errors="backslashreplace") if isinstance(text, str) else text)
 
     def complete(self) -> None:
         """Call this after the last result. It removes old pages and sets unused results aside."""

@@ -34,3 +34,7 @@ def upload_file(system: str) -> str:
 
 def gradescope_file(student: str) -> str:
     return f"{GRADESCOPE}/{student}/results.json"
+
+
+def files_of_student(student: str) -> list[str]:
+    return [each(student) for each in (feedback_file, feedback_page, staff_page, gradescope_file)]

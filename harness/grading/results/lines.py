@@ -3,12 +3,13 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
 from harness.archive.schema import SCHEMAS
 from harness.grading.model import GradeRecord, Row, Student, Submission, Task, points_of
+from harness.grading.samples.completions import program_of
 from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.record import json_text, observation_from
@@ -148,17 +149,30 @@ def read_stored(line: bytes) -> StoredResult | None:
     return None
 
 
-def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]:
-    """Equal observations become one object, by which the memo knows what was made from them."""
-    by_stored_id = {json_text(case.id): case for case in cases}
-    memo, remembered_bytes = Memo(), 0
-    for line in lines:
-        entries_before = len(memo)
+class RowReader:
+    """Reads a class's lines. Equal observations become one object, which the memo then knows."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        self._by_stored_id = {json_text(case.id): case for case in cases}
+        self._memo = Memo()
+        self._entries = self._remembered_bytes = self._last_bytes = 0
+
+    def rows(self, stored: Sequence[tuple[bytes, Submission]]) -> list[Row]:
+        """One student's rows, from each line and the submission that it was written for."""
+        if len(self._memo) > self._entries:
+            self._remembered_bytes += self._last_bytes
+        if self._remembered_bytes > _MAX_REMEMBERED_BYTES:
+            self._memo.clear()
+            self._remembered_bytes = 0
+        self._entries, self._last_bytes = len(self._memo), sum(len(line) for line, _ in stored)
+        return [self._row(*each) for each in stored]
+
+    def _row(self, line: bytes, submission: Submission) -> Row:
         # Quotes inside a JSON string are escaped, so only the key itself can match.
         start, _, observations = line.partition(b',"observations":')
         data = json.loads(start + b"}")
-        case = by_stored_id[data["case"]]
-        yield Row(
+        case, task, memo = self._by_stored_id[data["case"]], submission.work, self._memo
+        return Row(
             Student(data["student"], data["student_id"] or ""),
             data["submission"],
             case,
@@ -168,13 +182,10 @@ def student_rows(lines: Iterable[bytes], cases: Iterable[Case]) -> Iterator[Row]
             memo.call(_observations, observations.removesuffix(b"}\n"), case, memo),
             data.get("problem", ""),
             data["late"],
-            memo=memo,
+            submission.choice,
+            program_of(case, task).source if isinstance(task, Task) else None,
+            memo,
         )
-        if len(memo) != entries_before:
-            remembered_bytes += len(line)
-        if remembered_bytes > _MAX_REMEMBERED_BYTES:
-            memo.clear()
-            remembered_bytes = 0
 
 
 def _observations(text: bytes, case: Case, memo: Memo) -> tuple[Observation, ...]:

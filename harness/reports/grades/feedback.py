@@ -1,7 +1,6 @@
 """One student's feedback, in Markdown. A kit carries this module, so it imports no library."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from harness.grading.model import Row
 from harness.reports import markdown
@@ -60,8 +59,8 @@ def _checks(details: Details) -> Iterator[str]:
         yield each.rules
         yield from _cause_and_prints(each.cause, each.printed)
     yield "### All open checks"
-    text = partial(details.view.memo.call, markdown.text)
-    lines = ((text(each.name), each.outcome, each.points) for each in details.checks)
+    names = (details.view.memo.call(markdown.text, each.name) for each in details.checks)
+    lines = ((name, e.outcome, e.points) for name, e in zip(names, details.checks, strict=True))
     yield markdown.table(("Check", "Outcome", "Points"), lines)
     yield from details.notes
 

@@ -1,7 +1,7 @@
 """One student's `results.json`, as a Gradescope autograder must leave it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from harness.grading.model import Row
 from harness.model.results import Observation

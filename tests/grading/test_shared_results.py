@@ -1,0 +1,46 @@
+"""Text is rendered once for students with equal results. Each must still get only their own."""
+
+import pytest
+
+from grading_support import RIGHT, TELLTALE, UPPER_MIDDLE, all_files, grade, median_case
+from support import write
+
+REMEMBERS = "NAME = []\n" + UPPER_MIDDLE.replace("    if not", "    NAME.append(1)\n    if not")
+# The sources of each pair give equal results, or results that Python calls equal.
+SOURCES = [
+    *[RIGHT.replace("if not numbers", "if False")] * 2,
+    *(REMEMBERS.replace("NAME", name) for name in ("seen", "calls")),
+    *(f"def median(numbers):\n    return {value}\n" for value in ("1", "True")),
+    *(TELLTALE.replace("got", word) for word in ("got", "saw")),
+]
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """The class is large enough for helper processes, and each of them meets every source."""
+    root = median_case(tmp_path_factory.mktemp("shared"))
+    for number, source in enumerate(SOURCES * 5):
+        write(root / f"class/s{number}.py", source)
+    grade(root, "class")
+    return root
+
+
+@pytest.mark.parametrize("number", [33, 35, 37, 39])
+def test_a_students_files_are_the_same_in_a_class_as_alone(root, number):
+    grade(root, f"class/s{number}.py", out=f"alone{number}")
+    alone, together = (
+        {path: data for path, data in all_files(root / out).items() if f"/s{number}" in path}
+        for out in (f"alone{number}", "out")
+    )
+    assert len(alone) == 4
+    assert together == alone
+
+
+def test_a_file_that_a_helper_process_cannot_write_is_named(root):
+    grade(root, "class", out="blocked")
+    (root / "blocked/.written.jsonl").unlink()
+    (root / "blocked/staff/s20.html").unlink()
+    (root / "blocked/staff/s20.html").mkdir()
+    done = grade(root, "class", out="blocked", status=2)
+    assert "blocked/staff/s20.html: cannot be written: it is a folder" in done.stderr
+    assert not list((root / "blocked").rglob("*.tmp"))

@@ -56,11 +56,13 @@ def spelled_out(text: str, keep: str = "") -> str:
 
 def show(value: object, limit: int | None = None) -> str:
     """Python's repr, with sets in a stable order, cut to `limit` characters."""
+    if limit is None:
+        return "".join(_pieces(value))
     pieces, length = [], 0
     for piece in _pieces(value):
         pieces.append(piece)
         length += len(piece)
-        if limit is not None and length > limit:
+        if length > limit:
             break
     return shorten("".join(pieces), limit)
 

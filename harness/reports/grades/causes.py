@@ -98,10 +98,11 @@ def _of_value(observation: Observation) -> str:
 
 def _of_items(actual: Any, expected: Any) -> str:
     kinds = type(actual), type(expected)
-    mine, theirs = show(actual, 60), show(expected, 60)
     if kinds[0] is str and kinds[1] is not str and actual.strip() == show(expected):
+        mine, theirs = show(actual, 60), show(expected, 60)
         return f"`{mine}` is text, and `{theirs}` is not. Leave out the quotes, or the `str(...)`."
     if kinds[1] is str and kinds[0] is not str and expected == show(actual):
+        mine, theirs = show(actual, 60), show(expected, 60)
         return f"The check expects the text `{theirs}`, and `{mine}` is not text. Use `str(...)`."
     if float in kinds and {*kinds} <= {int, float} and _nearly_equal(actual, expected):
         return (

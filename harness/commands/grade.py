@@ -138,10 +138,10 @@ class _Job:
 
     def grade_class(self) -> tuple[dict[str, Any], str]:
         # Imported here, so that grading samples does not wait for zips and templates to load.
+        from harness.commands.grade_files import ClassFiles
         from harness.grading.classroom.roster import Roster
         from harness.grading.classroom.students import Classroom
         from harness.grading.classroom.uploads import UploadLister
-        from harness.reports.grades.files import ClassFiles
 
         options, out = self._options, as_typed(self._options.out)
         lister = UploadLister(

@@ -1,4 +1,4 @@
-"""All the files that a class gets, from one pass over its results."""
+"""Writes all the files that a class gets, in one pass over its results."""
 
 import re
 from collections import deque

@@ -151,7 +151,8 @@ class Execution:
         module, limits, is_program = self._module, self._limits, "argv" in batch.keys
         files = module.files if is_program or module.needs_folder else {}
         main = module.source
-        if files:
+        # Tests that import a module by its name may look for that name in the stack.
+        if files or module.name != Module.name:
             main = Source(module.path, (module.source_at(module.path) or main).code)
         sources = (*module.before, main, *module.after)
         # A program is timed as one step, with its load.

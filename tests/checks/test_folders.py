@@ -103,3 +103,10 @@ def test_folders_are_implementations_and_count_in_the_digest(tmp_path):
         write(top / changed, "changed")
         digests.add(Archive(tmp_path).load("c").digest)
     assert len(digests) == 3
+
+
+def test_a_single_file_runs_under_the_name_of_its_module(judged):
+    code = "import sys\ndef solve(): return sys._getframe().f_code.co_filename\ndef bad(): 1 / 0"
+    checks = "expected: shop.py", "function: bad\nexpected: 1"
+    named, failing = judged(code, *checks, settings="module: shop")
+    assert named.passed and (failing.error.file, failing.error.line) == ("", 3)

@@ -4,12 +4,11 @@ import ast
 import json
 import re
 
-from harness.grading.bindings import Definition
 from harness.grading.classroom.targets import Target
 from harness.model.case import Case, Role
 from harness.model.source import module_path
 from harness.model.steps import Code
-from harness.support.syntax import tree_of
+from harness.support.syntax import Definition, tree_of
 
 _TO_DO = "raise NotImplementedError"
 

@@ -204,11 +204,9 @@ class Launcher(ABC):
         [product] = self.run_all([work])
         return product
 
-    def call(
-        self, module: Module, calls: Sequence[Call], limits: Limits, drain: bool = False
-    ) -> list[StepResult]:
+    def call(self, module: Module, calls: Sequence[Call], limits: Limits) -> list[StepResult]:
         """Make calls on one module."""
-        steps = [call_step(call.function, call.packed, drain) for call in calls]
+        steps = [call_step(call.function, call.packed) for call in calls]
         return self.run(Execution(module, limits).run(Batch([steps])))
 
     def load_failure(self, module: Module, limits: Limits) -> Failure | None:

@@ -89,3 +89,9 @@ def holding_signals() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """For `a/b/c`, that is `a/b` and then `a`."""
+    while path := path.rpartition("/")[0]:
+        yield path

@@ -5,7 +5,7 @@ does not judge a student's own tests, drafts or answers to other cases.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.archive.code import MAX_FOLDER_BYTES, MAX_FOLDER_FILES
@@ -15,7 +15,7 @@ from harness.grading.classroom.imports import imports_of
 from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Parts
 from harness.model.source import Files
-from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE
+from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, folders_above
 from harness.support.notebooks import is_notebook
 
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".ppt", ".pptx")
@@ -53,7 +53,7 @@ class _Collector:
         given = [*dict(case.common), *case.files, *(n for each in case.checks for n in each.files)]
         own = "/".join(module) + (f"/{_PACKAGE_FILE}" if module == self._package else ".py")
         self._paths = {own, *given}
-        self._folders = {folder for path in self._paths for folder in _folders_above(path)}
+        self._folders = {folder for path in self._paths for folder in folders_above(path)}
         self._size = 0
         self.files: dict[str, bytes] = {}
         self.used: list[StudentFile] = []
@@ -115,7 +115,7 @@ class _Collector:
                 problem = "there are several different copies of it"
         if cause := problem_with_name(path):
             problem = f"its name {cause}"
-        elif path in self._folders or not self._paths.isdisjoint(_folders_above(path)):
+        elif path in self._folders or not self._paths.isdisjoint(folders_above(path)):
             problem = "a file and a folder would have the same name"
         elif len(self.files) >= MAX_FOLDER_FILES or self._size + len(data) > MAX_FOLDER_BYTES:
             megabytes = MAX_FOLDER_BYTES // MEGABYTE
@@ -126,7 +126,7 @@ class _Collector:
         self.files[path] = data
         self._size += len(data)
         self._paths.add(path)
-        self._folders.update(_folders_above(path))
+        self._folders.update(folders_above(path))
         self.used += copies
         return True
 
@@ -145,8 +145,3 @@ def _by_path(
 
 def _module_name(path: str) -> str:
     return path.removesuffix(f"/{_PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 from harness.errors import InputError, Problem
 from harness.reports.site import places
-from harness.support.files import as_typed
+from harness.support.files import as_typed, folders_above
 from harness.support.writing import Transaction
 
 _DRAFT_OF_FIRST_RELEASE = ".harness-report-draft"
@@ -70,7 +70,7 @@ class Folder:
 
     def _obstacles(self, ours: set[str]) -> Iterator[Problem]:
         cure = "Move it away, or choose another folder with `--out`. Nothing was written."
-        for parent in sorted({each for path in self._staged for each in _folders_of(path)}):
+        for parent in sorted({each for path in self._staged for each in folders_above(path)}):
             folder = self.root / parent
             if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
                 yield Problem(as_typed(folder), "is in the way: it is not a plain folder", cure)
@@ -78,8 +78,3 @@ class Folder:
             if path not in ours and os.path.lexists(self.root / path):
                 cause = "is in the way, and `harness report` did not write it"
                 yield Problem(as_typed(self.root / path), cause, cure)
-
-
-def _folders_of(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

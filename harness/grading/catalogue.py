@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from harness.archive.store import Archive
-from harness.errors import InputError, Problem, did_you_mean
+from harness.errors import InputError, Problem, counted, did_you_mean
 from harness.model.case import Case
 
 _KEPT = ("task_id", "function", "title")
@@ -78,12 +78,28 @@ class Catalogue:
         if found:
             cause = f"the task `{name}` is claimed by several cases: {', '.join(found)}"
             raise InputError(Problem(place, cause, "Give each its own `task_id`, or use `--case`."))
-        cure = did_you_mean(name, self._by_name) or (
+        raise InputError(self.unknown_task(name, place))
+
+    def is_invalid(self, case_id: str) -> bool:
+        """Is its `case.yaml` unreadable, so that its `task_id` is not known?"""
+        self.task_id(case_id)
+        return case_id in self._invalid
+
+    def unknown_task(self, name: str, place: str, others: int = 0) -> Problem:
+        """`others` counts further tasks that have no case."""
+        cause = f"there is no case for the task `{name[:200]}`"
+        # A name with another number is another task of the benchmark, and not a misspelling.
+        numbers = _numbers(name)
+        cure = did_you_mean(name, (each for each in self._by_name if _numbers(each) == numbers))
+        cure = cure or (
             "A task is a case's `task_id` or its id. `harness import problems` brings tasks in."
         )
+        if others:
+            cause += f", nor for {counted(others, 'other task')}"
+            cure += " To grade only some tasks, name each with `--case`."
         if self._invalid:
             cure = f"The `task_id` of {self._invalid[0]} cannot be read: see `harness validate`."
-        raise InputError(Problem(place, f"there is no case for the task `{name[:200]}`", cure))
+        return Problem(place, cause, cure)
 
     def select(self, name: str) -> str:
         """The id of the case that a user named: by id, folder or `task_id`."""
@@ -93,6 +109,10 @@ class Catalogue:
             if self.cases_named(name):
                 return self.case_of(name, name)
             raise
+
+
+def _numbers(name: str) -> list[str]:
+    return [each.lstrip("0") for each in re.findall("[0-9]+", name)]
 
 
 def _spelling(name: str) -> str:

@@ -107,6 +107,18 @@ def test_every_bad_line_is_named_before_anything_is_graded(root):
     assert not (root / "out").exists()
 
 
+def test_a_whole_benchmarks_samples_meet_an_archive_with_a_few_of_its_tasks(root):
+    write_samples(root / "s.jsonl", [GOOD | {"task_id": f"T/{n // 2}"} for n in range(100)])
+    cause, cure = grade(root, "s.jsonl", status=2).stderr.splitlines()
+    assert cause.endswith("s.jsonl:3: there is no case for the task `T/1`, nor for 47 other tasks")
+    assert "`--case`" in cure and "Did you mean" not in cure
+    assert "left out 98 samples" in grade(root, "s.jsonl", "--case", "a").stdout
+    assert [e["submission"] for e in results(root / "out")] == ["s.jsonl:1", "s.jsonl:2"]
+    write(root / "fixtures/c/case.yaml", "task_id: [")
+    said = grade(root, "s.jsonl", "--case", "a", "--case", "c", status=2).stderr
+    assert "The `task_id` of c cannot be read" in said
+
+
 def test_one_case_is_chosen(root):
     write_samples(root / "s.jsonl", [{"solution": DOUBLE}, GOOD | {"task_id": "b"}, GOOD])
     assert "left out 1 sample" in grade(root, "s.jsonl", "--case", "T/0").stdout

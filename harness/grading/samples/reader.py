@@ -75,7 +75,8 @@ def _samples_in(path: Path) -> Iterator[_Sample]:
 class Samples:
     """The files are read twice: to validate all samples first, then to grade them as a stream.
 
-    With `chosen` cases, the samples of other tasks are left out and counted.
+    With `chosen` cases, the samples of other tasks are left out and counted, even if those tasks
+    have no case.
     """
 
     def __init__(
@@ -91,6 +92,8 @@ class Samples:
         self._paths, self._catalogue, self._chosen = paths, catalogue, set(chosen)
         self._default = chosen[0] if len(chosen) == 1 else ""
         self._case_by_task = {name: id for id in chosen for name in (catalogue.task_id(id), id)}
+        # If a chosen case's `task_id` cannot be read, any unknown task may be that case.
+        self._may_leave_out = bool(chosen) and not any(map(catalogue.is_invalid, chosen))
         self.counts: Counter[str] = Counter()
         self.left_out = 0
         problems: list[Problem] = []
@@ -105,6 +108,8 @@ class Samples:
     def _validate(self, path: Path) -> list[Problem]:
         # A problem is reported at its first line only, however many samples share it.
         problems: dict[str, Problem] = {}
+        unknown: dict[str, str] = {}
+        unreadable: Sequence[Problem] = ()
         entry = None
         try:
             for entry in _samples_in(path):
@@ -118,20 +123,31 @@ class Samples:
                     continue
                 if task:
                     self.counts[task.case] += 1
-                else:
+                elif self._may_leave_out or self._name(entry) in self._case_by_task:
                     self.left_out += 1
+                else:
+                    unknown.setdefault(self._name(entry), entry.place)
         except InputError as error:
-            return [*error.problems, *problems.values()]
-        if entry is None:
+            unreadable = error.problems
+        if entry is None and not unreadable:
             return [Problem(as_typed(path), "holds no sample", "Check the file.")]
-        return list(problems.values())
+        found = [*unreadable, *problems.values()]
+        if unknown:
+            name, place = next(iter(unknown.items()))
+            found.append(self._catalogue.unknown_task(name, place, len(unknown) - 1))
+        return found
+
+    def _name(self, entry: _Sample) -> str:
+        return task_name(entry.data, entry.place, self._default)
 
     def _task(self, entry: _Sample) -> Task | None:
-        place = entry.place
-        name = task_name(entry.data, place, self._default)
+        """None if the sample's task has no case, or one that was not chosen."""
+        place, name = entry.place, self._name(entry)
         code, form = code_of(entry.data, place)
         if name not in self._case_by_task:
-            among = self._chosen.intersection(self._catalogue.cases_named(name))
+            if not (named := self._catalogue.cases_named(name)):
+                return None
+            among = self._chosen.intersection(named)
             self._case_by_task[name] = (
                 among.pop() if len(among) == 1 else self._catalogue.case_of(name, place)
             )
@@ -146,9 +162,9 @@ class Samples:
         for path in self._paths:
             file = path.name if names_differ and path.name else as_typed(path)
             for entry in _samples_in(path):
-                if not (task := self._task(entry)):
+                if not (task := self._task(entry)) and self._chosen:
                     continue
-                if not unseen[task.case]:
+                if not (task and unseen[task.case]):
                     raise _changed(entry.place)
                 unseen[task.case] -= 1
                 yield Submission(file + entry.suffix, _within_limit(task), sample=entry.data)

@@ -148,7 +148,8 @@ def _variant_to_show(run: CaseRun) -> int:
 
 
 def case_title(case: Case, width: int) -> str:
-    lines = wording.heading(case), visible(case.title)
+    # An imported case may have no title but its id, which is then shown once.
+    lines = dict.fromkeys((wording.heading(case), visible(case.title)))
     return "\n".join(style(wrap(line, width), bold=True) for line in lines)
 
 

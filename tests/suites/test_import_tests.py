@@ -198,3 +198,16 @@ def test_bad_input_writes_nothing(tmp_path, text, message):
     done = harness("import", "tests", "t.py", "--solution", "calc.py", cwd=tmp_path, status=2)
     assert message in done.stderr
     assert not (tmp_path / "fixtures").exists()
+
+
+@pytest.mark.parametrize("beside", ["pass", "return n + n"])
+def test_a_file_beside_the_tests_is_not_tested_in_place_of_the_solution(tmp_path, beside):
+    write(tmp_path / "twice.py", f"def twice(n):\n    {beside}\n")
+    write(tmp_path / "example.py", "def twice(n):\n    return 2 * n\n")
+    write(tmp_path / "test_it.py", "from twice import twice\ndef test_it(): assert twice(2) == 4")
+    command = ("import", "tests", "test_it.py", "--solution", "example.py")
+    assert "Add `--module twice`" in harness(*command, cwd=tmp_path, status=2).stderr
+    assert not (tmp_path / "fixtures").exists()
+    done = harness(*command, "--module", "twice", cwd=tmp_path, status=0)
+    assert "1 sealed" in done.stdout
+    assert harness("run", "twice", cwd=tmp_path, status=0).stdout.splitlines().count("twice") == 1

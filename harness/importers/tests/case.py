@@ -10,16 +10,17 @@ from pathlib import Path
 from harness.archive.install import validate_case_id
 from harness.errors import InputError, Problem
 from harness.importers.tests.convert import Conversion, convert
-from harness.importers.tests.files import read_solution_of, read_test
+from harness.importers.tests.files import imported_names, read_solution_of, read_test
 from harness.importers.tests.tidying import tidied
 from harness.judging.inputs import module_for
 from harness.judging.runner import Runner
 from harness.model.case import Case, Implementation, Limits, Role, Variant
+from harness.model.source import Source
 from harness.support.files import as_typed
 from harness.support.syntax import tree_of
 from harness.values.show import shorten
 
-_MOST_REASONS = 10
+_MOST_REASONS = 3
 _GENEROUS = Limits(cpu_seconds=30)
 _CODE = re.compile(rb"\b(def|class|import|object)\b")
 
@@ -48,6 +49,8 @@ def case_from_tests(
     # A module of tables alone can be read as a part of the tests, even if the solution uses it.
     own = {module, *(p.removesuffix(".py") for p, data in code.items() if _CODE.search(data))}
     read = [read_test(each, own) for each in tests]
+    for test in read:
+        _refuse_tests_of_other_code(test, source, own)
     parts = [convert(each, source, case, runner, sealed_only=sealed_only) for each in read]
     if any(each.ran_out_of_time for each in parts):
         case = replace(case, limits=_GENEROUS)
@@ -63,10 +66,35 @@ def case_from_tests(
             variants.append(Variant(number, tuple(replace(e, variant=number) for e in part.checks)))
     if not variants:
         cause = "; ".join(["no test can be imported", *whole.notes[:_MOST_REASONS]])
-        cure = "Check that the tests pass on this solution, and import it by its file's name."
+        cure = (
+            "Check that the tests pass on this solution. "
+            f"If they import it by another name than `{module}`, give that with `--module`."
+        )
         raise InputError(Problem(as_typed(tests[0]), cause, cure))
     called = Counter(each.call.function for each in whole.checks if each.call.function)
     function = called.most_common(1)[0][0] if called else case.function
     case = tidied(replace(case, variants=tuple(variants), function=function))
     runner.verified(case)
     return case, whole
+
+
+def _refuse_tests_of_other_code(test: Source, solution: Source, own: set[str]) -> None:
+    """A stub or an older version beside the tests would be tested in place of the solution."""
+    imported = set(imported_names(test.data))
+    used = imported.union(
+        *(imported_names(data) for path, data in test.files if path.endswith(".py"))
+    )
+    if test.data == solution.data or used & {part for e in own for part in re.split("[./]", e)}:
+        return
+    for path, data in test.files:
+        name = path.removesuffix(".py")
+        if name in imported and _defined_in(data) & _defined_in(solution.data):
+            cause = f"tests the file {path} beside it, and never imports the solution"
+            cure = f"Add `--module {name}`, so that the solution takes that file's place."
+            raise InputError(Problem(test.name, cause, cure))
+
+
+def _defined_in(code: bytes) -> set[str]:
+    body = tree.body if (tree := tree_of(code)) else []
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    return {each.name for each in body if isinstance(each, kinds)}

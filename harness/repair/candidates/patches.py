@@ -22,7 +22,11 @@ def apply_patch(name: str, data: bytes, case: Case) -> tuple[Source, tuple[str, 
     buggy = case.first(Role.BUGGY)
     if not buggy:
         cause = f"is a patch, and {case.id} has no buggy code to apply it to"
-        raise InputError(Problem(name, cause, "Give the changed file or folder itself."))
+        cure = (
+            "Give the changed file or folder itself, "
+            f"or add the code before the patch as implementations/{case.id}/buggy.py."
+        )
+        raise InputError(Problem(name, cause, cure))
     files, main = held_files(case, buggy.source), module_for(case, buggy.source).path
     changes = read_changes(data.decode(errors="surrogateescape"), name, main)
     root = root_of((path for each in changes for path in (each.old, each.new)), files)

@@ -18,7 +18,8 @@ from harness.values.show import shorten, visible
 @click.option(
     "--count",
     type=click.IntRange(1, 100_000),
-    required=True,
+    default=1,
+    show_default=True,
     metavar="N",
     help="How many new cases to make from each CASE.",
 )

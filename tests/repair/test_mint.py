@@ -115,7 +115,7 @@ def test_only_the_repair_text_quotes_the_repair(runs):
 
 
 def test_a_second_run_finds_no_new_behaviour(root):
-    assert "No case was written." in harness("mint", "fee", "--count", 1, cwd=root, status=1).stdout
+    assert "No case was written." in harness("mint", "fee", cwd=root, status=1).stdout
 
 
 def test_the_seed_decides_and_the_numbers_go_on(runner, tmp_path):

@@ -185,25 +185,24 @@ def tidy(root: Path) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a draft of one file, which replaces `path` only if the block ends without an error."""
     # The name is the same each time, so the next write takes over the draft of a killed one.
-    draft = path.parent / f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}.tmp"
-    with ExitStack() as closing:
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}.tmp")
+    # A class gets thousands of small files, so this keeps to plain calls of `os`.
+    with writing_to(path):
+        if os.path.isdir(path):
+            raise IsADirectoryError(errno.EISDIR, "it is a folder")
+        descriptor = _lock(draft, is_file=True)
+    try:
+        with io.BufferedWriter(_Output(descriptor, path)) as stream:
+            yield stream
         with writing_to(path):
-            if path.is_dir():
-                raise IsADirectoryError(errno.EISDIR, "it is a folder")
-            descriptor = closing.enter_context(_locked(draft, is_file=True))
-        try:
-            with writing_to(path):
-                # After a truncation, even of an empty file, ext4 starts a disk write on closing.
-                if os.fstat(descriptor).st_size:
-                    os.ftruncate(descriptor, 0)
-            with io.BufferedWriter(_Output(descriptor, path)) as stream:
-                yield stream
-            with writing_to(path):
-                draft.replace(path)
-        except BaseException:
-            with suppress(OSError):
-                draft.unlink()
-            raise
+            os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
+    finally:
+        os.close(descriptor)
 
 
 class _Output(io.FileIO):
@@ -292,37 +291,51 @@ def _read_journal(path: Path) -> list[_Change]:
 
 
 @contextmanager
-def _locked(path: Path, *, is_file: bool = False, wait: bool = True) -> Iterator[int]:
-    """Create and lock a folder or a file. The kernel releases the lock of a killed process."""
+def _locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    descriptor = _lock(os.fspath(folder), wait=wait)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _lock(path: str, *, is_file: bool = False, wait: bool = True) -> int:
+    """Create and lock a folder or an empty file, until the descriptor is closed.
+
+    The kernel releases the lock of a killed process.
+    """
     flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW if is_file else os.O_RDONLY | os.O_DIRECTORY
     while True:
         try:
             descriptor = os.open(path, flags, 0o666)
         except (FileNotFoundError, NotADirectoryError):
-            (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
+            os.makedirs(os.path.dirname(path) if is_file else path, exist_ok=True)
             descriptor = os.open(path, flags, 0o666)
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                cause, cure = "another command is writing here", "Wait for it to finish."
-                raise InputError(Problem(as_typed(path), cause, cure)) from None
-            except OSError:
-                # Some network file systems have no locks.
-                pass
+            _wait_for_lock(descriptor, path, wait)
+            status = os.fstat(descriptor)
             # The command that we waited for may have renamed or removed it.
-            if _is_at(path, descriptor):
-                yield descriptor
-                return
-        finally:
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.stat(path), status):
+                    # After a truncation, even of an empty file, ext4 writes to disk on closing.
+                    if is_file and status.st_size:
+                        os.ftruncate(descriptor, 0)
+                    return descriptor
+        except BaseException:
             os.close(descriptor)
+            raise
+        os.close(descriptor)
 
 
-def _is_at(path: Path, descriptor: int) -> bool:
+def _wait_for_lock(descriptor: int, path: str, wait: bool) -> None:
     try:
-        return os.path.samestat(path.stat(), os.fstat(descriptor))
-    except FileNotFoundError:
-        return False
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        cause, cure = "another command is writing here", "Wait for it to finish."
+        raise InputError(Problem(as_typed(Path(path)), cause, cure)) from None
+    except OSError:
+        # Some network file systems have no locks.
+        pass
 
 
 def _opened(content: Content) -> BinaryIO:

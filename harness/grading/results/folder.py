@@ -168,7 +168,7 @@ class ResultsFolder:
 
     def write_recorded(self, name: str, text: str | bytes) -> None:
         """The second half of `write`. Several processes may do this at once."""
-        with writing_to(self.path), replacing(self.path / name) as file:
+        with replacing(self.path / name) as file:
             file.write(text.encode(errors="backslashreplace") if isinstance(text, str) else text)
 
     def complete(self) -> None:

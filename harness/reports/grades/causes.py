@@ -37,6 +37,8 @@ _CHANGING_METHODS = frozenset(
     ]
 )
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MAY_HAVE_DEFAULTS = re.compile(r"""def\s(?!\s*\w+\([^()=#'"]*\))""")
+_TOP_LEVEL_TARGETS = re.compile(r"^\S.*=", re.MULTILINE)
 # A word that may be followed by an attribute or a subscript.
 _OWNER = re.compile(r"\b(\w++)[\s)\\]*+[.\[#]")
 
@@ -134,7 +136,15 @@ def _follows_other_calls(row: Observation, case: Case, shown: Sequence[Observati
 
 @lru_cache(16)
 def lasting_name(text: str) -> str:
-    return next(_lasting_names(text), "")
+    return next(_lasting_names(text), "") if _may_keep_state(text) else ""
+
+
+def _may_keep_state(text: str) -> bool:
+    """Parsing is expensive, and the text alone shows that most sources need none."""
+    if "global" in text or _MAY_HAVE_DEFAULTS.search(text):
+        return True
+    names = set(re.findall(r"\w+", " ".join(_TOP_LEVEL_TARGETS.findall(text))))
+    return bool(names) and not names.isdisjoint(_OWNER.findall(text))
 
 
 def _lasting_names(text: str) -> Iterator[str]:
@@ -144,31 +154,16 @@ def _lasting_names(text: str) -> Iterator[str]:
         return
     statements = (each for each in tree.body if isinstance(each, ast.Assign | ast.AnnAssign))
     top_level = {name for each in statements for name in _assigned(each)}
-    # A walk of the whole tree is expensive, and the text shows that most sources need none.
-    may_change_globals = "global" in text or not top_level.isdisjoint(_OWNER.findall(text))
-    for function in _functions(tree):
-        arguments = function.args
-        with_defaults = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
-        defaults = {a.arg for a, value in with_defaults if isinstance(value, ast.List | ast.Dict)}
-        if not (defaults or may_change_globals):
-            continue
-        nodes = list(ast.walk(function))
+    for function in (node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)):
+        nodes, arguments = list(ast.walk(function)), function.args
         declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         assigned = _assigned(function)
         yield from sorted(declared & assigned)
+        with_defaults = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
+        defaults = {a.arg for a, value in with_defaults if isinstance(value, ast.List | ast.Dict)}
         parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         lasting = (top_level - parameters | defaults) - assigned
         yield from (name for name in map(_changed_name, nodes) if name in lasting)
-
-
-def _functions(tree: ast.Module) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
-    """Outer ones come first. Expressions are not searched, as they hold no `def`."""
-    nodes: list[ast.AST] = [tree]
-    for node in nodes:
-        if isinstance(node, _FUNCTIONS):
-            yield node
-        for block in ("body", "handlers", "cases", "orelse", "finalbody"):
-            nodes += getattr(node, block, ())
 
 
 def _assigned(tree: ast.AST) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 
 from harness.grading.model import Row, total
 from harness.reports.wording import percentage
@@ -10,6 +11,7 @@ from harness.reports.wording import percentage
 MAX_LISTED = 10
 
 
+@lru_cache(256)
 def number(value: float) -> str:
     """With no exponent and no trailing zeros."""
     return format(Decimal(str(total([value]))), "f")

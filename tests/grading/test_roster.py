@@ -139,3 +139,13 @@ def test_moodles_worksheet_in_another_language(tmp_path):
 def test_a_roster_that_is_refused(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         Roster(write(tmp_path / "r.csv", text), None, None, [])
+
+
+def test_a_late_file_that_is_graded_alone_does_not_silently_zero_the_class(tmp_path):
+    write(tmp_path / "late/borr.py", DOUBLE)
+    options = ("--roster", "roster.csv", "--grade-column", "week 1")
+    graded(tmp_path, CANVAS, {"leeann_11_901_a.py": DOUBLE, "ray_14_902_a.py": HALF}, *options[2:])
+    assert "leave out 2 earlier results" in grade(tmp_path, "late", *options).stderr
+    done = grade(tmp_path, "class.zip", "late", *options)
+    assert not done.stderr and "Reused 3 earlier results" in done.stdout
+    assert {("Lee, Ann", "11", "2"), ("Orr, Bo", "13", "2")} < set(scores(tmp_path))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from harness.errors import HarnessFault, Problem
-from harness.grading.model import GradeRecord
+from harness.grading.model import GradeRecord, NotRunReason
 from harness.grading.results.lines import OPENING, read_stored
 
 _TABLES = """
@@ -26,7 +26,8 @@ CREATE INDEX by_work ON rewritten (work);
 class _Identity(NamedTuple):
     owner_and_case: str
     fingerprint: str
-    is_student_result: bool
+    # A roster gives an absent student a result too, which must not hide that their work has left.
+    is_handed_in: bool
     # What makes two results the same. A sample may move to another line, but a student's result
     # belongs to that student, even if a classmate hands in the same file.
     work: str
@@ -39,7 +40,8 @@ def _identity(line: bytes) -> _Identity | None:
         fingerprint = ascii(data["fingerprint"]) if "fingerprint" in data else ""
         whose, is_student = ascii([owner, data["case"]]), "student" in data
         work = whose + fingerprint if is_student or not fingerprint else fingerprint
-        return _Identity(whose, fingerprint, is_student, work)
+        is_handed_in = is_student and data.get("outcome") != NotRunReason.MISSING
+        return _Identity(whose, fingerprint, is_handed_in, work)
     except (ValueError, LookupError, RecursionError):
         return None
 
@@ -95,7 +97,7 @@ class EarlierResults:
         """Copy to `target` each earlier line that the new results do not hold.
 
         The first `kept_bytes` of the results were never removed. Return the number of recent lines
-        copied, not counting those that the same student's newer result replaces.
+        copied, not counting those that the same student's newer hand-in replaces.
         """
         left = 0
         with self._indexing():
@@ -114,7 +116,7 @@ class EarlierResults:
             kept_bytes -= len(line)
             if not (each := _identity(line)):
                 continue
-            if each.is_student_result:
+            if each.is_handed_in:
                 self._index.execute(
                     "INSERT OR IGNORE INTO present VALUES (?)", [each.owner_and_case]
                 )

@@ -32,6 +32,7 @@ def doubts(root, files, *options):
     ("files", "start", "students"),
     [
         ("Bob_wordcount.py bob_rle.py", "`Bob` and `bob` are graded as different", 2),
+        ("bo_11_901_rle.py x_12_902_wordcount.py Bo.py", "`Bo` and `bo (11)` are graded", 3),
         ("a-b/rle.py a_b/wordcount.py", "`a-b` and `a_b` are", 2),
         ("bo.py bo(1).py x_rle.py x_wordcount.py", "`bo` and `bo(1)` are", 3),
         ("di_rle.py di_wordcont.py x_wordcount.py", "`di_wordcont` is graded as a student", 3),

@@ -18,6 +18,7 @@ from harness.grading.classroom.naming import (
     doubts_about,
     is_generic_name,
     is_python,
+    name_key,
     stem,
 )
 from harness.grading.classroom.roster import Roster
@@ -75,7 +76,7 @@ class Classroom:
             return list(self._not_on_the_roster())
         # A student with an id was named by Canvas or Moodle, so that name has no typing error.
         typed = {e.name: sorted(self._named_by.get(e, [])) for e in self.students if not e.id}
-        return list(doubts_about(typed, self._names))
+        return [*self._also_in_the_download(), *doubts_about(typed, self._names)]
 
     def __iter__(self) -> Iterator[Submission]:
         self.doubts = [*self._garbled_names(), *self._cases_left_out(), *self._doubts_about_names]
@@ -121,6 +122,16 @@ class Classroom:
                 f"`{path}` was not graded, as its owner {who} on the roster. "
                 "Name the file or its folder after the owner's id or login."
             )
+
+    def _also_in_the_download(self) -> Iterator[str]:
+        """A file that came by email has no id, so it would give its owner a second row."""
+        with_id = {name_key(each.name): each for each in self.students if each.id}
+        for student in self.students:
+            if not student.id and (other := with_id.get(name_key(student.name))):
+                yield (
+                    f"`{student}` and `{other}` are graded as different students. "
+                    "If they are one, add `--roster`, and keep only the file that counts."
+                )
 
     def _garbled_names(self) -> Iterator[str]:
         if garbled := self._lister.garbled:

@@ -20,7 +20,7 @@ from harness.grading.classroom.files import StudentFile
 from harness.grading.classroom.naming import stem
 from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import UploadLister
-from harness.grading.model import Grade, NotRun, Row, Student, points_of
+from harness.grading.model import Grade, NotRun, NotRunReason, Row, Student, points_of
 from harness.judging.hooks import Hooks
 from harness.judging.judge import Judge
 from harness.judging.parts import notes_on_parts
@@ -83,7 +83,10 @@ def _graded(case: Case, root: Path) -> Row:
         submission = choose(_STUDENT, own, case.id, [case.id], lambda _: target)
     work, name, most = submission.work, submission.name, points_of(case.checks)
     if isinstance(work, NotRun):
-        return Row(_STUDENT, name, case, work.reason, 0, most, (), work.problem, False)
+        problem = work.problem
+        if work.reason is NotRunReason.MISSING:
+            problem = f"there is no answer in the folder {case.id}/, so save yours there"
+        return Row(_STUDENT, name, case, work.reason, 0, most, (), problem, False)
     launcher, source = Subprocesses(), Source("solution.py", work.code, work.files)
     judge = Judge(launcher, case, Hooks(launcher, case), case.checks)
     observations = launcher.run(observe_submission(judge, source))

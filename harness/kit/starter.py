@@ -11,6 +11,8 @@ from harness.model.steps import Code
 from harness.support.syntax import Definition, tree_of
 
 _TO_DO = "raise NotImplementedError"
+# These decide how a method is used, so a stub without them would mislead.
+_KEPT_DECORATOR = re.compile(r"property|staticmethod|classmethod|\w+\.(?:setter|deleter)")
 
 
 def starter_for(case: Case, opened: Case) -> tuple[str, bytes]:
@@ -47,10 +49,12 @@ def _first_mention(name: str, text: str) -> tuple[int, str]:
 def _stub(node: Definition, mentioned: set[str], indent: str = "") -> str:
     """Defaults, annotations and docstrings are left out, as they may be part of an answer."""
     if isinstance(node, ast.ClassDef):
+        # A check that calls `str` or `len` may need `__str__` or `__len__`.
+        wanted = {"__init__", *mentioned, *(f"__{each}__" for each in mentioned)}
         methods = [
             _stub(each, mentioned, indent + "    ")
             for each in node.body
-            if isinstance(each, Definition) and each.name in {"__init__", *mentioned}
+            if isinstance(each, Definition) and each.name in wanted
         ]
         return f"{indent}class {node.name}:\n" + ("\n\n".join(methods) or f"{indent}    pass")
     for each in ast.walk(arguments := node.args):
@@ -59,7 +63,10 @@ def _stub(node: Definition, mentioned: set[str], indent: str = "") -> str:
     arguments.defaults = [ast.Constant(...) for _ in arguments.defaults]
     arguments.kw_defaults = [each and ast.Constant(...) for each in arguments.kw_defaults]
     word = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
-    return f"{indent}{word} {node.name}({ast.unparse(arguments)}):\n{indent}    {_TO_DO}"
+    decorators = filter(_KEPT_DECORATOR.fullmatch, map(ast.unparse, node.decorator_list))
+    lines = [f"@{each}" for each in decorators]
+    lines += [f"{word} {node.name}({ast.unparse(arguments)}):", f"    {_TO_DO}"]
+    return "\n".join(indent + each for each in lines)
 
 
 def _notebook(title: str, stubs: list[str]) -> bytes:

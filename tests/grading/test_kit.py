@@ -130,3 +130,32 @@ def test_refusals_write_nothing(tmp_path, entry, settings, cause):
     with pytest.raises(InputError, match=cause):
         write_kit(Archive(tmp_path), ["c"], tmp_path / "kit", None, False)
     assert not (tmp_path / "kit").exists()
+
+
+def test_an_answer_outside_its_folder_is_told_where_to_go(archive, tmp_path):
+    kit = shutil.copytree(archive / "kit", tmp_path / "kit")
+    (kit / "double/double.py").rename(kit / "double.py")
+    done = check(kit, "double")
+    assert done.returncode == 1 and "no answer in the folder double/" in done.stdout
+
+
+def test_a_stub_of_a_class_shows_how_the_checks_use_it(tmp_path):
+    repair = """\
+import functools
+class Jar:
+    def __str__(self): return ""
+    def __len__(self): return 0
+    @property
+    @functools.cache
+    def size(self): return 0
+    @staticmethod
+    def make(): return Jar()
+"""
+    checks = ["steps: [{run: str(Jar.make().size), expected: '0'}]"]
+    write_case(tmp_path, "jar", checks, repaired=repair)
+    write_kit(Archive(tmp_path), ["jar"], tmp_path / "kit", None, False)
+    lines = map(str.strip, (tmp_path / "kit/jar/jar.py").read_text().splitlines()[1:])
+    assert [each for each in lines if each and "NotImplementedError" not in each] == [
+        *("class Jar:", "def __str__(self):"),
+        *("@property", "def size(self):", "@staticmethod", "def make():"),
+    ]

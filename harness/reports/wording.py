@@ -136,17 +136,18 @@ def size_text(size: int) -> str:
 
 def rules_text(check: Check) -> str:
     """How the check's steps are compared, or "" for the usual way."""
-    rules = dict.fromkeys(rule for step in check.steps for rule in _rules(step.compare))
+    rules = dict.fromkeys(rule for step in check.steps for rule in _rules(step))
     return f"Compared: {', '.join(rules)}." if rules else ""
 
 
-def _rules(compare: Compare) -> Iterator[str]:
+def _rules(step: Step) -> Iterator[str]:
+    compare = step.compare
     applies = {
         "types must match": compare.strict_types,
         "any kind of sequence": compare.any_sequence,
         "in any order": compare.ignore_order,
         "keys in order": compare.key_order,
-        "no subclass of the exception": compare.exact_class,
+        "no subclass of the exception": compare.exact_class and step.raises,
         "character by character": compare.text == "exact",
         "word by word": compare.text == "tokens",
         "the text may stand anywhere": compare.text == "contains",

@@ -64,8 +64,8 @@ def test_magics_are_passed_over_and_python_that_looks_like_one_is_kept(graded):
         c=5,
     )
     assert [(each.passed, each.output) for each in observations] == [(True, "")] * 3
-    assert notes.startswith("Passed over, as it is not Python: `%matplotlib inline` in cell 1; ")
-    assert "Went on" not in notes
+    assert notes.startswith("Passed over, as it is not Python: `!echo don't")
+    assert "Went on" not in notes and "matplotlib" not in notes
 
 
 def test_an_error_in_a_function_names_its_cell_and_data_files_are_there(graded):

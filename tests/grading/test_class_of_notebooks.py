@@ -14,7 +14,7 @@ def test_a_class_hands_in_notebooks(tmp_path):
         "ann/lab.ipynb": notebook("!ls", "oops", RIGHT, metadata=picture),
         "bo/lab.ipynb": notebook(RIGHT)[:-9],
         "cy/lab.ipynb": notebook(),
-        "di/lab.ipynb": notebook(RIGHT),
+        "di/lab.ipynb": notebook("%matplotlib inline", RIGHT),
         "di/lab.py": STUB,
         "ed/lab.ipynb": b"damaged",
         "ed/lab.py": RIGHT,
@@ -28,7 +28,10 @@ def test_a_class_hands_in_notebooks(tmp_path):
     harness("grade", "class", "--out", "out", cwd=tmp_path, status=0)
     outcomes = [each["outcome"] for each in results(tmp_path / "out")]
     assert outcomes == ["passed", "unreadable", "empty", "passed", "passed", "passed", "error"]
-    assert "the notebook is damaged" in gradebook(tmp_path / "out")[1]["notes"]
+    notes = {row["student"]: row["notes"] for row in gradebook(tmp_path / "out")}
+    assert "the notebook is damaged" in notes["bo"] and "NameError" in notes["ann"]
+    assert notes["di"] == "double: graded lab.ipynb, and not lab.py"
+    assert notes["gus"] == "double: ZeroDivisionError: division by zero"
     ann = (tmp_path / "out/feedback/ann.md").read_text()
     assert "cell 2, line 1: NameError" in ann and "`!ls` in cell 1" in ann
     assert "cell 2:2: return n / k" in (tmp_path / "out/feedback/gus.md").read_text()

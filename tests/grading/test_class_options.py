@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from grading_support import DOUBLE, double_case, grade, gradebook, results, zipped
-from support import PROJECT, strict_json, write
+from support import PROJECT, strict_json, write, write_case
 
 
 @pytest.mark.parametrize(
@@ -58,3 +58,11 @@ def test_the_gradescope_script_stays_within_the_default_memory(tmp_path):
     subprocess.run(["bash", "-c", script.replace("/autograder", str(tmp_path))], check=True)
     report = strict_json((tmp_path / "results/results.json").read_text())
     assert report["score"] == 1 and "512 MB" in report["tests"][1]["output"]
+
+
+def test_a_rule_about_exceptions_is_named_only_where_one_is_expected(tmp_path):
+    checks = ["args: [2], expected: 4", "args: [-1], raises: ValueError"]
+    write_case(tmp_path, "double", checks, settings="compare: {exact_class: true}")
+    grade(tmp_path, write(tmp_path / "ann.py", "def solve(n): return 0"))
+    _, returns, raises, _ = (tmp_path / "out/feedback/ann.md").read_text().split("### ")
+    assert "no subclass" in raises and "no subclass" not in returns

@@ -71,6 +71,8 @@ def _reason_in(view: StudentView, observations: Sequence[Observation], has_point
     if deaths and not has_points and (error := deaths[0].error):
         why = "in a hidden check" if deaths[0].check.hidden else error.message
         return f"{deaths[0].outcome}: {why}"
+    if not (has_points or view.problem) and view.shown and all(each.error for each in view.shown):
+        return shorten(next(each.error.summary for each in view.shown if each.error), _LONGEST_NOTE)
     return shorten(view.problem.replace("\n", ". "), 4 * _LONGEST_NOTE)
 
 

@@ -7,6 +7,7 @@ given the expected value.
 import marshal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -144,7 +145,11 @@ class Hooks:
     async def accepts(self, questions: Sequence[Question]) -> list[StepResult]:
         """Only a result of True is a yes. None leaves the decision to the usual comparison."""
         steps = list(map(self._accepts_step, questions))
-        return await self._run(steps, self._module(), self.limits)
+        return await self._run(steps, self._for_accepts, self.limits)
+
+    @cached_property
+    def _for_accepts(self) -> Module:
+        return replace(self._module(), precompile=True)
 
     def _accepts_step(self, question: Question) -> "StepData":
         check = question.check

@@ -170,7 +170,7 @@ class Execution:
             if is_program
             else max(MAX_SCRATCH_BYTES, laid_bytes),
             "module": module.name,
-            "sources": [(source.name, source.code) for source in sources],
+            "sources": module.compiled or [(source.name, source.code) for source in sources],
             "parts": [(start, start not in self._left_out) for start in parts],
             "is_notebook": bool(parts and module.source.cells),
             "files": files,

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from types import CodeType
 
 from harness.model.source import Files, Source, module_path
 from harness.sandbox.inside.libraries import COMMON
 from harness.sandbox.preloading import wanted_by_source, without_shadowed
+from harness.support.syntax import compile_module
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Module:
     preload: bool = True
     name: str = "solution"
     common: Files = ()
+    # For a case's own code that many children load. A submission is compiled only in its child.
+    precompile: bool = False
 
     @property
     def needs_folder(self) -> bool:
@@ -47,6 +51,17 @@ class Module:
         }
         own = {self.source.path or self.path: self.source.data}
         return packages | dict(self.common) | dict(self.source.files) | own
+
+    @cached_property
+    def compiled(self) -> list[tuple[str, CodeType]] | None:
+        """Each source's name and code. None leaves it to the child, which also reports errors."""
+        if not self.precompile:
+            return None
+        sources = (*self.before, self.source, *self.after)
+        try:
+            return [(each.name, compile_module(each.code, each.name)) for each in sources]
+        except (SyntaxError, RecursionError):
+            return None
 
     def libraries(self, for_steps: int) -> int:
         """The mask of libraries for a job, given what its steps import."""

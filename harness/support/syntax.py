@@ -90,6 +90,12 @@ def is_main_test(test: ast.expr) -> bool:
     return False
 
 
+def compile_module(code: str | bytes, name: str) -> CodeType:
+    tree = parse(code)
+    with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
+        return compile(tree, name, "exec", dont_inherit=True, optimize=0)
+
+
 @lru_cache(4096)
 def compile_cell(source: str, name: str) -> tuple[CodeType, CodeType | None]:
     """Compile a step as a notebook would: its statements, and its last expression if it has one."""

@@ -18,6 +18,7 @@ from struct import Struct
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from types import CodeType
     from typing import Any, TypedDict
 
@@ -70,7 +71,7 @@ if TYPE_CHECKING:
         # The name under which the module is imported.
         module: str
         # File name and source. They run in this order, in one namespace.
-        sources: list[tuple[str, bytes | str]]
+        sources: Sequence[tuple[str, bytes | str | CodeType]]
         # The first line of each part of the last source that may fail alone, and whether to run it.
         parts: list[tuple[int, bool]]
         is_notebook: bool

@@ -110,10 +110,13 @@ class Workspace:
         for index, (name, source) in enumerate(self._job["sources"]):
             name = self.main_file if name == self._job["path"] else name
             if self.run_in_parts and index == len(self._job["sources"]) - 1:
+                assert isinstance(source, (bytes, str))
                 self.run_in_parts(name, source, namespace)
                 return
             if index == len(compiled):
-                compiled.append(compile(source, name, "exec", dont_inherit=True))
+                if isinstance(source, (bytes, str)):
+                    source = compile(source, name, "exec", dont_inherit=True)
+                compiled.append(source)
             exec(compiled[index], namespace)
 
     def name_of(self, filename: str) -> str:

@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
 EXERCISM ?= ../exercism-python
+ROUNDS ?= 1
 FUZZ_SECONDS ?= 600
 BIN := $(VENV)/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
@@ -25,7 +26,8 @@ lint: $(VENV)/.installed-dev
 # Compiled first, as an installed package is.
 bench: .venv-peers/.installed
 	@.venv-peers/bin/python -m compileall -q harness
-	.venv-peers/bin/python benchmarks/speed.py $(WORKLOAD) --data $(DATA) --exercism $(EXERCISM)
+	.venv-peers/bin/python benchmarks/speed.py $(WORKLOAD) --rounds $(ROUNDS) \
+		--data $(DATA) --exercism $(EXERCISM)
 
 fuzz: fuzz-fixture_reader fuzz-reply_parser
 

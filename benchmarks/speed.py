@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder with the benchmarks' files")
     parser.add_argument("--exercism", type=Path, help="a checkout of exercism/python")
     parser.add_argument("--every", type=int, default=8, help="take one task in this many")
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--workers", type=int, default=available_cores())
     options = parser.parse_args()
     if unknown := set(options.names) - set(WORKLOADS):

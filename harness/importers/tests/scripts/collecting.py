@@ -29,7 +29,7 @@ def find_tests(body: list[ast.stmt]) -> list[Test]:
     tests: dict[str, list[Test]] = {}
     classes: dict[str, ast.ClassDef] = {}
     for node in body:
-        if isinstance(node, FUNCTIONS) and _is_test(node):
+        if isinstance(node, FUNCTIONS) and is_test(node):
             tests[node.name] = [Test(node.name, node)]
         elif isinstance(node, ast.ClassDef):
             classes[node.name] = node
@@ -42,7 +42,7 @@ def find_tests(body: list[ast.stmt]) -> list[Test]:
     return [test for each in tests.values() for test in each]
 
 
-def _is_test(node: Any) -> bool:
+def is_test(node: Any) -> bool:
     is_fixture = any("fixture" in ast.unparse(e).partition("(")[0] for e in node.decorator_list)
     return node.name.startswith("test") and not is_fixture
 
@@ -79,12 +79,16 @@ def _of_class(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> list[Test
                 members += [member, assignment(f"self.{member.name}", load(member.name))]
             bound |= stored_names(member)
             own = {name: f"self.{name}" for name in bound}
+    # Each test runs these bindings, so those of the tests that nothing names are left out.
+    used = {e.id for each in members for e in ast.walk(each) if isinstance(e, ast.Name)}
+    idle = {f"self.{name}" for name, function in methods.items() if is_test(function)} - used
+    members = [each for each in members if getattr(each, "name", "") not in idle]
     decorators = [decorator for each in lineage for decorator in each.decorator_list]
     obstacle = next((f"its class extends {e}" for e in foreign if e != "TestCase"), "")
     tests = [
         Test(name, function, node.name, is_unittest, decorators, members, obstacle)
         for name, function in methods.items()
-        if _is_test(function)
+        if is_test(function)
     ]
     inner = [each for each in node.body if isinstance(each, ast.ClassDef)]
     for test in find_tests(list(inner)) if not is_unittest else ():

@@ -3,16 +3,15 @@
 import ast
 import random
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
-from .collecting import Test, find_tests
+from .collecting import Test, find_tests, is_test
 from .fixtures import Run
 from .grouping import entry_of, groups_of
 from .known import Knowledge
 from .model import Binding, CannotDivideError, Form, Job, LeftOutError, Scope
 from .modules import read_module
-from .syntax import DEFINITIONS, is_assertion, stored_names
+from .syntax import DEFINITIONS, FUNCTIONS, is_assertion, stored_names
 from .walker import Walker
 from .whole import whole_test
 from .writing import Writer
@@ -36,24 +35,48 @@ def divide(settings: dict[str, Any], form: int, wanted: list[str] | None) -> lis
     if is_script or not tests:
         tests.insert(0, None)
     results: list[Result] = []
+    module, wanted_ids = _Module(body), set(wanted or ())
     for test in tests:
         name = test.id if test else ""
-        if wanted is not None and name not in wanted:
+        if wanted is not None and name not in wanted_ids:
             continue
         if form > max(Form):
             results.append({"id": name, "label": "", "checks": [whole_test(job, body, test)]})
         else:
-            own = [each for each in body if not (test and is_assertion(each))]
-            results += ({"id": name} | each for each in _of_test(job, own, test, Form(form)))
+            results += ({"id": name} | each for each in _of_test(job, module, test, Form(form)))
     return results
 
 
-def _of_test(job: Job, body: list[ast.stmt], test: Test | None, form: Form) -> Iterator[Result]:
+class _Module:
+    """The statements of a test file."""
+
+    def __init__(self, body: list[ast.stmt]) -> None:
+        self.whole, self._shared = body, [each for each in body if not is_assertion(each)]
+        self.constants = {False: _constants(body), True: _constants(self._shared)}
+        # A test function that nothing names cannot matter to another test. To run its `def` for
+        # each of them would take quadratic time.
+        named = {e.id for each in body for e in ast.walk(each) if isinstance(e, ast.Name)}
+        self._needed = [
+            (place, each)
+            for place, each in enumerate(self._shared)
+            if not (isinstance(each, FUNCTIONS) and is_test(each) and each.name not in named)
+        ]
+        self._places = {each: place for place, each in enumerate(self._shared)}
+
+    def before(self, test: Test | None) -> list[ast.stmt]:
+        """The statements that run before a test."""
+        if not test:
+            return self.whole
+        own = {self._places[test.function]: test.function} if test.function in self._places else {}
+        return [each for _, each in sorted((dict(self._needed) | own).items())]
+
+
+def _of_test(job: Job, module: _Module, test: Test | None, form: Form) -> Iterator[Result]:
     index, count = 0, 1
     while index < count:
         label = ""
         try:
-            walker, scope = _start(job, body, test, form)
+            walker, scope = _start(job, module, test, form)
             if test:
                 run = Run(walker, test, scope)
                 if not (cases := run.cases()):
@@ -72,13 +95,14 @@ def _of_test(job: Job, body: list[ast.stmt], test: Test | None, form: Form) -> I
         index += 1
 
 
-def _start(job: Job, body: list[ast.stmt], test: Test | None, form: Form) -> tuple[Walker, Scope]:
+def _start(job: Job, module: _Module, test: Test | None, form: Form) -> tuple[Walker, Scope]:
     """Run the module afresh, so that no test sees what another has changed."""
     random.seed(0)
+    body, constants = module.before(test), module.constants[bool(test)]
     imports = (each for each in body if isinstance(each, ast.Import | ast.ImportFrom | ast.Try))
     reserved = {*job.defined, *(name for each in imports for name in stored_names(each))}
     walker, scope = (
-        Walker(Writer(Knowledge(job), form, reserved, _constants(tuple(body))), job.shares_random),
+        Walker(Writer(Knowledge(job), form, reserved, constants), job.shares_random),
         Scope(),
     )
     scope.names["__file__"] = Binding(job.name)
@@ -88,8 +112,7 @@ def _start(job: Job, body: list[ast.stmt], test: Test | None, form: Form) -> tup
     return walker, scope
 
 
-@cache
-def _constants(body: tuple[ast.stmt, ...]) -> list[ast.expr]:
+def _constants(body: list[ast.stmt]) -> list[ast.expr]:
     nodes = (node for each in body for node in ast.walk(each))
     claims = (each for each in nodes if isinstance(each, ast.Compare) or is_assertion(each))
     sides = (side for each in claims for side in ast.iter_child_nodes(each))

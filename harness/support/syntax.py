@@ -3,16 +3,18 @@
 import ast
 import codecs
 import io
+import re
 import threading
 import tokenize
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from types import CodeType
 
 # Threads share the warning filters and, in Python 3.11, the parser's count of its depth.
 _PARSER_LOCK = threading.Lock()
-_ASCII_ONLY = bytes(range(128)).ljust(256)
+_CODING = re.compile(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _QUADRATIC_CODINGS = ("idna", "punycode")
 
 
@@ -22,18 +24,23 @@ class TooComplexError(RecursionError):
 
 def coding_of(code: bytes) -> str:
     """The encoding in which Python would read a file. An unknown one raises SyntaxError."""
-    coding = tokenize.detect_encoding(io.BytesIO(code).readline)[0]
-    if codecs.lookup(coding).name in _QUADRATIC_CODINGS:
-        raise TooComplexError(f"is written in {coding}")
-    return coding
+    _refuse_slow_coding(code)
+    return tokenize.detect_encoding(io.BytesIO(code).readline)[0]
+
+
+def _refuse_slow_coding(code: bytes) -> None:
+    """`tokenize` cannot be asked: from Python 3.14 it uses the encoding that it finds."""
+    for line in re.split(rb"\r\n?|\n", code, maxsplit=2)[:2]:
+        if found := _CODING.match(line):
+            with suppress(LookupError):
+                if (name := codecs.lookup(found[1].decode()).name) in _QUADRATIC_CODINGS:
+                    raise TooComplexError(f"is written in {name}")
 
 
 def parse(code: str | bytes) -> ast.Module:
     """Like `ast.parse`, but it prints no warnings."""
     if isinstance(code, bytes) and b"coding" in code:
-        # Refuse a slow encoding before `ast.parse` uses it. Unlike the parser, `tokenize` misses
-        # a declaration next to lone carriage returns or invalid bytes, so those are replaced.
-        coding_of(code.replace(b"\r\n", b"\n").replace(b"\r", b"\n").translate(_ASCII_ONLY))
+        _refuse_slow_coding(code)
     with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(code)

@@ -18,7 +18,6 @@ from harness.grading.model import Submission
 from harness.grading.results.counts import USUAL_KS, OutcomeCounts
 from harness.grading.results.driver import Finished, grade_into
 from harness.grading.results.folder import ResultsFolder
-from harness.grading.results.layout import SUMMARY
 from harness.grading.results.lines import LineFormat
 from harness.grading.samples.reader import Samples
 from harness.model.case import Case
@@ -66,7 +65,7 @@ def grade(workspace: Workspace, options: GradeOptions, progress: Progress) -> Gr
                 summary["search"], found = job.search.run(runner)
             text += f"\n\n{found}"
         document = json.dumps(summary, indent=2, allow_nan=False)
-        job.folder.write(SUMMARY, document + "\n")
+        job.folder.write_summary(document + "\n")
     return GradeSummary(document, text, job.folder.newly_set_aside)
 
 

@@ -20,14 +20,27 @@ from harness.reports.grades.gradescope import results_json
 from harness.reports.grades.overview import Overview
 from harness.reports.grades.staff import staff_page
 from harness.reports.grades.upload import Upload
+from harness.support.ordered import in_chunks
 from harness.support.workers import Workers
 
 _LONGEST_NAME_BYTES = 150
+_STUDENTS_PER_CHUNK = 16
 
 
 class _OneStudent(NamedTuple):
     file_name: str
     stored: list[tuple[bytes, Submission]]
+
+
+class _Drafted(NamedTuple):
+    """The names of some students' files, and each one's Markdown if an upload needs it."""
+
+    names: list[str]
+    feedback: list[str]
+
+
+def _bytes_in(student: _OneStudent) -> int:
+    return sum(len(line) for line, _ in student.stored)
 
 
 class ClassFiles:
@@ -48,38 +61,46 @@ class ClassFiles:
     ) -> None:
         """`submissions` are those that were graded, in order, of a class of `size` students."""
         gradebook, overview = Gradebook([run.case for run in self._runs]), Overview(self._runs)
-        with Workers(jobs, size, inherited=[self._write_own]) as workers:
-            for markdown in workers.map(self._write_own, self._students(submissions)):
-                student = self._waiting.popleft()
-                rows = self._reader.rows(student.stored)
-                if self._upload:
-                    self._upload.add(rows, markdown)
-                self.scores.add(rows)
-                gradebook.add(rows)
-                overview.add(rows, layout.staff_page(student.file_name))
-        for name, text in self._upload.files() if self._upload else ():
-            self._folder.write(name, text)
-        self._folder.write(layout.GRADEBOOK, gradebook.text())
-        self._folder.write(layout.OVERVIEW, overview.html(self.scores, doubts))
+        names: list[str] = []
+        with Workers(jobs, size, inherited=[self._draft_own]) as workers:
+            for drafted in workers.map(self._draft_own, self._chunks(submissions), at_once=1):
+                names += drafted.names
+                for markdown in drafted.feedback:
+                    student = self._waiting.popleft()
+                    rows = self._reader.rows(student.stored)
+                    if self._upload:
+                        self._upload.add(rows, markdown)
+                    self.scores.add(rows)
+                    gradebook.add(rows)
+                    overview.add(rows, layout.staff_page(student.file_name))
+        files = dict(self._upload.files() if self._upload else ())
+        files[layout.GRADEBOOK] = gradebook.text()
+        files[layout.OVERVIEW] = overview.html(self.scores, doubts)
+        for name, text in files.items():
+            self._folder.draft(name, text)
+        self._folder.publish([*names, *files])
+
+    def _chunks(self, submissions: Iterable[Submission]) -> Iterator[list[_OneStudent]]:
+        for chunk in in_chunks(self._students(submissions), _STUDENTS_PER_CHUNK, _bytes_in):
+            self._waiting += chunk
+            yield chunk
 
     def _students(self, submissions: Iterable[Submission]) -> Iterator[_OneStudent]:
         stored = zip(self._folder.lines(), submissions, strict=True)
         for whose, group in groupby(stored, key=lambda each: each[1].student):
             assert whose
-            name = self._file_name(whose)
-            self._folder.record(layout.files_of_student(name))
-            self._waiting.append(student := _OneStudent(name, list(group)))
-            yield student
+            yield _OneStudent(self._file_name(whose), list(group))
 
-    def _write_own(self, student: _OneStudent) -> str:
-        """Returns the feedback in Markdown."""
-        rows, name = self._reader.rows(student.stored), student.file_name
-        write, markdown = self._folder.write_recorded, feedback(rows)
-        write(layout.feedback_file(name), markdown)
-        write(layout.feedback_page(name), feedback_page(rows))
-        write(layout.staff_page(name), staff_page(rows, name))
-        write(layout.gradescope_file(name), results_json(rows))
-        return markdown
+    def _draft_own(self, students: list[_OneStudent]) -> _Drafted:
+        by_name = [(each.file_name, self._reader.rows(each.stored)) for each in students]
+        # One kind of work at a time keeps its code in the processor's caches.
+        markdown = {layout.feedback_file(name): feedback(rows) for name, rows in by_name}
+        files = markdown | {layout.feedback_page(n): feedback_page(rows) for n, rows in by_name}
+        files |= {layout.staff_page(name): staff_page(rows, name) for name, rows in by_name}
+        files |= {layout.gradescope_file(name): results_json(rows) for name, rows in by_name}
+        for name, text in files.items():
+            self._folder.draft(name, text)
+        return _Drafted([*files], [text if self._upload else "" for text in markdown.values()])
 
     def _file_name(self, student: Student) -> str:
         """Safe on any system, and distinct also on one that ignores case."""

@@ -13,10 +13,10 @@ _LEXER = PythonLexer(stripnl=False)
 # One line, or several if a string spans them. A wrong match can change colours, but not the text.
 _CHUNK = re.compile(
     r"""(?:
-        ('''|\"\"\") (?:\\.|[^\\])*? (?:\1|(?=\n\Z))
+        [^\n'"\#]++
+        | ('''|\"\"\") (?:\\.|[^\\])*? (?:\1|(?=\n\Z))
         | (['"]) (?:\\.|[^\\\n])*? (?:\2|(?=\n))
         | \#[^\n]*
-        | [^\n'"\#]++
         | [^\n]
     )*\n""",
     re.VERBOSE | re.DOTALL,

@@ -5,27 +5,25 @@ A `buggy` that fails as it should is a passing test, so the file fails exactly w
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import BinaryIO
 from xml.etree import ElementTree
 
 from harness.model.case import Case, Role
 from harness.model.record import exposed_member
 from harness.model.results import CaseRun, Conditions, Result
 from harness.reports import wording
+from harness.support.writing import Write
 from harness.values.show import visible
 
 _VALUE_WIDTH = 500
 
 
-def written_to(
-    file: BinaryIO, runs: Iterable[CaseRun], conditions: Conditions
-) -> Iterator[CaseRun]:
-    """Write each run to `file`, and pass it on."""
-    file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="harness">\n')
+def written_to(write: Write, runs: Iterable[CaseRun], conditions: Conditions) -> Iterator[CaseRun]:
+    """Write each run, and pass it on."""
+    write(b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="harness">\n')
     for run in runs:
-        file.write(_suite_xml(run, conditions).encode())
+        write(_suite_xml(run, conditions).encode())
         yield run
-    file.write(b"</testsuites>\n")
+    write(b"</testsuites>\n")
 
 
 def _suite_xml(run: CaseRun, conditions: Conditions) -> str:

@@ -3,10 +3,8 @@
 import json
 import os
 import re
-import signal
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import InputError, Problem
@@ -79,16 +77,6 @@ def decode_text(data: bytes, file: str) -> str:
         line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         cure = "Save the file as UTF-8."
         raise InputError(Problem(f"{file}:{line}", "this is not UTF-8 text", cure)) from None
-
-
-@contextmanager
-def holding_signals() -> Iterator[None]:
-    """Delay Ctrl-C and SIGTERM until the block ends. This works only with a single thread."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def folders_above(path: str) -> Iterator[str]:

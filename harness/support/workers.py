@@ -14,8 +14,8 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from harness.errors import HarnessFault, Problem
-from harness.support.files import holding_signals
 from harness.support.ordered import in_chunks, in_turn
+from harness.support.signals import holding_signals
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -79,12 +79,14 @@ class Workers:
         self._processes[pid] = ours
         self._idle.put(ours)
 
-    def map(self, work: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-        """Like the built-in `map`. Only a few chunks of `items` are in memory at a time."""
+    def map(
+        self, work: Callable[[Item], Output], items: Iterable[Item], at_once: int = _ITEMS_PER_CHUNK
+    ) -> Iterator[Output]:
+        """Like the built-in `map`. A helper gets up to `at_once` items, and only a few wait."""
         if not self._processes:
             yield from map(work, items)
             return
-        chunks = in_chunks(items, _ITEMS_PER_CHUNK)
+        chunks = in_chunks(items, at_once)
         futures = (self._threads.submit(self._run_in_process, work, chunk) for chunk in chunks)
         for future in in_turn(futures, lambda: _CHUNKS_AHEAD_PER_PROCESS * self._size):
             yield from future.result()

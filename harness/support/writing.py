@@ -13,6 +13,7 @@ While the journal has its first name, nothing has been deleted, so all can be un
 does that after an error or a signal. After `kill -9`, the next reader or writer does it.
 
 A single file needs no journal, because one rename is all or nothing. That is `replacing`.
+Nor do files that any later run makes again, such as feedback: `create` them, and then `move_in`.
 """
 
 import errno
@@ -23,14 +24,15 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
 from harness.errors import HarnessError, HarnessFault, InputError, Problem
-from harness.support.files import as_typed, holding_signals
+from harness.support.files import as_typed
+from harness.support.signals import holding_signals
 
 DRAFT = ".harness-draft"
 _JOURNAL, _DONE = "journal", "done"
@@ -47,6 +49,7 @@ _WRONG_PATH = {
 
 # The bytes of a file, or the path of a file or a folder to copy.
 Content = bytes | Path
+Write = Callable[[bytes], None]
 
 
 def error_kind(error: OSError) -> type[HarnessError]:
@@ -54,19 +57,28 @@ def error_kind(error: OSError) -> type[HarnessError]:
     return InputError if error.errno in _WRONG_PATH else HarnessFault
 
 
-@contextmanager
-def writing_to(place: Path) -> Iterator[None]:
-    """Turn an OSError into a message, with the same exit status in every command."""
-    try:
-        yield
-    except OSError as error:
+class writing_to:
+    """Turn an OSError into a message, with the same exit status in every command.
+
+    Every result and every file passes through it, and a generator would cost several times as much.
+    """
+
+    def __init__(self, place: Path | str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if not isinstance(error, OSError):
+            return
         kind = error_kind(error)
         if kind is InputError:
             cure = "Check the path and its permissions, or choose another place."
         else:
             cure = "Make room on the disk or make it writable, and run the same command again."
         cause = f"cannot be written: {error.strerror or error}"
-        raise kind(Problem(as_typed(place), cause, cure)) from None
+        raise kind(Problem(as_typed(Path(self._place)), cause, cure)) from None
 
 
 class Transaction:
@@ -137,8 +149,8 @@ class Transaction:
         with writing_to(self.root):
             units = dict.fromkeys(map(self._first_missing, paths))
             changes = [change for unit in units if (change := self._change(unit))]
-            with replacing(self._draft / _JOURNAL) as journal:
-                journal.write(json.dumps(changes).encode())
+            with replacing(self._draft / _JOURNAL) as write:
+                write(json.dumps(changes).encode())
         for change in changes:
             with writing_to(self.root / change.path):
                 if change.digest:
@@ -182,20 +194,25 @@ def tidy(root: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a draft of one file, which replaces `path` only if the block ends without an error."""
+def replacing(path: Path | str) -> Iterator[Write]:
+    """Write a draft of one file, which replaces `path` only if the block ends without an error."""
     # The name is the same each time, so the next write takes over the draft of a killed one.
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}.tmp")
-    # A class gets thousands of small files, so this keeps to plain calls of `os`.
-    with writing_to(path):
+    with (naming_the_file := writing_to(path)):
         if os.path.isdir(path):
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
         descriptor = _lock(draft, is_file=True)
+
+    def write(data: bytes) -> None:
+        # Other errors in the caller's block are not about this file.
+        with naming_the_file:
+            while data:
+                data = data[os.write(descriptor, data) :]
+
     try:
-        with io.BufferedWriter(_Output(descriptor, path)) as stream:
-            yield stream
-        with writing_to(path):
+        yield write
+        with naming_the_file:
             os.replace(draft, path)
     except BaseException:
         with suppress(OSError):
@@ -205,16 +222,31 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         os.close(descriptor)
 
 
-class _Output(io.FileIO):
-    """A file whose errors name it. Other errors in a `replacing` block are not about this file."""
+def create(path: str, data: bytes) -> None:
+    """Write a new file in a hidden draft, and any folders that it needs."""
+    try:
+        file = open(path, "xb", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        file = open(path, "xb", buffering=0)  # noqa: SIM115
+    with file:
+        while data:
+            data = data[file.write(data) :]
 
-    def __init__(self, descriptor: int, place: Path) -> None:
-        super().__init__(descriptor, "w", closefd=False)
-        self._place = place
 
-    def write(self, data: Any) -> int:
-        with writing_to(self._place):
-            return super().write(data)
+def move_in(draft: Path, folder: Path) -> None:
+    """Move a draft's content to `folder`. Each file arrives whole, and so does each new folder."""
+    for each in list(draft.iterdir()):
+        target = folder / each.name
+        if not os.path.lexists(target):
+            with writing_to(target):
+                shutil.move(each, target)
+        elif each.is_dir():
+            move_in(each, target)
+        else:
+            with replacing(target) as write:
+                write(each.read_bytes())
+    shutil.rmtree(draft)
 
 
 class _Places(NamedTuple):

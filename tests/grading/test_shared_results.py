@@ -36,11 +36,22 @@ def test_a_students_files_are_the_same_in_a_class_as_alone(root, number):
     assert together == alone
 
 
-def test_a_file_that_a_helper_process_cannot_write_is_named(root):
+def test_a_students_file_that_cannot_be_written_is_named(root):
     grade(root, "class", out="blocked")
     (root / "blocked/.written.jsonl").unlink()
     (root / "blocked/staff/s20.html").unlink()
     (root / "blocked/staff/s20.html").mkdir()
     done = grade(root, "class", out="blocked", status=2)
     assert "blocked/staff/s20.html: cannot be written: it is a folder" in done.stderr
-    assert not list((root / "blocked").rglob("*.tmp"))
+    assert not [*(root / "blocked").rglob("*.tmp"), *(root / "blocked").glob(".draft")]
+
+
+def test_the_draft_of_a_killed_run_is_dropped_and_a_teachers_own_file_stays(root):
+    for name in (".draft/feedback/s20.md", ".draft/feedback/gone.md", "feedback/notes.txt"):
+        write(root / "again" / name, "mine")
+    write(root / "again/.harness-grade.json", '{"format": 1}\n')
+    grade(root, "class", out="again")
+    files, usual = (all_files(root / out / "feedback") for out in ("again", "out"))
+    assert files.pop("notes.txt") == b"mine"
+    assert files == usual
+    assert not (root / "again/.draft").exists()

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.grading.model import CourseSystem, Student
@@ -109,6 +109,8 @@ class CaseNames:
             if uses[key] == 1 and key not in _GENERIC_NAMES:
                 self._cases.setdefault(key, case_id)
         self._cases |= {_key(case_id): case_id for case_id in functions}
+        # Each file's name is asked about many times.
+        self._around = cache(self._find_case)
 
     def split(self, name: str) -> tuple[str, str]:
         """The case that a name mentions, in whole words, and the rest of it. Either may be ""."""
@@ -119,7 +121,8 @@ class CaseNames:
         """A name, and what stands before and after the case in it."""
         return [name, *filter(None, self._around(name)[1:])]
 
-    def _around(self, name: str) -> tuple[str, str, str]:
+    def _find_case(self, name: str) -> tuple[str, str, str]:
+        """The case, and what stands before and after it."""
         words = list(_WORD.finditer(name))[:20]
         for length in range(len(words), 0, -1):
             for first, last in zip(words, words[length - 1 :], strict=False):

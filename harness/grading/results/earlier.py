@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 from harness.errors import HarnessFault, Problem
 from harness.grading.model import GradeRecord, NotRunReason
 from harness.grading.results.lines import OPENING, read_stored
+from harness.support.writing import Write
 
 _TABLES = """
 CREATE TABLE line (fingerprint, file, start, PRIMARY KEY (fingerprint, file, start)) WITHOUT ROWID;
@@ -93,8 +94,8 @@ class EarlierResults:
         stored = read_stored(file.readline())
         return stored.record if stored else None
 
-    def copy_unused(self, results: Iterable[bytes], kept_bytes: int, target: BinaryIO) -> int:
-        """Copy to `target` each earlier line that the new results do not hold.
+    def copy_unused(self, results: Iterable[bytes], kept_bytes: int, write: Write) -> int:
+        """Write each earlier line that the new results do not hold.
 
         The first `kept_bytes` of the results were never removed. Return the number of recent lines
         copied, not counting those that the same student's newer hand-in replaces.
@@ -107,7 +108,7 @@ class EarlierResults:
                 for line in file:
                     each = _identity(line)
                     if each and self._is_new(each) and not self._was_rewritten(each):
-                        target.write(line.rstrip() + b"\n")
+                        write(line.rstrip() + b"\n")
                         left += file is self._recent and not self._is_replaced(each)
         return left
 

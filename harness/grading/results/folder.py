@@ -19,7 +19,7 @@ from harness.grading.model import GradeRecord
 from harness.grading.results import layout
 from harness.grading.results.lines import FORMAT, OPENING
 from harness.support.files import as_typed
-from harness.support.writing import replacing, writing_to
+from harness.support.writing import create, move_in, replacing, writing_to
 
 if TYPE_CHECKING:
     from harness.grading.results.earlier import EarlierResults
@@ -48,7 +48,6 @@ class ResultsFolder:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind:
-            # A helper process may have been ended in the middle of a file.
             with suppress(OSError):
                 self._remove_drafts()
         self._open.close()
@@ -140,6 +139,8 @@ class ResultsFolder:
         record.unlink(missing_ok=True)
 
     def _remove_drafts(self) -> None:
+        if os.path.lexists(self.path / layout.DRAFT):
+            shutil.rmtree(self.path / layout.DRAFT)
         draft = f".{'[0-9a-f]' * 12}.tmp"
         for parent in (".", *_TOPS, f"{layout.GRADESCOPE}/*"):
             for path in list(self.path.glob(f"{parent}/{draft}")):
@@ -155,21 +156,23 @@ class ResultsFolder:
             while line:
                 line = line[self._results.write(line) :]
 
-    def write(self, name: str, text: str | bytes) -> None:
-        """Write one of the rendered files, whole or not at all."""
-        if name != layout.SUMMARY:
-            self.record([name])
-        self.write_recorded(name, text)
+    def write_summary(self, text: str) -> None:
+        with replacing(self.path / layout.SUMMARY) as write:
+            write(text.encode(errors="backslashreplace"))
 
-    def record(self, names: Iterable[str]) -> None:
-        """Note files that are about to be written, so that the next run can remove them."""
-        with writing_to(self.path), (self.path / layout.WRITTEN).open("ab") as record:
-            record.write(b"".join(map(_entry, names)))
+    def draft(self, name: str, text: str | bytes) -> None:
+        """Write a rendered file out of sight. Several processes may do this at once."""
+        path = os.path.join(self.path, layout.DRAFT, name)
+        data = text.encode(errors="backslashreplace") if isinstance(text, str) else text
+        with writing_to(os.path.join(self.path, name)):
+            create(path, data)
 
-    def write_recorded(self, name: str, text: str | bytes) -> None:
-        """The second half of `write`. Several processes may do this at once."""
-        with replacing(self.path / name) as file:
-            file.write(text.encode(errors="backslashreplace") if isinstance(text, str) else text)
+    def publish(self, names: Iterable[str]) -> None:
+        """Move in the drafted files, and note them, so that the next run can remove them."""
+        with writing_to(self.path):
+            with (self.path / layout.WRITTEN).open("ab") as record:
+                record.writelines(map(_entry, names))
+            move_in(self.path / layout.DRAFT, self.path)
 
     def complete(self) -> None:
         """Call this after the last result. It removes old pages and sets unused results aside."""
@@ -178,9 +181,9 @@ class ResultsFolder:
             if not self._earlier:
                 return
             kept = self.path / layout.SET_ASIDE
-            with replacing(kept) as file:
+            with replacing(kept) as write:
                 self.newly_set_aside = self._earlier.copy_unused(
-                    self.lines(), self._kept_bytes, file
+                    self.lines(), self._kept_bytes, write
                 )
             if not kept.stat().st_size:
                 kept.unlink()

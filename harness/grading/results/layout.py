@@ -3,6 +3,7 @@
 MARKER = ".harness-grade.json"
 EARLIER = ".earlier.jsonl"
 WRITTEN = ".written.jsonl"
+DRAFT = ".draft"
 SET_ASIDE = "set-aside.jsonl"
 RESULTS = "results.jsonl"
 SUMMARY = "summary.json"
@@ -34,7 +35,3 @@ def upload_file(system: str) -> str:
 
 def gradescope_file(student: str) -> str:
     return f"{GRADESCOPE}/{student}/results.json"
-
-
-def files_of_student(student: str) -> list[str]:
-    return [each(student) for each in (feedback_file, feedback_page, staff_page, gradescope_file)]

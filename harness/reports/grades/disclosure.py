@@ -99,10 +99,13 @@ def _staff_view(
     )
 
 
-def student_view(row: Row) -> StudentView:
+def student_view(row: Row, with_causes: bool = True) -> StudentView:
+    """Unless its likely causes are wanted, the code is not searched for one."""
     names_the_file, has_wrong_answer = row.memo.call(_needs, row.observations)
     file_name = row.file_name if names_the_file else ""
-    lasting = lasting_name(row.source.text) if row.source and has_wrong_answer else ""
+    lasting = (
+        lasting_name(row.source.text) if with_causes and row.source and has_wrong_answer else ""
+    )
     return row.memo.call(
         _student_view, row.case, row.observations, row.problem, file_name, lasting, row.memo
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness.grading.model import Row
+from harness.model.case import Case
 from harness.reports import markdown
 from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import number, totals
@@ -23,8 +24,8 @@ def feedback(rows: Sequence[Row]) -> str:
 
 
 def _case(sheet: Sheet) -> Iterator[str]:
-    case, view = sheet.row.case, sheet.view
-    yield "## " + ": ".join(map(markdown.text, dict.fromkeys((case.id, case.title))))
+    view = sheet.view
+    yield view.memo.call(_heading, view.case)
     if not sheet.row.observations:
         yield f"{sheet.points}. Nothing could be run: {markdown.text(view.problem)}."
         return
@@ -32,6 +33,10 @@ def _case(sheet: Sheet) -> Iterator[str]:
     if view.problem:
         yield markdown.fenced(view.problem, "text")
     yield from sheet.row.memo.call(_blocks, sheet.details)
+
+
+def _heading(case: Case) -> str:
+    return "## " + ": ".join(map(markdown.text, dict.fromkeys((case.id, case.title))))
 
 
 def _blocks(details: Details) -> list[str]:

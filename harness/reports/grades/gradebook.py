@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from harness.grading.model import Row
 from harness.model.case import Case
@@ -57,10 +56,8 @@ def note_on(row: Row) -> str:
 def _reason_for_zero(row: Row) -> str:
     if not row.observations:
         return f"{row.outcome}: {row.problem}"
-    # No likely cause is needed here, so the code is not searched for one.
-    return row.memo.call(
-        _reason_in, student_view(replace(row, source=None)), row.observations, bool(row.score)
-    )
+    view = student_view(row, with_causes=False)
+    return row.memo.call(_reason_in, view, row.observations, bool(row.score))
 
 
 def _reason_in(view: StudentView, observations: Sequence[Observation], has_points: bool) -> str:

@@ -42,7 +42,8 @@ def grade_all(
             record = _record(judge, source, observations)
         if notes := notes_on_parts(source, observations):
             record = record._replace(problem=f"{record.problem}\n{notes}".lstrip())
-        scores = passed_scores(judge.case, observations)
+        case = judge.case
+        scores = tuple(case.scores) if record.passed else passed_scores(case, observations)
         return record._replace(extracted=extracted, passed_scores=scores)
 
     return runner.sandbox.run_all(map(grade, tasks))
@@ -125,7 +126,7 @@ def verified(runner: Runner, case: Case, *, whole_run: bool = False) -> tuple[Ju
     if whole_run:
         return runner.verified(case)
     judge, run = runner.verified(with_max_deaths(case, 1))
-    return Judge(runner.sandbox, case, judge.hooks, case.checks), run
+    return judge.with_limits(case.limits), run
 
 
 def with_max_deaths(case: Case, max_deaths: int | None) -> Case:

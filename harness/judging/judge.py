@@ -3,6 +3,7 @@
 import marshal
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain, islice
@@ -80,6 +81,12 @@ class Judge:
     def on(self, checks: Sequence[Check]) -> "Judge":
         """A judge of the same case on other checks."""
         return Judge(self.launcher, self.case, self.hooks, checks)
+
+    def with_limits(self, limits: Limits) -> "Judge":
+        """A judge of the same checks under other limits. It shares their encoding."""
+        other = copy(self)
+        other.case = replace(self.case, limits=limits)
+        return other
 
     def observe(self, source: Source, limits: Limits | None = None) -> tuple[Observation, ...]:
         """Run a source, and return an observation for each check, in the order of `checks`."""

@@ -282,8 +282,11 @@ def _opaque(value: Any, kind: type) -> dict[str, object]:
     return _tagged("object", {"class": name[:200], "truthy": truthy})
 
 
-def encode(value: object, drain: bool = False) -> Any:
+def encode(value: Any, drain: bool = False) -> Any:
     """Turn a value into strict JSON data. With `drain`, iterators are read out as lists."""
+    kind = type(value)
+    if kind is bool or (kind is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON):
+        return value
     return _Encoder(drain).walk(value, 0)
 
 

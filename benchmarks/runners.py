@@ -21,12 +21,15 @@ Item = TypeVar("Item")
 
 
 class Round(NamedTuple):
+    """`size` is the number of submissions, for a peer that gives no verdicts."""
+
     seconds: float
     verdicts: list[bool]
+    size: int = 0
 
     @property
     def rate(self) -> float:
-        return len(self.verdicts) / self.seconds
+        return (self.size or len(self.verdicts)) / self.seconds
 
 
 def harness(folder: Path, workers: int, *arguments: str) -> Round:
@@ -40,6 +43,11 @@ def harness(folder: Path, workers: int, *arguments: str) -> Round:
 
 def evalplus(folder: Path, workers: int, *arguments: str) -> Round:
     done = measure([sys.executable, PEERS / "run_evalplus.py", workers, *arguments], folder)
+    return Round(**json.loads(done.output.splitlines()[-1]))
+
+
+def bare_calls(folder: Path, workers: int) -> Round:
+    done = measure([sys.executable, PEERS / "bare_calls.py", workers], folder)
     return Round(**json.loads(done.output.splitlines()[-1]))
 
 

@@ -3,9 +3,12 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from pathlib import Path
 from statistics import mean, median
 
+from runners import Round
 from tabulate import tabulate
 from workloads import WORKLOADS, Race
 
@@ -14,18 +17,25 @@ from harness.support.workers import available_cores
 HEADERS = ("Work", "Against", "Ours a second", "Our rate over theirs", "Must", "Other verdicts")
 
 
-def run(race: Race, rounds: int) -> tuple[list[str], list[str]]:
-    """A row of the table, and what does not hold.
+def run(races: list[Race], rounds: int) -> Iterator[tuple[list[str], list[str]]]:
+    """For each race of one command, a row of the table and what does not hold.
 
-    A machine's speed drifts, so the harness runs just before and just after each round of the peer.
+    A machine's speed drifts, so the harness runs just before and just after its peers' round.
     """
-    ours, ratios, differing = [race.ours()], [], set[int]()
+    ours, by_round = [races[0].ours()], []
     for _ in range(rounds):
-        theirs = race.theirs()
-        ours.append(race.ours())
-        ratios.append(mean(each.rate for each in ours[-2:]) / theirs.rate)
+        by_round.append([race.theirs() for race in races])
+        ours.append(races[0].ours())
+    for race, theirs in zip(races, zip(*by_round, strict=True), strict=True):
+        yield compared(race, ours, theirs)
+
+
+def compared(race: Race, ours: list[Round], theirs: Sequence[Round]) -> tuple[list[str], list[str]]:
+    ratios, differing = [], set[int]()
+    for (before, after), peer in zip(pairwise(ours), theirs, strict=True):
+        ratios.append(mean((before.rate, after.rate)) / peer.rate)
         # A slow peer gets only the first submissions.
-        pairs = enumerate(zip(ours[-1].verdicts, theirs.verdicts, strict=False), 1)
+        pairs = enumerate(zip(after.verdicts, peer.verdicts, strict=False), 1)
         differing |= {line for line, (our, their) in pairs if our != their}
     shortfalls = [f"other verdicts on lines {sorted(differing)[:20]}"] if differing else []
     shortfalls += [f"the ratio is below {race.must:.2g}"] * (median(ratios) < race.must)
@@ -35,7 +45,7 @@ def run(race: Race, rounds: int) -> tuple[list[str], list[str]]:
         f"{median(each.rate for each in ours):.0f}",
         f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
         f"{race.must:.2g}" if race.must else "",
-        str(len(differing)),
+        str(len(differing)) if theirs[0].verdicts else "",
     ]
     return row, [f"{race.work}, against {race.against}: {each}" for each in shortfalls]
 
@@ -46,6 +56,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder with the benchmarks' files")
     parser.add_argument("--exercism", type=Path, help="a checkout of exercism/python")
     parser.add_argument("--every", type=int, default=8, help="take one task in this many")
+    parser.add_argument("--samples", type=int, default=30, help="for each task that is taken")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--workers", type=int, default=available_cores())
     options = parser.parse_args()
@@ -60,11 +71,11 @@ def main() -> None:
                 print(f"{name} is left out: {error}", file=sys.stderr)
                 shortfalls += [f"{name} was not run"] * bool(options.names)
                 continue
-            for race in races:
-                row, missed = run(race, options.rounds)
-                print(*row, sep=" | ", file=sys.stderr)
-                rows.append(row)
-                shortfalls += missed
+            for _, group in groupby(races, key=lambda race: race.ours):
+                for row, missed in run(list(group), options.rounds):
+                    print(*row, sep=" | ", file=sys.stderr)
+                    rows.append(row)
+                    shortfalls += missed
     print(tabulate(rows, HEADERS, "github", disable_numparse=True))
     sys.exit("\n".join(shortfalls) or None)
 

@@ -22,7 +22,8 @@ from harness.grading.samples.completions import program_of
 from harness.model.case import Case
 
 TREE_DIFF = "FA-75771"
-SAMPLES_OF_A_TASK = 30
+# The tasks of HumanEval+ on which the samples, or the reference, take over 0.1 s each.
+SLOW_TASKS = (15, 24, 36, 39, 59, 60, 76, 83, 94, 96, 130, 139, 147)
 PROGRAM = """\
 count = int(input())
 numbers = list(map(int, input().split()))
@@ -172,13 +173,24 @@ def exercism(folder: Path, options: Namespace) -> list[Race]:
 
 
 def humaneval_plus(folder: Path, options: Namespace) -> list[Race]:
+    early, full = _humaneval("HumanEval+", (), folder, options)
+    limit = partial(runners.bare_calls, folder, options.workers)
+    return [early, Race(early.work, "the passed samples' calls alone", early.ours, limit), full]
+
+
+def humaneval_quick(folder: Path, options: Namespace) -> list[Race]:
+    return _humaneval("HumanEval+ without its slow tasks", SLOW_TASKS, folder, options)[:1]
+
+
+def _humaneval(name: str, left_out: Iterable[int], folder: Path, options: Namespace) -> list[Race]:
     """The samples are a model's, each repeated."""
     answers: dict[str, list[str]] = {}
     for sample in _records(options, "gpt-3.5-samples.jsonl.gz"):
         answers.setdefault(sample["task_id"], []).append(sample["completion"])
     problems = _records(options, "HumanEvalPlus.jsonl.gz")
-    problems = [each for each in problems if each["task_id"] in answers]
-    return _plus("HumanEval+", problems, answers, folder, options)
+    wanted = answers.keys() - {f"HumanEval/{number}" for number in left_out}
+    problems = [each for each in problems if each["task_id"] in wanted]
+    return _plus(name, problems, answers, folder, options)
 
 
 def mbpp_plus(folder: Path, options: Namespace) -> list[Race]:
@@ -196,14 +208,15 @@ def _plus(
     measure([*HARNESS, "import", "problems", "problems.jsonl", "--root", "."], folder, quiet=True)
     archive, samples = Archive(folder), []
     for case in archive.cases(archive.ids):
-        for code in (answers[case.task_id] * SAMPLES_OF_A_TASK)[:SAMPLES_OF_A_TASK]:
+        for code in (answers[case.task_id] * options.samples)[: options.samples]:
             source = program_of(case, Task(case.id, code, Form.COMPLETION)).source
             samples.append({"task_id": case.task_id, "solution": source.text})
-    write_samples(folder / "samples.jsonl", samples)
     ours = partial(runners.harness, folder, options.workers, "samples.jsonl")
-    theirs = partial(runners.evalplus, folder, options.workers, name[:-1].lower())
+    theirs = partial(runners.evalplus, folder, options.workers, name.partition("+")[0].lower())
     # EvalPlus works out the expected answers in its first run, as the harness did on import.
+    write_samples(folder / "samples.jsonl", samples[:: options.samples])
     theirs()
+    write_samples(folder / "samples.jsonl", samples)
     verdicts, details = partial(ours, "--verdict-only"), partial(theirs, "details")
     return [
         Race(f"{name}, `--verdict-only`", "EvalPlus with its early stop", verdicts, theirs, 2),
@@ -224,6 +237,7 @@ def _records(options: Namespace, name: str) -> list[Any]:
 
 WORKLOADS: dict[str, Callable[[Path, Namespace], list[Race]]] = {
     "humaneval-plus": humaneval_plus,
+    "humaneval-quick": humaneval_quick,
     "mbpp-plus": mbpp_plus,
     "numpy": numpy,
     "pandas": pandas,

@@ -10,6 +10,7 @@ from harness.model.results import Observation, Outcome
 from harness.model.source import Source
 from harness.model.steps import Call
 from harness.reports import wording
+from harness.reports.explanation import explanation
 from harness.sandbox.execute import call_step
 from harness.sandbox.jobs import Reply
 from harness.sandbox.module import Module
@@ -52,7 +53,7 @@ def reply_parser(data):
         observation = Observation(
             check, Outcome.FAILED, result.value, result.failure, result.output
         )
-        text = "".join([*wording.row(observation, 30), *wording.explanation(observation, "s.py")])
+        text = "".join([*wording.row(observation, 30), *explanation(observation, "s.py")])
         assert text.isprintable()
         strict_json(record.observations_json([observation]))
 

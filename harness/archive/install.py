@@ -12,7 +12,7 @@ from harness.errors import InputError, Problem
 from harness.model.case import Case
 from harness.model.source import module_path
 from harness.support.files import as_typed
-from harness.support.writing import Content, Transaction, tidy
+from harness.support.transaction import Content, Transaction, tidy
 
 _TOP_FOLDERS = ("implementations", "fixtures")
 _ID = re.compile(r"\w[\w.-]{0,99}")

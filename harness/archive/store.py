@@ -19,8 +19,8 @@ from harness.model.constructs import unenforceable
 from harness.model.source import Source, module_path
 from harness.model.steps import DataFile
 from harness.support.files import MEGABYTE, as_typed, read_file
+from harness.support.transaction import undo_interrupted
 from harness.support.workers import Workers
-from harness.support.writing import undo_interrupted
 
 MAX_FIXTURE_BYTES = 32 * MEGABYTE
 # Half of what a child may send back, as a right answer can be longer than the expected one.

@@ -1,4 +1,4 @@
-"""What `import io` and `import problems` print when they are done."""
+"""What `import tests`, `import io` and `import problems` print when they are done."""
 
 import sys
 from typing import NoReturn
@@ -11,11 +11,11 @@ from harness.support.files import as_typed
 from harness.values.show import visible
 
 
-def finish(summary: Summary, archive: Archive) -> NoReturn:
+def finish(summary: Summary, archive: Archive, noun: str = "problem") -> NoReturn:
     console.complain(*(f"note: {note}" for note in summary.notes))
     console.complain(*summary.problems)
     count = len(summary.imported)
-    line = f"Imported {count:,} of {counted(count + summary.refused, 'problem')}"
+    line = f"Imported {count:,} of {counted(count + summary.refused, noun)}"
     if count:
         unchanged = count - len(summary.written)
         details = [

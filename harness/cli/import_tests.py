@@ -58,4 +58,4 @@ def command(
     console.say(
         f"{sealed:,} sealed, {len(done.exposed):,} exposed, {len(done.left_out):,} left out."
     )
-    finish(summary, workspace.archive)
+    finish(summary, workspace.archive, "case")

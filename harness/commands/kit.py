@@ -10,7 +10,7 @@ from harness.model.case import Case
 from harness.model.constructs import unenforceable
 from harness.support.files import as_typed, read_file
 from harness.support.notebooks import MAX_NOTEBOOK_BYTES, is_notebook, without_outputs
-from harness.support.writing import Transaction
+from harness.support.transaction import Transaction
 
 
 def write_kit(

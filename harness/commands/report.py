@@ -10,8 +10,8 @@ from harness.model.results import CaseRun
 from harness.reports.site.build import Build, Settings
 from harness.reports.site.folder import Folder
 from harness.support.files import as_typed
+from harness.support.transaction import Transaction
 from harness.support.workers import Workers
-from harness.support.writing import Transaction
 
 Watch = Callable[[Build, Iterator[CaseRun]], Iterator[CaseRun]]
 

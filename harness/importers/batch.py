@@ -14,7 +14,7 @@ from harness.errors import InputError, Problem
 from harness.model.case import Case, Role
 from harness.model.check import Check
 from harness.model.steps import DataFile, bytes_of
-from harness.support.writing import Content, Transaction
+from harness.support.transaction import Content, Transaction
 
 # A longer input or output goes in a file of its own, so that the YAML stays easy to read.
 MAX_INLINE_TEXT = 2000

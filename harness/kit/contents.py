@@ -20,7 +20,7 @@ from harness.model.steps import DataFile, bytes_of
 from harness.support.files import as_typed
 from harness.support.notebooks import is_notebook, source_of_notebook
 from harness.support.syntax import tree_of
-from harness.support.writing import Content
+from harness.support.transaction import Content
 
 SCRIPT = "check.py"
 _SCRIPT = '''\

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from harness.model.case import Case, Role
 from harness.model.record import exposed_member
 from harness.model.results import CaseRun, Conditions, Result
-from harness.reports import wording
+from harness.reports.account import account_of
 from harness.support.writing import Write
 from harness.values.show import visible
 
@@ -81,6 +81,6 @@ def _failures(case: Case, results: list[Result]) -> Iterator[str]:
     for result in results:
         name = result.implementation.source.name
         for observation in (each for each in result.observations if not each.passed):
-            account = wording.account(observation, name, _VALUE_WIDTH, case.files)
+            account = account_of(observation, name, _VALUE_WIDTH, case.files)
             yield f"variant {result.variant}, {account.row.name}: {account.row.outcome}"
             yield from (f"  {line}" for line in account.lines)

@@ -6,7 +6,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.reports.wording import Account
+from harness.reports.account import Account
 from harness.values.show import visible
 
 _MARKUP = re.compile(

@@ -12,6 +12,8 @@ from harness.errors import counted
 from harness.model.case import Case, Role
 from harness.model.results import CaseRun, Conditions, Observation, Outcome, Result, Status
 from harness.reports import wording
+from harness.reports.account import account_of
+from harness.reports.explanation import explanation
 from harness.values.show import ELLIPSIS, visible
 
 _GAP = 2
@@ -82,8 +84,8 @@ def _note(observation: Observation, file_name: str, width: int) -> tuple[str, li
     """What stands beside a failed check's name, and the lines under it."""
     if observation.passed:
         return "", []
-    account, error = wording.account(observation, file_name, width - 14), observation.error
-    headline, *lines = wording.explanation(observation, file_name) or [""]
+    account, error = account_of(observation, file_name, width - 14), observation.error
+    headline, *lines = explanation(observation, file_name) or [""]
     was_run = observation.outcome is not Outcome.SKIPPED and not (error and error.unusable)
     if was_run and not account.is_one_call:
         # The table cuts long errors, so the headline is the only place that has them whole.

@@ -13,6 +13,8 @@ from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.repair.results import Doubt, Findings, Judgement, Verdict
 from harness.reports import terminal, wording
+from harness.reports.account import account_of
+from harness.reports.explanation import explanation
 from harness.values.show import visible
 
 _MEANINGS = {
@@ -90,9 +92,9 @@ def difference(observation: Observation, file_name: str, width: int) -> list[str
     """The call, both answers, and where they differ."""
     limit = _VALUE_LINES * width
     if not observation.check.is_plain_call:
-        return [f"  {line}" for line in wording.account(observation, file_name, limit).lines]
+        return [f"  {line}" for line in account_of(observation, file_name, limit).lines]
     row = wording.row(observation, limit)
-    notes = wording.explanation(observation, file_name)[1 if observation.error else 0 :]
+    notes = explanation(observation, file_name)[1 if observation.error else 0 :]
     return [
         f"  Call      {wording.call_text(observation.check, limit)}",
         f"  Actual    {row.actual}",
@@ -130,7 +132,7 @@ def _why_invalid(judgement: Judgement, width: int) -> str:
     shown = next((each for each in unusable if not each.check.hidden), None)
     if shown is None:
         return "It does not load, lacks a function or breaks a rule, in a hidden check."
-    cause, *place = wording.explanation(shown, judgement.candidate.name)
+    cause, *place = explanation(shown, judgement.candidate.name)
     if shown.error and shown.error.exception in ("ModuleNotFoundError", "ImportError"):
         common = f"implementations/{judgement.case.id}/common/"
         place.append(f"If a build generates that module, put a copy of it in {common}.")

@@ -10,7 +10,7 @@ from harness.bundle.script import stage_scripts
 from harness.errors import InputError
 from harness.judging.parts import notes_on_parts
 from harness.judging.submissions import observe_submission
-from harness.reports import wording
+from harness.reports.explanation import explanation
 
 from notebook_support import notebook
 from support import harness, write, write_case
@@ -47,7 +47,7 @@ def test_a_failing_cell_costs_only_its_own_answer(graded, cell, error, place):
     limits = "limits: {cpu_seconds: 0.2}"
     (a, b, c), notes = graded("a = 1", cell, "c = a + 2", settings=limits, a=1, b=2, c=3)
     assert (a.passed, b.passed, c.passed) == (True, False, True)
-    summary, where, *_ = wording.explanation(b, "a.ipynb")
+    summary, where, *_ = explanation(b, "a.ipynb")
     assert error in summary and "`b` is not defined" in summary
     assert where == place
     assert notes.startswith("Went on after cell 2, line ") and error in notes
@@ -77,7 +77,7 @@ def test_an_error_in_a_function_names_its_cell_and_data_files_are_there(graded):
 
 def test_forbid_sees_past_a_cell_that_is_not_python(graded):
     [a], _ = graded("oops (", "!ls\na = sorted([1])", settings="forbid: [sorted]", a=[1])
-    assert wording.explanation(a, "") == [
+    assert explanation(a, "") == [
         "`sorted` may not be used here",
         "cell 2:2: a = sorted([1])",
     ]

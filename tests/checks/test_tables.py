@@ -6,7 +6,7 @@ from harness.archive.reader import read_document
 from harness.archive.writer import value_text
 from harness.errors import InputError
 from harness.model.results import Outcome
-from harness.reports import wording
+from harness.reports.account import account_of
 from harness.reports.table_diff import table_diff
 from harness.values.codec import decode, encode, to_json
 from harness.values.compare import Compare, Tolerance, equal
@@ -108,7 +108,7 @@ def test_pandas_objects_go_in_and_come_out(judged):  # noqa: F811
         settings="limits: {cpu_seconds: 20}",
     )
     assert [each.outcome for each in right] == [Outcome.PASSED] * 4
-    account = wording.account(wrong, "s.py", 400)
+    account = account_of(wrong, "s.py", 400)
     assert account.notes == ["first difference at [1]['people']: 4, expected 3"]
     assert account.diff_lines == [
         "  'city'   | 'people'",

@@ -63,10 +63,11 @@ def live(public, private, function=None):
 
 def test_extra_inputs_are_a_second_variant_and_the_contract_admits(runner):
     contract = '\n    assert x != 0, "invalid inputs" # $_CONTRACT_$\n'
-    case = case_from_record(plus("abs(x)", [1], [-2], contract=contract, test="pass"), runner)
+    record = plus("abs(x)", [1], [-2], contract=contract, test="pass", more_tests="pass")
+    case = case_from_record(record, runner)
     assert case.scores == {"base": [1], "plus": [1, 2]}
     assert [(check.variant, check.expected) for check in case.checks] == [(1, 1), (2, 2)]
-    assert case.warnings == ("warning: Own/1: the tests in `test` are not run.",)
+    assert case.warnings == ("warning: Own/1: the tests in `more_tests` are not run.",)
     asked = Hooks(runner.sandbox, case).admits([Call("f", (5,)), Call("f", (0,))])
     assert [each.value for each in asked] == [True, False]
 

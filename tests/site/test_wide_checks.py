@@ -9,6 +9,7 @@ from referencing import Registry, Resource
 
 from harness.archive.schema import SCHEMAS
 from harness.reports import wording
+from harness.reports.account import account_of
 from harness.reports.text_diff import text_diff
 from harness.values.compare import Compare, Tolerance
 
@@ -146,7 +147,7 @@ def test_a_short_data_file_is_shown_and_a_long_output_is_left_to_the_diff(judged
         settings="program: true",
         data={"fixtures/c/data/in": "1\n2\n"},
     )
-    account = wording.account(wrong_text, "s.py", 2000)
+    account = account_of(wrong_text, "s.py", 2000)
     assert account.given == ["$ python s.py", "Standard input:", "  1", "  2"]
     assert len(account.row.actual) < 200
     assert account.diff_lines[:2] == ["- a", "+ b"]

@@ -50,6 +50,8 @@ SHAPES = (
         "HumanEval+ and MBPP+",
         ("prompt", "entry_point", "canonical_solution", "base_input", "plus_input"),
         evalplus.convert,
+        # These are the original tests, from which `base_input` was taken.
+        other_keys=("test",),
     ),
     Shape(
         "LeetCodeDataset",

@@ -22,7 +22,7 @@ from harness.repair.search.forms import given_to
 from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import quick_limits
-from harness.support.writing import tidy
+from harness.support.transaction import tidy
 from harness.values.codec import to_json
 
 # A mutant that needs this many times the reference's time is taken to hang.

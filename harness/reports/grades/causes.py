@@ -1,7 +1,6 @@
 """The likely cause of the mistakes that beginners make most, read from one failed check."""
 
 import ast
-import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from harness.model.case import Case
 from harness.model.results import Failure, FailureKind, Observation, Outcome
 from harness.model.steps import Call, Channel
 from harness.support.syntax import tree_of
-from harness.values.compare import Compare, equal, first_difference
+from harness.values.compare import Compare, Tolerance, equal, first_difference
 from harness.values.show import show, visible
 
 # What a line or its error looks like, and the Python that first accepts it.
@@ -36,6 +35,7 @@ _CHANGING_METHODS = frozenset(
         "update",
     ]
 )
+_BUT_FOR_ROUNDING = Compare(tolerance=Tolerance(abs=1e-12, rel=1e-9))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MAY_HAVE_DEFAULTS = re.compile(r"""def\s(?!\s*\w+\([^()=#'"]*\))""")
 _TOP_LEVEL_TARGETS = re.compile(r"^\S.*=", re.MULTILINE)
@@ -119,8 +119,7 @@ def _of_items(actual: Any, expected: Any) -> str:
 
 
 def _nearly_equal(actual: float, expected: float) -> bool:
-    is_in_range = max(abs(actual), abs(expected)) < sys.float_info.max
-    return is_in_range and actual != expected and math.isclose(actual, expected, abs_tol=1e-12)
+    return actual != expected and equal(actual, expected, _BUT_FOR_ROUNDING)
 
 
 def _follows_other_calls(row: Observation, case: Case, shown: Sequence[Observation]) -> bool:

@@ -13,6 +13,7 @@ from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
 from harness.reports import wording
+from harness.reports.account import Account, account_of, names_the_file
 from harness.reports.grades.causes import lasting_name, likely_cause
 from harness.support.memo import Memo
 
@@ -56,11 +57,11 @@ class StudentView:
     def name_of(self, check: Check) -> str:
         return wording.check_name(check) + (f" (variant {check.variant})" * self.several_variants)
 
-    def account(self, observation: Observation) -> wording.Account:
+    def account(self, observation: Observation) -> Account:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
         if observation.note and not self.is_for_staff:
             observation = replace(observation, note="")
-        file_name = self.file_name if wording.names_the_file(observation) else ""
+        file_name = self.file_name if names_the_file(observation) else ""
         return self.memo.call(_account, observation, file_name, self.case)
 
     def cause(self, observation: Observation) -> str:
@@ -69,8 +70,8 @@ class StudentView:
         return self.memo.call(likely_cause, observation, self.case, self.lasting_name, self.shown)
 
 
-def _account(observation: Observation, file_name: str, case: Case) -> wording.Account:
-    return wording.account(observation, file_name, LONGEST_VALUE, case.files)
+def _account(observation: Observation, file_name: str, case: Case) -> Account:
+    return account_of(observation, file_name, LONGEST_VALUE, case.files)
 
 
 def printed(observation: Observation) -> str:
@@ -113,7 +114,7 @@ def student_view(row: Row, with_causes: bool = True) -> StudentView:
 
 def _needs(observations: tuple[Observation, ...]) -> tuple[bool, bool]:
     has_wrong_answer = any(each.outcome is Outcome.FAILED for each in observations)
-    return any(map(wording.names_the_file, observations)), has_wrong_answer
+    return any(map(names_the_file, observations)), has_wrong_answer
 
 
 def _student_view(

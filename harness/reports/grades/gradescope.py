@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from harness.grading.model import Row
 from harness.model.results import Observation
+from harness.reports.account import Account
 from harness.reports.grades.disclosure import StudentView, printed, student_view
 from harness.reports.grades.figures import totals
-from harness.reports.wording import Account
 from harness.values.show import visible
 
 # Each test is laid out by itself, as `indent=2` would do it, so that its text can be used again.

@@ -8,6 +8,8 @@ from harness.grading.model import Row
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.reports import wording
+from harness.reports.account import Account
+from harness.reports.explanation import explanation
 from harness.reports.grades.disclosure import StudentView, printed
 from harness.reports.grades.figures import number
 
@@ -19,7 +21,7 @@ class Finding(NamedTuple):
 
     title: str
     observation: Observation
-    account: wording.Account
+    account: Account
     rules: str
     cause: str
     printed: str
@@ -67,7 +69,7 @@ def sheet(row: Row, view: StudentView) -> Sheet:
 def _details(view: StudentView) -> Details:
     blocker = None
     if first := view.blocker:
-        lines = wording.explanation(first, view.file_name)
+        lines = explanation(first, view.file_name)
         blocker = Blocker(lines, view.cause(first), printed(first))
     passed = sum(each.passed for each in view.shown)
     kind = "check" if view.is_for_staff else "open check"
@@ -97,7 +99,7 @@ def _points(check: Check, passed: bool) -> str:
 def _findings(view: StudentView) -> Iterator[Finding]:
     """What went wrong comes first. A skipped check has nothing to show."""
     failing = [each for each in view.shown if each.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]
-    alike: dict[object, tuple[wording.Account, list[Observation]]] = {}
+    alike: dict[object, tuple[Account, list[Observation]]] = {}
     for each in (*failing, *(each for each in view.shown if each.passed and each.output)):
         account = view.account(each)
         key = (*account.lines, printed(each), each.check.hidden)

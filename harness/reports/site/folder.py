@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from harness.errors import InputError, Problem
 from harness.reports.site import places
 from harness.support.files import as_typed, folders_above
-from harness.support.writing import Transaction
+from harness.support.transaction import Transaction
 
 _DRAFT_OF_FIRST_RELEASE = ".harness-report-draft"
 _MARK_WITHIN_BYTES = 512

@@ -6,6 +6,7 @@ from harness.errors import counted
 from harness.model.case import Case, Role, Variant
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import wording
+from harness.reports.explanation import explanation
 from harness.reports.listing import ListedFile, common_files
 from harness.reports.site.focus import Focus, focus_of
 from harness.reports.site.places import CasePlaces, slug, variant_page
@@ -157,7 +158,7 @@ def _failure(number: int, run: CaseRun) -> str:
     result = next((each for each in leading if each.variant == number), leading[0])
     failed = [each for each in result.observations if not each.passed]
     name, first = result.implementation.source.name, failed[0]
-    row, notes = wording.row(first, _INLINE_WIDTH), wording.explanation(first, name)
+    row, notes = wording.row(first, _INLINE_WIDTH), explanation(first, name)
     account = notes[0] if notes else f"{row.actual} in place of {row.expected}"
     return (
         f"{name} fails {len(failed):,} of {counted(len(result.observations), 'check')} in variant "

@@ -9,6 +9,7 @@ from harness.model.check import Check
 from harness.model.results import CaseRun, Result
 from harness.model.source import module_path
 from harness.reports import wording
+from harness.reports.account import Account, account_of, input_lines
 from harness.reports.listing import ListedFile, changes, own_files, stage_name
 from harness.reports.marks import DiffLine
 
@@ -17,7 +18,7 @@ VALUE_WIDTH = 2000
 
 
 class TableRow(NamedTuple):
-    account: wording.Account
+    account: Account
     passed: bool
     output: str
 
@@ -81,7 +82,7 @@ def _table(case: Case, result: Result, known: dict[int, TableRow]) -> Table:
     for each in result.observations:
         if id(each) not in known:
             name = result.implementation.source.name
-            account = wording.account(each, name, VALUE_WIDTH, case.files)
+            account = account_of(each, name, VALUE_WIDTH, case.files)
             known[id(each)] = TableRow(account, each.passed, each.output)
     rows = [known[id(each)] for each in result.observations]
     score = f"{sum(row.passed for row in rows)}/{len(rows)}"
@@ -92,7 +93,7 @@ def input_of(check: Check, case: Case) -> Input:
     program = module_path(case.module, dict(case.common))
     return Input(
         wording.check_name(check),
-        wording.input_lines(check, program, VALUE_WIDTH, case.files),
+        input_lines(check, program, VALUE_WIDTH, case.files),
         check.is_plain_call and not case.files,
         wording.rules_text(check),
         check.hidden,

@@ -1,0 +1,110 @@
+"""Why a check failed, beyond what its row says. All text from here has been through `visible`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.errors import counted
+from harness.model.results import Failure, Frame, Observation
+from harness.model.steps import (
+    Code,
+)
+from harness.reports.wording import are_compared, rules_of
+from harness.values.compare import Compare, equal, first_difference
+from harness.values.show import (
+    shorten,
+    show,
+    show_difference,
+    show_pair,
+    spelled_out,
+    visible,
+)
+from harness.values.tables import Table
+
+# From this many characters on, a note says where two values differ.
+_LONG_VALUE = 40
+
+
+def explanation(observation: Observation, file_name: str) -> list[str]:
+    """Lines that say more than the row does: where it raised, or where two values differ."""
+    if observation.passed:
+        return []
+    if error := observation.error:
+        return [visible(error.summary), *_places(error, observation, file_name)]
+    if observation.note:
+        return [visible(observation.note)]
+    if observation.raises:
+        did = "ended" if observation.check.is_program else "returned a value"
+        return [visible(f"{did} and did not raise {observation.raises}")]
+    if not are_compared(observation) or len(show(observation.expected, _LONG_VALUE)) < _LONG_VALUE:
+        return []
+    return _where_values_differ(observation.actual, observation.expected, rules_of(observation))
+
+
+def _places(error: Failure, observation: Observation, file_name: str) -> Iterator[str]:
+    """The line that failed, and then each that led to it."""
+    if error.line:
+        yield _place(Frame(error.file, error.line, error.code), file_name)
+    yield from (f"called from {_place(each, file_name)}" for each in reversed(error.callers))
+    action = observation.check.steps[observation.step].action
+    if error.in_setup:
+        yield "in the setup" + f", at its line {error.step_line}" * bool(error.step_line)
+    elif error.step_line and isinstance(action, Code):
+        lines = action.source.strip("\n").split("\n")
+        code = "".join(action.source.split("\n")[error.step_line - 1 : error.step_line]).strip()
+        where = f"step {observation.step + 1}" + f", line {error.step_line}" * (len(lines) > 1)
+        yield spelled_out(f"in {where}: {shorten(code, 200)}")
+
+
+def _place(frame: Frame, file_name: str) -> str:
+    return f"{visible(frame.file or file_name)}:{frame.line}: {spelled_out(frame.code)}"
+
+
+def _where_values_differ(actual: object, expected: object, rules: Compare) -> list[str]:
+    difference = first_difference(actual, expected, rules)
+    if not difference:
+        return []
+    path = "".join(f"[{show(step, _LONG_VALUE)}]" for step in difference.path)
+    if note := _missing_or_extra(difference.actual, difference.expected, path, rules):
+        return [note]
+    return [f"first difference {show_difference(difference)}"] if path else []
+
+
+def _missing_or_extra(actual: Any, expected: Any, path: str, rules: Compare) -> str:
+    """For two collections of one kind, the first item that only one of them has."""
+    kind = type(expected)
+    if type(actual) is kind is Table:
+        return _table_shapes(actual, expected)
+    if type(actual) is not kind or kind not in (list, tuple, dict, set, frozenset):
+        return ""
+    if kind in (list, tuple):
+        if len(actual) == len(expected):
+            return ""
+        sizes = f"{counted(len(actual), 'item')}, expected {len(expected):,}"
+        sizes = f"at {path}: {sizes}" if path else sizes
+        if rules.ignore_order:
+            return sizes
+        pairs = enumerate(zip(actual, expected, strict=False))
+        shorter, longer = sorted((actual, expected), key=len)
+        index = next((i for i, pair in pairs if not equal(*pair, rules)), len(shorter))
+        if index < len(shorter) and not equal(shorter[index], longer[index + 1], rules):
+            mine, theirs = show_pair(actual[index], expected[index], _LONG_VALUE)
+            return f"{sizes}; first difference at {path}[{index}]: {mine}, expected {theirs}"
+        state = "missing" if longer is expected else "extra"
+        return f"{sizes}; {show(longer[index], _LONG_VALUE)} is {state} at {path}[{index}]"
+    for state, these, others in (("missing", expected, actual), ("extra", actual, expected)):
+        if items := [show(each, _LONG_VALUE) for each in these if each not in others]:
+            what = "the key " * (kind is dict) + min(items)
+            more = f", and {len(items) - 1:,} more" * (len(items) > 1)
+            return f"{what} is {state}{f' at {path}' * bool(path)}{more}"
+    return ""
+
+
+def _table_shapes(actual: Table, expected: Table) -> str:
+    if actual.columns != expected.columns:
+        mine, theirs = (
+            "a series" if each is None else f"the columns {show(each, 2 * _LONG_VALUE)}"
+            for each in (actual.columns, expected.columns)
+        )
+        return f"{mine}, expected {theirs}"
+    sizes = len(actual.rows), len(expected.rows)
+    return f"{counted(sizes[0], 'row')}, expected {sizes[1]:,}" * (sizes[0] != sizes[1])

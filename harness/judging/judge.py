@@ -2,11 +2,10 @@
 
 import marshal
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from itertools import accumulate, chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from harness.judging.comparing import Comparer, Comparison, deciding, not_reached
@@ -14,6 +13,7 @@ from harness.judging.hooks import Hooks, Question
 from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
 from harness.judging.parts import with_failed_parts
+from harness.judging.stopping import EarlyStop
 from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome
@@ -26,32 +26,26 @@ from harness.sandbox.reply import StepResult
 # Wrong values repeat from one submission to the next, so a few short ones are remembered.
 _VALUES_REMEMBERED = 8
 _SHORT_VALUE_BYTES = 256
-# Most wrong code fails early, so for a verdict this many steps go first. That costs right code one
-# more process, which is worth it only if many steps are left.
-_FIRST_PART_STEPS = 16
-_STEPS_WORTH_A_PROCESS = 64
 
 
 class _Process(NamedTuple):
-    """The checks that share a process: their steps, their indexes, and how many steps each has."""
+    """The checks that share a process: their steps, their indexes, and where their steps begin."""
 
     batch: Batch
     indexes: list[int]
-    lengths: list[int]
+    # One more than there are checks: the last is the number of steps.
+    starts: list[int]
     # Whether each check is one call whose value alone decides it.
     is_plain: bool
+    stop: EarlyStop
 
-    def parts(self) -> Iterator["_Process"]:
-        """A small first part and the rest, if it is large and has a fresh module to cut at."""
-        groups, ends = self.batch.groups, list(accumulate(map(len, self.batch.groups)))
-        cut = max(bisect_right(ends, _FIRST_PART_STEPS), 1)
-        if ends[-1] - ends[cut - 1] < _STEPS_WORTH_A_PROCESS:
-            yield self
-            return
-        checks = bisect_right(list(accumulate(self.lengths)), ends[cut - 1])
-        for loads, part in ((groups[:cut], slice(checks)), (groups[cut:], slice(checks, None))):
-            batch = Batch(loads, self.batch.output_bytes)
-            yield _Process(batch, self.indexes[part], self.lengths[part], self.is_plain)
+
+class _Compared(NamedTuple):
+    """A row for each check whose observation was known, and by position the others' comparisons."""
+
+    rows: list[Any]
+    new: dict[int, list[Comparison]]
+    stops_early: bool = False
 
 
 class Judge:
@@ -73,10 +67,9 @@ class Judge:
         batch = batch_of(self.case, checks, self._has_accepts)
         steps = list(chain(*batch.groups))
         starts = [position for position, step in enumerate(steps) if "continues" not in step]
-        lengths = [
-            end - start for start, end in zip(starts, [*starts[1:], len(steps)], strict=True)
-        ]
-        return _Process(batch, list(chain(*groups)), lengths, "options" not in batch.keys)
+        indexes = list(chain(*groups))
+        stop = EarlyStop(self.case, indexes, [self.checks[index].variant for index in indexes])
+        return _Process(batch, indexes, [*starts, len(steps)], "options" not in batch.keys, stop)
 
     def on(self, checks: Sequence[Check]) -> "Judge":
         """A judge of the same case on other checks."""
@@ -105,72 +98,79 @@ class Judge:
         return tuple(map(by_index.__getitem__, range(len(self.checks))))
 
     async def observe_until_wrong(self, source: Source) -> tuple[Observation, ...]:
-        """As `observe_async`, but after a wrong answer only a named score can start a process.
+        """As `observe_async`, but after a wrong answer it goes on only for a named score.
 
-        It returns the observations that were made. If they all pass, every check has one.
+        It returns the observations up to there, however far the code got before it was stopped.
+        If they all pass, every check has one.
         """
         case = self.case
         # A death is a wrong answer, but checks after it may still earn a score.
         limits = case.limits if case.scores else replace(case.limits, max_deaths=1)
         execution = Execution(module_for(case, source), limits)
         by_index: dict[int, Observation] = {}
-        failed_variants = set[int]()
-        for process in self._parts:
-            if failed_variants:
-                alive = filter(failed_variants.isdisjoint, case.scores.values())
-                if not (needed := set(chain(*alive))):
-                    break
-                if needed.isdisjoint(self.checks[index].variant for index in process.indexes):
-                    continue
-            observations = await self._observe(process, execution, source)
-            by_index.update(zip(process.indexes, observations, strict=True))
-            failed_variants.update(each.check.variant for each in observations if not each.passed)
+        failed = set[int]()
+        for process in self._processes:
+            if process.stop.is_needed(failed):
+                observations = await self._observe(process, execution, source, failed)
+                by_index.update(zip(process.indexes, observations, strict=False))
+                failed.update(each.check.variant for each in observations if not each.passed)
         return tuple(map(by_index.__getitem__, sorted(by_index)))
-
-    @cached_property
-    def _parts(self) -> list[_Process]:
-        return [part for process in self._processes for part in process.parts()]
 
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""
         return tuple(not_reached(check, reason) for check in self.checks)
 
     async def _observe(
-        self, process: _Process, execution: Execution, source: Source
+        self,
+        process: _Process,
+        execution: Execution,
+        source: Source,
+        failed: set[int] | None = None,
     ) -> list[Observation]:
-        observations = await self._judge(process, await execution.run(process.batch))
-        failed = execution.failed_parts
-        return with_failed_parts(observations, source, failed) if failed else observations
+        """With `failed`, the variants that are wrong so far, it stops as early as it may."""
 
-    async def _judge(self, process: _Process, results: list[StepResult]) -> list[Observation]:
-        if not process.is_plain:
-            rest = iter(results)
-            by_check = [list(islice(rest, length)) for length in process.lengths]
-            return await self._compare(process.indexes, by_check, process.batch.output_bytes)
-        rows: list[Any] = [
-            not result.output and self._known[index].get(result.value_json)
-            for index, result in zip(process.indexes, results, strict=True)
-        ]
-        if new := [position for position, row in enumerate(rows) if not row]:
-            indexes = [process.indexes[position] for position in new]
-            compared = await self._compare(indexes, [[results[position]] for position in new], 0)
-            for position, index, row in zip(new, indexes, compared, strict=True):
-                rows[position] = row
-                self._remember(index, results[position], row)
-        return rows
+        def is_enough(results: list[StepResult]) -> bool:
+            return self._compare(process, results, failed).stops_early
 
-    async def _compare(
-        self, indexes: list[int], results: list[list[StepResult]], output_bytes: int
-    ) -> list[Observation]:
-        by_check = [
-            Comparer(self.checks[index], own, self._has_accepts, output_bytes).comparisons()
-            for index, own in zip(indexes, results, strict=True)
-        ]
-        # Each process gets its own search and hook, so that hidden checks stay apart there too.
-        undecided = [each for each in chain(*by_check) if each.is_open]
-        await self._search([each for each in undecided if isinstance(each.expected, Pattern)])
-        await self._ask_accepts([e for e in undecided if not isinstance(e.expected, Pattern)])
-        return [self._with_accepted(deciding(comparisons), comparisons) for comparisons in by_check]
+        results = await execution.run(process.batch, None if failed is None else is_enough)
+        rows, new, _ = self._compare(process, results, failed)
+        if new:
+            # Each process gets its own search and hook, so that hidden checks stay apart there too.
+            undecided = [each for each in chain(*new.values()) if each.is_open]
+            await self._search([each for each in undecided if isinstance(each.expected, Pattern)])
+            await self._ask_accepts([e for e in undecided if not isinstance(e.expected, Pattern)])
+        for position, comparisons in new.items():
+            rows[position] = self._with_accepted(deciding(comparisons), comparisons)
+            if process.is_plain:
+                self._remember(process.indexes[position], results[position], rows[position])
+        parts = execution.failed_parts
+        return with_failed_parts(rows, source, parts) if parts else rows
+
+    def _compare(
+        self, process: _Process, results: list[StepResult], failed: set[int] | None
+    ) -> _Compared:
+        """All that can be decided without the sandbox, for the checks that `results` cover."""
+        indexes, starts = process.indexes, process.starts
+        rows: list[Any]
+        if process.is_plain:
+            pairs = zip(indexes, results, strict=False)
+            rows = [not each.output and self._known[i].get(each.value_json) for i, each in pairs]
+        else:
+            rows = [None] * (bisect_right(starts, len(results)) - 1)
+        new: dict[int, list[Comparison]] = {}
+        wrong = set(failed or ())
+        for position in [at for at, row in enumerate(rows) if not (row and row.passed)]:
+            check = self.checks[indexes[position]]
+            if not rows[position]:
+                own = results[starts[position] : starts[position + 1]]
+                comparer = Comparer(check, own, self._has_accepts, process.batch.output_bytes)
+                new[position] = comparer.comparisons()
+                if (last := new[position][-1]).is_open or last.observation.passed:
+                    continue
+            wrong.add(check.variant)
+            if failed is not None and process.stop.may_stop_after(wrong, position):
+                return _Compared(rows[: position + 1], new, stops_early=True)
+        return _Compared(rows, new)
 
     def _with_accepted(
         self, observation: Observation, comparisons: list[Comparison]

@@ -6,6 +6,7 @@ files, and a socket of its own on which the parent says how the child ended.
 
 import _socket
 import errno
+import math
 import os
 import resource
 import select
@@ -13,7 +14,9 @@ import threading
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
+from time import monotonic
 from typing import Any, Generic
 
 from harness.errors import HarnessFault, Problem
@@ -158,6 +161,10 @@ class _Loop(Generic[Product]):
             task.size += sent.job.size + size
             task.resume(reply)
             self._queue_or_keep(task)
+        # Jobs start in order, so only the oldest can be running.
+        with _as_fault():
+            for sent in islice(self._sent, self._dispatcher.parents):
+                sent.end_if_it_may()
 
     def _release(self, sent: "_SentJob") -> _Task[Product]:
         sent.close()
@@ -217,6 +224,7 @@ class _SentJob:
         self._stop = b""
         # Whether its parent died before it said how the child ended.
         self.is_lost = False
+        self._next_look, self._pause = 0.0, protocol.TICK_MILLISECONDS / 1000
 
     def send(self, queue: _socket.socket, may_block: bool) -> None:
         self._files.create(memory_file)
@@ -243,6 +251,19 @@ class _SentJob:
                 raise OSError(body.decode())
             else:
                 self._stop = body
+
+    def end_if_it_may(self) -> None:
+        """Look at a slow child's reply, ever more rarely. Its parent ends it as it would any."""
+        if not self.job.may_end or (now := monotonic()) < self._next_look:
+            return
+        if self._next_look and (written := self._files.written()):
+            self._pause *= 2
+            if self.job.may_end(written):
+                # Some systems refuse this if the child has just ended by itself.
+                with suppress(OSError):
+                    self._socket.shutdown(_socket.SHUT_WR)
+                self._pause = math.inf
+        self._next_look = now + self._pause
 
     def reply(self) -> Reply:
         assert self.status is not None

@@ -3,9 +3,9 @@
 import marshal
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -114,8 +114,13 @@ class Execution:
         # Those, and the parts that raised in the last batch.
         self.failed_parts: dict[int, Failure] = {}
 
-    async def run(self, batch: Batch) -> list[StepResult]:
-        """A result for each step, in order. The batch starts in a new process."""
+    async def run(
+        self, batch: Batch, is_enough: Callable[[list[StepResult]], bool] | None = None
+    ) -> list[StepResult]:
+        """A result for each step, in order. The batch starts in a new process.
+
+        Slow code is stopped once the first results are enough, and later ones may then be missing.
+        """
         module = self._module
         if module.needs_folder and module.path not in module.files:
             missing = Failure(FailureKind.LOAD, f"there is no {module.path}", while_loading=True)
@@ -123,20 +128,40 @@ class Execution:
         results: list[StepResult] = []
         rest, self.failed_parts = batch, {}
         while rest.size and self._deaths < self._limits.max_deaths:
-            reply = await self._job(rest)
+            job = self._job(rest)
+            # A stop while a part of the source loads would be blamed on that part.
+            if is_enough and not module.source.parts:
+                job = replace(job, may_end=partial(self._suffices, is_enough, results, rest))
+            reply = await job
             finished, died = read_reply(reply, rest.groups, module, self._limits)
             if module.source.parts and self._leaves_out_a_part(reply):
                 continue
             if not died:
                 return results + finished
+            # Whether the code got as far as this death is chance, so it must not count.
+            if is_enough and is_enough(so_far := results + finished[:-1]):
+                return so_far
             self._deaths += 1
             # The other steps of that check are not run. The next check starts afresh.
             later = islice(chain(*rest.groups), len(finished), None)
             finished += [finished[-1] for _ in takewhile(lambda step: "continues" in step, later)]
             results += finished
+            if is_enough and is_enough(results):
+                return results
             rest = rest.without_first(len(finished))
         reason = f"not run, as {counted(self._deaths, 'earlier check')} had ended the process"
         return results + [StepResult(failure=Failure(FailureKind.SKIPPED, reason))] * rest.size
+
+    def _suffices(
+        self,
+        is_enough: Callable[[list[StepResult]], bool],
+        earlier: list[StepResult],
+        batch: Batch,
+        written: bytes,
+    ) -> bool:
+        so_far, is_cut = read_reply(Reply(written, 0), batch.groups, self._module, self._limits)
+        # The step that is still running reads like one that ended the process.
+        return is_enough(earlier + so_far[: len(so_far) - is_cut])
 
     def _leaves_out_a_part(self, reply: Reply) -> bool:
         """Note the parts that failed. If one ended the process, the job is worth another try."""

@@ -16,6 +16,7 @@ from harness.sandbox.inside import protocol
 Product = TypeVar("Product")
 # A coroutine that awaits nothing but jobs.
 Work = Coroutine[Any, Any, Product]
+_MOST_READ_EARLY = 1 << 20
 
 
 class Reply(NamedTuple):
@@ -49,6 +50,8 @@ class Job:
     # How much of a program's output is read, and how much the job's own files add to its folder.
     output_bytes: int = 0
     laid_bytes: int = 0
+    # Gets the reply of a slow child so far, and says whether the child can be ended there.
+    may_end: Callable[[bytes], bool] | None = None
 
     @property
     def packed_limits(self) -> bytes:
@@ -74,6 +77,12 @@ class JobFiles:
         os.ftruncate(file, len(data) + protocol.REPLY_BYTES)
         while data:
             data = data[os.write(file, data) :]
+
+    def written(self) -> bytes:
+        """The start of a running child's reply. The file's position belongs to its watcher."""
+        file = self.descriptors[0]
+        start = os.fstat(file).st_size - protocol.REPLY_BYTES
+        return os.pread(file, _MOST_READ_EARLY, start).partition(b"\0")[0]
 
     def reply(self, exit_code: int, stop: bytes) -> Reply:
         file, outputs = self.descriptors[0], self.descriptors[2:]

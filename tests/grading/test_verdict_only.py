@@ -1,8 +1,12 @@
+from random import Random
+
 import pytest
 
 from harness import Grader
 from harness.archive.store import Archive
+from harness.judging.judge import Judge
 from harness.model.source import Source
+from harness.sandbox.execute import Launcher
 
 from grading_support import DOUBLE, grade, results, write_samples
 from support import write, write_case
@@ -29,10 +33,10 @@ def root(tmp_path_factory):
     return root
 
 
-def test_later_processes_do_not_start(root, runner):
+def test_observations_end_at_the_first_wrong_answer(root, runner):
     judge = runner.judge(Archive(root).load("c"))
     made = [runner.sandbox.run(judge.observe_until_wrong(Source("s.py", s))) for s in SOURCES]
-    assert list(map(len, made)) == [103, 2, 102, 102, 103, 2]
+    assert list(map(len, made)) == [103, 2, 3, 92, 103, 1]
 
 
 def test_the_verdicts_are_the_same_and_one_observation_is_stored(root):
@@ -54,3 +58,84 @@ def test_a_grader_gives_verdicts(root):
     assert (right.passed, right.outcome, right.score) == (True, "passed", 103)
     assert (wrong.passed, wrong.outcome, wrong.score, wrong.max_score) == (False, "failed", 0, 103)
     assert [each.actual for each in (*right.observations, *wrong.observations)] == [4]
+
+
+class Listening(Launcher):
+    """Keeps each job's reply, to show how its process ended."""
+
+    def __init__(self, launcher):
+        self.launcher, self.replies = launcher, []
+
+    def run_all(self, works):
+        return self.launcher.run_all(map(self.listen, works))
+
+    async def listen(self, work):
+        reply = None
+        while True:
+            try:
+                job = work.send(reply)
+            except StopIteration as end:
+                return end.value
+            self.replies.append(reply := await job)
+
+
+def until_wrong(root, runner, source):
+    case, launcher = Archive(root).load("c"), Listening(runner.sandbox)
+    judge = Judge(launcher, case, runner.judge(case).hooks, case.checks)
+    made = launcher.run(judge.observe_until_wrong(Source("s.py", source)))
+    return [each.passed for each in made], [(e.exit_code, e.stop) for e in launcher.replies]
+
+
+HANGS = "{}\ndef solve(n):\n    while n == 3:\n        pass\n    return {}\n"
+KILLED, ENDED = (-9, b""), (0, b"")
+
+
+@pytest.mark.parametrize("start", ["", "import numpy"])
+def test_code_that_hangs_after_a_wrong_answer_is_ended_before_its_limit(tmp_path, runner, start):
+    checks = [f"args: [{n}], expected: {n}" for n in (1, 2, 3, 4)]
+    write_case(tmp_path, "c", checks, settings="limits: {cpu_seconds: 30}")
+    assert until_wrong(tmp_path, runner, HANGS.format(start, 1)) == ([True, False], [KILLED])
+
+
+def test_the_stop_does_not_use_up_the_deaths_of_a_later_score(tmp_path, runner):
+    first = [f"args: [{n}], expected: 0" for n in (1, 3)]
+    settings = "scores: {late: [2]}\nlimits: {cpu_seconds: 30, max_deaths: 1}"
+    write_case(tmp_path, "c", first, ["args: [5], expected: 5, hidden: true"], settings=settings)
+    assert until_wrong(tmp_path, runner, HANGS.format("", "n")) == ([False, True], [KILLED, ENDED])
+
+
+def test_slow_code_goes_on_after_an_answer_that_the_hook_may_accept(tmp_path, runner):
+    contract = "def accepts(call, actual, expected):\n    return abs(actual) == expected\n"
+    checks = [f"args: [{n}], expected: {n}" for n in (1, 2, 3)]
+    write_case(tmp_path, "c", checks, contract=contract)
+    source = "import time\ndef solve(n):\n    time.sleep(0.1)\n    return -n\n"
+    assert until_wrong(tmp_path, runner, source) == ([True] * 3, [ENDED, ENDED])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_outcomes_and_scores_are_those_of_a_whole_run_at_any_speed(tmp_path, seed):
+    random = Random(seed)
+    forms = "args: [{0}], expected: {0}", "steps: [{{run: solve({0}), expected: {0}}}]"
+    variants = [
+        [random.choice(forms).format(n) for n in range(start, start + 4)] for start in (0, 4, 8)
+    ]
+    settings = "scores: {a: [1], b: [2], c: [1, 3]}\nlimits: {max_deaths: 20}"
+    write_case(tmp_path, "c", *variants, settings=settings)
+    ways = "return -1", "raise ValueError", "os._exit(1)"
+    samples = []
+    for _ in range(8):
+        wrong = {n: random.choice(ways) for n in random.sample(range(12), random.randint(0, 3))}
+        body = "".join(f"    if n == {n}: {way}\n" for n, way in wrong.items())
+        for pause in (0, 0.015):
+            source = (
+                f"import os, time\ndef solve(n):\n    time.sleep({pause})\n{body}    return n\n"
+            )
+            samples.append({"task_id": "c", "solution": source})
+    write_samples(tmp_path / "s.jsonl", samples)
+    grade(tmp_path, "s.jsonl")
+    whole = results(tmp_path / "out")
+    grade(tmp_path, "s.jsonl", "--verdict-only")
+    for short, full in zip(results(tmp_path / "out"), whole, strict=True):
+        assert short["passed_scores"] == full["passed_scores"]
+        wrong = [each for each in full["observations"] if each["outcome"] != "passed"]
+        assert short["observations"] == wrong[:1]

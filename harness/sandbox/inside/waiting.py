@@ -22,7 +22,7 @@ class SlowChild:
         self._channel, *self._files = descriptors
 
     def wait(self, limits: bytes, scratch: str, cores: list[int], is_confined: bool) -> int:
-        """Return the child's status. It is killed if the harness gives the job up, or is gone."""
+        """Return the child's status. It is killed if the harness shuts the channel, or is gone."""
         watcher = has_ended = 0
         try:
             # An unconfined child has not had its first tick yet.

@@ -1,0 +1,28 @@
+"""When only the verdict is wanted: which checks can still change it, or a named score."""
+
+from collections.abc import Sequence, Set
+from itertools import accumulate, chain
+
+from harness.model.case import Case
+
+
+class EarlyStop:
+    """For one process. `indexes` and `variants` are those of its checks, in running order.
+
+    `failed` are the variants in which a check is known to be wrong.
+    """
+
+    def __init__(self, case: Case, indexes: Sequence[int], variants: Sequence[int]) -> None:
+        self._scores, self._indexes = case.scores.values(), indexes
+        self._last_of = {variant: position for position, variant in enumerate(variants)}
+        self._lowest_from = list(accumulate(reversed(indexes), min))[::-1]
+
+    def is_needed(self, failed: Set[int], start: int = 0) -> bool:
+        """Can the checks from position `start` on still change anything?"""
+        alive = chain.from_iterable(filter(failed.isdisjoint, self._scores))
+        return not failed or any(self._last_of.get(variant, -1) >= start for variant in alive)
+
+    def may_stop_after(self, failed: Set[int], position: int) -> bool:
+        """The outcome is that of the first wrong check, so one that stands earlier must run too."""
+        is_first = self._lowest_from[position] == self._indexes[position]
+        return is_first and not self.is_needed(failed, position + 1)

@@ -103,6 +103,8 @@ class Hooks:
 
     def _require_yes(self, hook: str, checks: list[Check], results: list[StepResult]) -> None:
         for check, result in zip(checks, results, strict=True):
+            if result.value_json == b"true":
+                continue
             if result.failure or result.value not in (True, None):
                 raise self._disagreement(hook, check, result.failure)
 

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from harness.judging.hooks import Hooks, Question
 from harness.judging.inputs import batch_of, module_for
 from harness.judging.order import running_order
 from harness.judging.parts import with_failed_parts
-from harness.judging.stopping import EarlyStop
+from harness.judging.stopping import EarlyStop, in_parts
 from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, Outcome
@@ -56,7 +57,8 @@ class Judge:
     ) -> None:
         self.launcher, self.case, self.hooks, self.checks = launcher, case, hooks, tuple(checks)
         self._has_accepts = "accepts" in hooks.defined
-        self._processes = list(map(self._process, running_order(case, checks)))
+        self._order = running_order(case, checks)
+        self._processes = list(map(self._process, self._order))
         # For each plain check, the observations that are known already, by the value's JSON.
         # `accepts` has said yes to the expected values of the case's own checks, and no others.
         is_verified = checks is case.checks or not self._has_accepts
@@ -109,12 +111,19 @@ class Judge:
         execution = Execution(module_for(case, source), limits)
         by_index: dict[int, Observation] = {}
         failed = set[int]()
-        for process in self._processes:
+        for process in self._parts:
             if process.stop.is_needed(failed):
                 observations = await self._observe(process, execution, source, failed)
                 by_index.update(zip(process.indexes, observations, strict=False))
                 failed.update(each.check.variant for each in observations if not each.passed)
         return tuple(map(by_index.__getitem__, sorted(by_index)))
+
+    @cached_property
+    def _parts(self) -> list[_Process]:
+        parts: list[_Process] = []
+        for whole, cut in zip(self._processes, map(in_parts, self._order), strict=True):
+            parts += map(self._process, cut) if cut[1:] else [whole]
+        return parts
 
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""

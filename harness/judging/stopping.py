@@ -1,9 +1,23 @@
 """When only the verdict is wanted: which checks can still change it, or a named score."""
 
+from bisect import bisect_right
 from collections.abc import Sequence, Set
 from itertools import accumulate, chain
 
 from harness.model.case import Case
+
+# Most wrong code fails early, so this many checks go first. That costs right code one more process,
+# which is worth it only if many checks are left.
+_FIRST_PART_CHECKS = 16
+_CHECKS_WORTH_A_PROCESS = 400
+
+
+def in_parts(loads: list[list[int]]) -> list[list[list[int]]]:
+    """A process's checks, cut once if they are many, at a place where the module is loaded anew."""
+    ends = list(accumulate(map(len, loads)))
+    cut = max(bisect_right(ends, _FIRST_PART_CHECKS), 1)
+    is_worth_it = ends[-1] - ends[cut - 1] >= _CHECKS_WORTH_A_PROCESS
+    return [loads[:cut], loads[cut:]] if is_worth_it else [loads]
 
 
 class EarlyStop:

@@ -34,6 +34,7 @@ _BYTES_IN_FLIGHT = 16 << 20
 _WAITING_PER_PARENT = 1500
 _WAITING_BYTES_PER_PARENT = 32 << 20
 _MOST_LOST_JOBS = 2
+_FIRST_PAUSE_SECONDS = 0.005
 
 
 class _Task(Generic[Product]):
@@ -224,7 +225,7 @@ class _SentJob:
         self._stop = b""
         # Whether its parent died before it said how the child ended.
         self.is_lost = False
-        self._next_look, self._pause = 0.0, protocol.TICK_MILLISECONDS / 1000
+        self._next_look, self._pause = 0.0, _FIRST_PAUSE_SECONDS
 
     def send(self, queue: _socket.socket, may_block: bool) -> None:
         self._files.create(memory_file)
@@ -253,10 +254,10 @@ class _SentJob:
                 self._stop = body
 
     def end_if_it_may(self) -> None:
-        """Look at a slow child's reply, ever more rarely. Its parent ends it as it would any."""
+        """Look at a running child's reply, ever more rarely. Its parent ends it as it would any."""
         if not self.job.may_end or (now := monotonic()) < self._next_look:
             return
-        if self._next_look and (written := self._files.written()):
+        if written := self._files.written():
             self._pause *= 2
             if self.job.may_end(written):
                 # Some systems refuse this if the child has just ended by itself.

@@ -97,6 +97,12 @@ def test_code_that_hangs_after_a_wrong_answer_is_ended_before_its_limit(tmp_path
     assert until_wrong(tmp_path, runner, HANGS.format(start, 1)) == ([True, False], [KILLED])
 
 
+def test_the_first_of_many_checks_get_a_process_of_their_own(tmp_path, runner):
+    write_case(tmp_path, "c", ["args: [1], expected: 1"], ["args: [3], expected: 3"] * 400)
+    assert until_wrong(tmp_path, runner, HANGS.format("", 0)) == ([False], [ENDED])
+    assert until_wrong(tmp_path, runner, "solve = abs") == ([True] * 401, [ENDED, ENDED])
+
+
 def test_the_stop_does_not_use_up_the_deaths_of_a_later_score(tmp_path, runner):
     first = [f"args: [{n}], expected: 0" for n in (1, 3)]
     settings = "scores: {late: [2]}\nlimits: {cpu_seconds: 30, max_deaths: 1}"

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _SPARE_CPU_SECONDS = 10
 _MAX_PARTS_LEFT_OUT = 3
+# The exit code of a child that its parent has ended.
+_KILLED = -9
 
 
 def call_step(function: str, arguments: bytes, drain: bool = False) -> "StepData":
@@ -159,8 +161,9 @@ class Execution:
         batch: Batch,
         written: bytes,
     ) -> bool:
-        so_far, is_cut = read_reply(Reply(written, 0), batch.groups, self._module, self._limits)
-        # The step that is still running reads like one that ended the process.
+        """Read the reply as it would be if the child were ended now, but for the step cut off."""
+        reply = Reply(written, _KILLED)
+        so_far, is_cut = read_reply(reply, batch.groups, self._module, self._limits)
         return is_enough(earlier + so_far[: len(so_far) - is_cut])
 
     def _leaves_out_a_part(self, reply: Reply) -> bool:

@@ -118,6 +118,37 @@ def test_slow_code_goes_on_after_an_answer_that_the_hook_may_accept(tmp_path, ru
     assert until_wrong(tmp_path, runner, source) == ([True] * 3, [ENDED, ENDED])
 
 
+def test_a_slow_program_is_judged_by_all_that_it_prints(tmp_path, runner):
+    write_case(tmp_path, "c", ["stdin: '2', stdout: '4'"] * 2, settings="program: true")
+    source = "import time\ntime.sleep(0.15)\nprint({} * int(input()))\n"
+    assert until_wrong(tmp_path, runner, source.format(2)) == ([True] * 2, [ENDED] * 2)
+    assert until_wrong(tmp_path, runner, source.format(3)) == ([False], [ENDED])
+
+
+SLOW_AND_RIGHT = """
+import time
+time.sleep(0.06)
+def solve(items):
+    print("thinking")
+    time.sleep(0.06)
+    items.append(1 / len(items))
+    open("out.txt", "w").write("done")
+    return "ok"
+"""
+KINDS = [
+    "args: [[1]], expected: ok, stdout: thinking, args_after: [[1, 1.0]]",
+    "args: [[1]], files_after: {out.txt: done}",
+    "args: [[]], raises: ZeroDivisionError, message: !pattern zero",
+    "setup: 'solve(xs := [1])', steps: [solve(xs), {run: len(xs), expected: 3}]",
+]
+
+
+def test_slow_right_code_is_not_stopped_in_any_kind_of_check(tmp_path, runner):
+    write_case(tmp_path, "c", KINDS)
+    passes, endings = until_wrong(tmp_path, runner, SLOW_AND_RIGHT)
+    assert (passes, set(endings)) == ([True] * len(KINDS), {ENDED})
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_outcomes_and_scores_are_those_of_a_whole_run_at_any_speed(tmp_path, seed):
     random = Random(seed)

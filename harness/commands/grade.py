@@ -130,6 +130,7 @@ class _Job:
             extract=self._options.extract != "none",
         )
         counts, _ = self._grade(list(samples.counts), samples, samples.counts.total())
+        self.folder.remove_rendered()
         without = [id for id in self._chosen or self._archive.ids if id not in samples.counts]
         tasks = map(self._catalogue.task_id, without)
         summary = counts.of_samples(ks or USUAL_KS, tasks, samples.left_out)

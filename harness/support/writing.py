@@ -105,9 +105,11 @@ def move_in(draft: Path, folder: Path) -> None:
     for each in list(draft.iterdir()):
         target = folder / each.name
         if not os.path.lexists(target):
-            with writing_to(target):
-                shutil.move(each, target)
-        elif each.is_dir():
+            # This fails if a link leads to another file system. Then each file is copied.
+            with suppress(OSError):
+                each.rename(target)
+                continue
+        if each.is_dir():
             move_in(each, target)
         else:
             with replacing(target) as write:

@@ -227,7 +227,7 @@ def test_a_full_or_read_only_disk_is_status_3_in_every_command(root, spoil):
         {spoil}
         for each in {" ".join(map(repr, writers))}; do "$@" $each >/dev/null; echo $?; done
         "$@" run --json >/dev/full; echo $?
-        find disk -name '.*draft' -o -name '*.tmp'
+        find disk -name '.harness-draft' -o -name '.harness-pages' -o -name '*.tmp'
     """
     done = with_mounts(script, root)
     assert done.stdout.split() == ["3"] * (len(writers) + 1), done.stderr

@@ -1,6 +1,13 @@
 """Text is rendered once for students with equal results. Each must still get only their own."""
 
+import shutil
+import tempfile
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
+
+from harness.cli.grade import command
 
 from grading_support import RIGHT, TELLTALE, UPPER_MIDDLE, all_files, grade, median_case
 from support import write
@@ -43,15 +50,40 @@ def test_a_students_file_that_cannot_be_written_is_named(root):
     (root / "blocked/staff/s20.html").mkdir()
     done = grade(root, "class", out="blocked", status=2)
     assert "blocked/staff/s20.html: cannot be written: it is a folder" in done.stderr
-    assert not [*(root / "blocked").rglob("*.tmp"), *(root / "blocked").glob(".draft")]
+    assert not [*(root / "blocked").rglob("*.tmp"), *(root / "blocked").glob(".harness-pages")]
 
 
 def test_the_draft_of_a_killed_run_is_dropped_and_a_teachers_own_file_stays(root):
-    for name in (".draft/feedback/s20.md", ".draft/feedback/gone.md", "feedback/notes.txt"):
+    for name in (
+        ".harness-pages/feedback/s20.md",
+        ".harness-pages/feedback/gone.md",
+        "feedback/notes.txt",
+    ):
         write(root / "again" / name, "mine")
     write(root / "again/.harness-grade.json", '{"format": 1}\n')
     grade(root, "class", out="again")
     files, usual = (all_files(root / out / "feedback") for out in ("again", "out"))
     assert files.pop("notes.txt") == b"mine"
     assert files == usual
-    assert not (root / "again/.draft").exists()
+    assert not (root / "again/.harness-pages").exists()
+
+
+def test_the_old_pages_stay_if_the_new_ones_cannot_be_written(root, monkeypatch):
+    def fail(*_):
+        raise KeyboardInterrupt
+
+    grade(root, "class", out="stopped")
+    before = all_files(root / "stopped")
+    monkeypatch.setattr("harness.commands.grade_files.Overview.html", fail)
+    monkeypatch.chdir(root)
+    done = CliRunner().invoke(command, ["class", "--case", "median", "--out", "stopped", "-j", "1"])
+    assert done.exit_code and before.pop("summary.json")
+    assert all_files(root / "stopped") == before
+
+
+def test_feedback_may_be_a_link_to_another_file_system(root):
+    shutil.copytree(root / "out", root / "linked", ignore=shutil.ignore_patterns("feedback"))
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        (root / "linked/feedback").symlink_to(elsewhere)
+        grade(root, "class", out="linked")
+        assert all_files(Path(elsewhere)) == all_files(root / "out/feedback")

@@ -114,8 +114,12 @@ class ResultsFolder:
                     self.path / layout.EARLIER, self.path / layout.SET_ASIDE, self._open
                 )
 
-    def _remove_rendered(self) -> None:
+    def remove_rendered(self) -> None:
         """Remove what earlier runs rendered, and nothing that a user has put beside it."""
+        with writing_to(self.path):
+            self._remove_recorded()
+
+    def _remove_recorded(self) -> None:
         record = self.path / layout.WRITTEN
         written = set(record.read_bytes().splitlines(keepends=True) if record.exists() else ())
         for pattern in (
@@ -130,7 +134,6 @@ class ResultsFolder:
             for path in list(self.path.glob(pattern)):
                 if _entry(str(path.relative_to(self.path))) in written:
                     path.unlink()
-        self._remove_drafts()
         students = self.path.glob(f"{layout.GRADESCOPE}/*")
         ours = [each for each in students if _entry(layout.gradescope_file(each.name)) in written]
         for folder in (*ours, *(self.path / name for name in _TOPS)):
@@ -168,16 +171,17 @@ class ResultsFolder:
             create(path, data)
 
     def publish(self, names: Iterable[str]) -> None:
-        """Move in the drafted files, and note them, so that the next run can remove them."""
+        """Put the drafted files in place of the old ones, and note them for the next run."""
+        self.remove_rendered()
         with writing_to(self.path):
             with (self.path / layout.WRITTEN).open("ab") as record:
                 record.writelines(map(_entry, names))
             move_in(self.path / layout.DRAFT, self.path)
 
     def complete(self) -> None:
-        """Call this after the last result. It removes old pages and sets unused results aside."""
+        """Call this after the last result. It removes old drafts and sets unused results aside."""
         with writing_to(self.path):
-            self._remove_rendered()
+            self._remove_drafts()
             if not self._earlier:
                 return
             kept = self.path / layout.SET_ASIDE

@@ -3,7 +3,7 @@
 MARKER = ".harness-grade.json"
 EARLIER = ".earlier.jsonl"
 WRITTEN = ".written.jsonl"
-DRAFT = ".draft"
+DRAFT = ".harness-pages"
 SET_ASIDE = "set-aside.jsonl"
 RESULTS = "results.jsonl"
 SUMMARY = "summary.json"

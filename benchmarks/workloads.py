@@ -22,7 +22,7 @@ from harness.grading.samples.completions import program_of
 from harness.model.case import Case
 
 TREE_DIFF = "FA-75771"
-# The tasks of HumanEval+ on which the samples, or the reference, take over 0.1 s each.
+# The tasks of HumanEval+ on which the samples, or the reference, take over 0.2 s each.
 SLOW_TASKS = (15, 24, 36, 39, 59, 60, 76, 83, 94, 96, 130, 139, 147)
 PROGRAM = """\
 count = int(input())

@@ -97,12 +97,10 @@ def default_to_one_job():
 def load_pages():
     """Templates and the scripts' modules are prepared at their first use too."""
     from harness.portable.bundle.script import modules_literal
-    from harness.reports.highlight import _lexer
     from harness.reports.html import _JINJA
 
     for template in _JINJA.list_templates(["html"]):
         _JINJA.get_template(template)
-    _lexer("python")
     for kind in ("bundle", "kit"):
         modules_literal(f"harness.portable.{kind}.main")
 

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from typing import NamedTuple
 
 from harness.grading.classroom.history import Points, ScoreHistory
@@ -21,7 +21,7 @@ from harness.reports.grades.gradebook import Gradebook
 from harness.reports.grades.gradescope import results_json
 from harness.reports.grades.overview import Overview
 from harness.reports.grades.pages import feedback_page, staff_page
-from harness.reports.grades.texts import RowReader, WordedRow
+from harness.reports.grades.texts import NotedRow, ResultGist, RowReader, WordedRow
 from harness.reports.grades.upload import UploadFiles
 from harness.support.ordered import in_chunks
 from harness.support.workers import Workers
@@ -36,20 +36,29 @@ class _OneStudent(NamedTuple):
 
 
 class _Drafted(NamedTuple):
-    """The digests of some students' files, and each one's Markdown if an upload needs it."""
+    """What is left of one student's files: their digests, and what the class's files need."""
 
     digests: dict[str, str]
-    feedback: list[str]
+    # One for each case.
+    gists: list[ResultGist]
+    # It is empty unless an upload needs it.
+    feedback: str
 
 
 def _bytes_in(student: _OneStudent) -> int:
     return sum(len(line) for line, _ in student.stored)
 
 
-def _own_files(name: str, worded: Sequence[WordedRow]) -> dict[str, str]:
+def _with_code(worded: WordedRow, submission: Submission) -> WordedRow:
+    row, texts = worded
+    if isinstance(submission.work, Task):
+        row = row._replace(source=program_of(row.case, submission.work).source)
+    return WordedRow(row, texts.for_pages_of(row))
+
+
+def _own_files(name: str, worded: Sequence[WordedRow], notes: Sequence[str]) -> dict[str, str]:
     rows = [each.row for each in worded]
     texts = [each.texts for each in worded]
-    notes = [each.note for each in worded]
     return {
         layout.feedback_file(name): feedback(rows, [each.markdown for each in texts]),
         layout.feedback_page(name): feedback_page(rows, [each.html for each in texts]),
@@ -92,18 +101,19 @@ class ClassFiles:
         overview = Overview(self._runs, self._rules)
         digests: dict[str, str] = {}
         points = {}
-        with Workers(jobs, size, inherited=[self._draft_own]) as workers:
-            for drafted in workers.map(self._draft_own, self._chunks(submissions), at_once=1):
+        with Workers(jobs, size, inherited=[self._draft_chunk]) as workers:
+            chunks = workers.map(self._draft_chunk, self._chunks(submissions), at_once=1)
+            for drafted in chain.from_iterable(chunks):
                 digests |= drafted.digests
-                for markdown in drafted.feedback:
-                    student = self._waiting.popleft()
-                    worded = [self._reader.read(*each) for each in student.stored]
-                    rows = [each.row for each in worded]
-                    not_uploaded = self._add_to_upload(rows, markdown)
-                    self.scores.add(rows)
-                    points[rows[0].student] = {row.case.id: Points.of(row) for row in rows}
-                    gradebook.add(rows, [each.note for each in worded], not_uploaded)
-                    overview.add(worded, layout.staff_page(student.file_name))
+                student = self._waiting.popleft()
+                pairs = zip(drafted.gists, student.stored, strict=True)
+                noted = [self._reader.read_with(gist, *stored) for gist, stored in pairs]
+                rows = [each.row for each in noted]
+                not_uploaded = self._add_to_upload(rows, drafted.feedback)
+                self.scores.add(rows)
+                points[rows[0].student] = {row.case.id: Points.of(row) for row in rows}
+                gradebook.add(rows, [each.note for each in noted], not_uploaded)
+                overview.add(noted, layout.staff_page(student.file_name))
         self.history = self.history.with_run(points)
         files = dict(self._upload.files() if self._upload else ())
         files[layout.GRADEBOOK] = gradebook.text()
@@ -131,21 +141,22 @@ class ClassFiles:
             assert whose
             yield _OneStudent(self._file_name(whose), list(group))
 
-    def _draft_own(self, students: list[_OneStudent]) -> _Drafted:
-        files: dict[str, str] = {}
-        for student in students:
-            worded = [self._with_code(line, submission) for line, submission in student.stored]
-            files |= _own_files(student.file_name, worded)
-        digests = {name: self._rendered.draft(name, text) for name, text in files.items()}
-        if not self._upload:
-            return _Drafted(digests, [""] * len(students))
-        return _Drafted(digests, [files[layout.feedback_file(each.file_name)] for each in students])
+    def _draft_chunk(self, students: list[_OneStudent]) -> list[_Drafted]:
+        return list(map(self._draft_own, students))
 
-    def _with_code(self, line: bytes, submission: Submission) -> WordedRow:
-        row, texts = self._reader.read(line, submission)
-        if isinstance(submission.work, Task):
-            row = row._replace(source=program_of(row.case, submission.work).source)
-        return WordedRow(row, texts.for_pages_of(row))
+    def _draft_own(self, student: _OneStudent) -> _Drafted:
+        read = [self._reader.read(*stored) for stored in student.stored]
+        worded = [
+            _with_code(each, submission)
+            for each, (_, submission) in zip(read, student.stored, strict=True)
+        ]
+        noted = [NotedRow(row, texts.gist) for row, texts in read]
+        files = _own_files(student.file_name, worded, [each.note for each in noted])
+        return _Drafted(
+            digests={name: self._rendered.draft(name, text) for name, text in files.items()},
+            gists=[each.gist for each in noted],
+            feedback=files[layout.feedback_file(student.file_name)] if self._upload else "",
+        )
 
     def _file_name(self, student: Student) -> str:
         """Safe on any system, and distinct also on one that ignores case."""

@@ -189,7 +189,7 @@ class Row(NamedTuple):
     outcome: str
     score: float
     max_score: float
-    observations: tuple[Observation, ...]
+    observations: Sequence[Observation]
     problem: str
     late: bool
     choice: str = ""

@@ -12,6 +12,7 @@ from harness.judging.comparing import Comparer, Comparison, deciding, not_reache
 from harness.judging.executions import execution_of
 from harness.judging.hooks import Hooks
 from harness.judging.inputs import batch_of
+from harness.judging.known import KnownReplies, KnownValues
 from harness.judging.order import running_order
 from harness.judging.parts import with_failed_parts
 from harness.judging.programs.building import Builder
@@ -19,7 +20,7 @@ from harness.judging.settling import accepted_fingerprints, settle
 from harness.judging.stopping import EarlyStop, in_parts
 from harness.model.case import Case, Limits
 from harness.model.check import Check
-from harness.model.results import Failure, Observation, Outcome
+from harness.model.results import Failure, Observation
 from harness.model.source import Source
 from harness.sandbox.jobs import Launcher
 from harness.sandbox.python.execute import Batch, Execution
@@ -28,10 +29,6 @@ from harness.values.text import MAX_KEPT_CHARACTERS, MAX_PUBLISHED_CHARACTERS
 
 if TYPE_CHECKING:
     from harness.judging.programs.running import ProgramExecution
-
-# Wrong values repeat from one submission to the next, so a few short ones are remembered.
-_VALUES_REMEMBERED = 8
-_SHORT_VALUE_BYTES = 256
 
 
 class _Process(NamedTuple):
@@ -44,6 +41,7 @@ class _Process(NamedTuple):
     # Whether each check is one call whose value alone decides it.
     is_plain: bool
     stop: EarlyStop
+    known_replies: KnownReplies
 
 
 class _Compared(NamedTuple):
@@ -79,10 +77,9 @@ class Judge:
         # The usual case, in which one process's observations need no sorting.
         indexes = [process.indexes for process in self._processes]
         self._runs_in_order = indexes == [list(range(len(checks)))]
-        # For each plain check, the observations that are known already, by the value's JSON.
         # `accepts` has said yes to the expected values of the case's own checks, and no others.
         is_verified = (checks is case.checks and hooks.accepts_expected) or not self._has_accepts
-        self._known = [_exact_pass(check) if is_verified else {} for check in checks]
+        self._known = KnownValues(checks, expected_passes=is_verified)
 
     def _process(self, loads: list[list[int]]) -> _Process:
         checks = [[self.checks[index] for index in load] for load in loads]
@@ -97,6 +94,7 @@ class Judge:
             starts=[*starts, len(steps)],
             is_plain="options" not in batch.keys,
             stop=EarlyStop(self.case, indexes, variants),
+            known_replies=KnownReplies(),
         )
 
     def on(self, checks: Sequence[Check]) -> "Judge":
@@ -184,26 +182,45 @@ class Judge:
         """With `failed`, the variants that are wrong so far, it stops as early as it may."""
 
         def is_enough(results: list[StepResult]) -> bool:
-            return self._compare(process, results, failed).stops_early
+            known = self._known_observations(process, results)
+            return self._compare(process, results, known, failed).stops_early
 
-        results = await execution.run(process.batch, None if failed is None else is_enough)
-        compared = self._compare(process, results, failed)
-        # Each process gets its own search and hook, so that hidden checks stay apart there too.
-        await settle(chain.from_iterable(compared.new.values()), self.hooks)
-        for position, comparisons in compared.new.items():
-            observation = compared.known[position] = self._observation_of(comparisons)
-            if process.is_plain:
-                self._remember(process.indexes[position], results[position], observation)
+        may_stop = None if failed is None else is_enough
+        if process.is_plain and isinstance(execution, Execution):
+            results = await execution.run(process.batch, may_stop, process.known_replies)
+            known = self._known_observations(process, results, execution.reply_digest)
+        else:
+            results = await execution.run(process.batch, may_stop)
+            known = self._known_observations(process, results)
+        compared = self._compare(process, results, known, failed)
+        if compared.new:
+            await self._settle(process, results, compared)
         observations = cast(list[Observation], compared.known)
         if execution.failed_parts:
             return with_failed_parts(observations, source, execution.failed_parts)
         return observations
 
+    async def _settle(
+        self, process: _Process, results: list[StepResult], compared: _Compared
+    ) -> None:
+        """Put the observations of the new comparisons among the known ones."""
+        # Each process gets its own search and hook, so that hidden checks stay apart there too.
+        await settle(chain.from_iterable(compared.new.values()), self.hooks)
+        # What `accepts` said is never kept: another answer of that source may have swayed it.
+        may_remember = process.is_plain and not self._has_accepts
+        for position, comparisons in compared.new.items():
+            observation = compared.known[position] = self._observation_of(comparisons)
+            if may_remember:
+                self._known.remember(process.indexes[position], results[position], observation)
+
     def _compare(
-        self, process: _Process, results: list[StepResult], failed: set[int] | None
+        self,
+        process: _Process,
+        results: list[StepResult],
+        known: list[Observation | None],
+        failed: set[int] | None,
     ) -> _Compared:
-        """All that can be decided without the sandbox, for the checks that `results` cover."""
-        known = self._known_observations(process, results)
+        """All that can be decided without the sandbox, for the checks that have run."""
         new: dict[int, list[Comparison]] = {}
         wrong = set(failed or ())
         for position, observation in enumerate(known):
@@ -221,19 +238,18 @@ class Judge:
         return _Compared(known, new)
 
     def _known_observations(
-        self, process: _Process, results: list[StepResult]
+        self, process: _Process, results: list[StepResult], reply_digest: bytes = b""
     ) -> list[Observation | None]:
-        """For each check that has run, the observation that its value gave before, or None.
-
-        Most answers are decided here, by one look-up of their bytes, and are never decoded.
-        """
+        """For each check that has run, the observation that its value gave before, or None."""
         if not process.is_plain:
             checks_run = bisect_right(process.starts, len(results)) - 1
             return [None] * checks_run
-        return [
-            None if result.output else self._known[index].get(result.value_json)
-            for index, result in zip(process.indexes, results, strict=False)
-        ]
+        if reply_digest in process.known_replies:
+            return list(process.known_replies[reply_digest])
+        known = self._known.observations(process.indexes, results)
+        if all(known):
+            process.known_replies.remember(reply_digest, cast(list[Observation], known))
+        return known
 
     def _comparisons(
         self, process: _Process, results: list[StepResult], position: int
@@ -252,17 +268,3 @@ class Judge:
             return observation
         accepted = accepted_fingerprints(settled, self.hooks)
         return replace(observation, accepted=accepted) if accepted else observation
-
-    def _remember(self, index: int, result: StepResult, observation: Observation) -> None:
-        """What `accepts` said is never kept: another answer of that source may have swayed it."""
-        is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
-        has_room = len(self._known[index]) < _VALUES_REMEMBERED
-        if is_short_value and has_room and not self._has_accepts:
-            self._known[index][result.value_json] = observation
-
-
-def _exact_pass(check: Check) -> dict[bytes, Observation]:
-    """A value that equals the expected one to the byte passes under any `compare` rules."""
-    if check.raises or not check.is_plain_call or '"$type":"object"' in check.expected_json:
-        return {}
-    return {check.expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}

@@ -21,7 +21,7 @@ from harness.model.steps import (
     Program,
     Step,
 )
-from harness.values.codec import decode, encode
+from harness.values.codec import decode, json_data
 from harness.values.compare import Compare, Tolerance
 
 Entry = dict[str, Any]
@@ -211,7 +211,7 @@ def _encode(value: object) -> object:
     if isinstance(value, DataFile):
         facts = {"name": value.name, "size": value.size, "sha256": value.sha256}
         return {"$type": "file", "value": facts}
-    return encode(value)
+    return json_data(value)
 
 
 def _map_values(entry: Entry, change: Callable[[Any], object]) -> Entry:

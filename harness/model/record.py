@@ -19,7 +19,7 @@ from harness.model.results import (
     Result,
 )
 from harness.model.steps import Channel, Condition, Expectation, Pattern
-from harness.values.codec import decode, encode, to_json
+from harness.values.codec import decode, is_small_json, json_data, to_json
 from harness.values.show import spelled_out
 
 FORMAT = 1
@@ -86,13 +86,15 @@ def observation_data(observation: Observation) -> dict[str, Any]:
         data["note"] = json_text(observation.note)
     if observation.passes_alone:
         data["passes_alone"] = True
+    value = observation.expected
     if observation.expectation:
-        expected = encode(_as_data(observation.expected))
+        expected = json_data(_as_data(value))
+    elif is_small_json(value):
+        expected = value
     else:
         # For a large value, this is many times faster than to encode it again.
         expected = json.loads(check.expected_json)
-    is_expected = observation.actual is observation.expected
-    data["actual"] = expected if is_expected else encode(observation.actual)
+    data["actual"] = expected if observation.actual is value else json_data(observation.actual)
     data["expected"] = expected
     return data
 
@@ -132,10 +134,11 @@ def _expectation_from(data: dict[str, Any]) -> Expectation:
 
 def observation_from(data: dict[str, Any], check: Check) -> Observation:
     """Read back an observation of this check."""
+    actual = data["actual"]
     return Observation(
         check,
         Outcome(data["outcome"]),
-        actual=decode(data["actual"]),
+        actual=actual if is_small_json(actual) else decode(actual),
         error=_failure_from(data["error"]) if data.get("error") else None,
         output=data.get("output", ""),
         note=data.get("note", ""),
@@ -166,15 +169,29 @@ def check_data(check: Check) -> dict[str, Any]:
     return {"variant": check.variant, "check": json_text(entry.pop("name")), **entry}
 
 
-def result_data(result: Result) -> dict[str, Any]:
-    return {
-        "implementation": result.implementation.name,
-        "role": result.implementation.role.value,
-        "sha256": result.implementation.source.sha256,
-        "variant": result.variant,
-        "passed": result.passed,
-        "observations": list(map(observation_data, result.observations)),
-    }
+def results_data(results: Iterable[Result]) -> list[dict[str, Any]]:
+    """Implementations that pass a check share its observation, and so its data."""
+    latest: dict[tuple[int, str], tuple[Observation, dict[str, Any]]] = {}
+
+    def data_of(observation: Observation) -> dict[str, Any]:
+        if not observation.passed:
+            return observation_data(observation)
+        key = observation.check.variant, observation.check.name
+        if key not in latest or latest[key][0] is not observation:
+            latest[key] = observation, observation_data(observation)
+        return latest[key][1]
+
+    return [
+        {
+            "implementation": result.implementation.name,
+            "role": result.implementation.role.value,
+            "sha256": result.implementation.source.sha256,
+            "variant": result.variant,
+            "passed": result.passed,
+            "observations": list(map(data_of, result.observations)),
+        }
+        for result in results
+    ]
 
 
 def exposed_member(case: Case) -> dict[str, int]:
@@ -190,7 +207,7 @@ def case_data(run: CaseRun) -> dict[str, Any]:
         "status": run.status.value,
         "problems": list(map(json_text, run.problems)),
         **exposed_member(run.case),
-        "results": list(map(result_data, run.results)),
+        "results": results_data(run.results),
     }
 
 

@@ -1,5 +1,6 @@
 """What was observed when code ran against a case, as frozen values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -140,7 +141,7 @@ class Observation:
     @property
     def has_failed(self) -> bool:
         """A skipped check is no pass, but shows nothing of what the code would have answered."""
-        return self.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
+        return not self.passed and self.outcome is not Outcome.SKIPPED
 
     @property
     def expected(self) -> Any:
@@ -157,7 +158,7 @@ class Observation:
         return None if self.expectation else self.check.steps[self.step].raises
 
 
-def all_passed(observations: tuple[Observation, ...]) -> bool:
+def all_passed(observations: Sequence[Observation]) -> bool:
     """A pass needs evidence: with no observations there is none."""
     return bool(observations) and all(map(attrgetter("passed"), observations))
 

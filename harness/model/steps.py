@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.support.files import MEGABYTE, as_typed, decode_text, read_file
-from harness.values.codec import encode, to_json
+from harness.values.codec import encode, json_of, to_json
 from harness.values.compare import Compare
+from harness.values.show import shorten, show_call
 
 MAX_DATA_FILE_BYTES = 128 * MEGABYTE
 # In place of an expected exit status, this stands for any but 0.
 NONZERO = "nonzero"
+# A call is shown for every student who fails it, so this much of its text is kept.
+_KEPT_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ class Call:
     def key(self) -> str:
         """A text that is the same for equal calls. The search takes its length as their size."""
         return to_json([self.function, self.encoded])
+
+    def text(self, limit: int | None = None) -> str:
+        """As Python source, cut to `limit` characters."""
+        if limit is not None and limit <= _KEPT_CHARACTERS:
+            return shorten(self._start_of_text, limit)
+        return show_call(self.function, self.args, self.kwargs, limit)
+
+    @cached_property
+    def _start_of_text(self) -> str:
+        return show_call(self.function, self.args, self.kwargs, _KEPT_CHARACTERS)
 
 
 @dataclass(frozen=True)
@@ -157,7 +170,7 @@ class Expectation:
 
     @cached_property
     def json(self) -> str:
-        return to_json(encode(self.value))
+        return json_of(self.value)
 
     @property
     def size(self) -> int:

@@ -21,7 +21,7 @@ from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
 from harness.repair.search.finder import search
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import Reference
-from harness.values.codec import encode, to_json
+from harness.values.codec import json_of
 from harness.values.compare import EXACTLY, equal
 
 _TRIES_PER_TRY_FROM_CHECKS = 4
@@ -253,5 +253,5 @@ def behaves_alike(one: Observation, other: Observation) -> bool:
         return False
     if one.error and other.error:
         return (one.error.kind, one.error.exception) == (other.error.kind, other.error.exception)
-    is_written_alike = to_json(encode(one.actual)) == to_json(encode(other.actual))
+    is_written_alike = json_of(one.actual) == json_of(other.actual)
     return is_written_alike or equal(one.actual, other.actual, EXACTLY)

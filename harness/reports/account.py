@@ -96,6 +96,8 @@ class Account(NamedTuple):
 
     def opened(self) -> "Account":
         """For a file of plain text, whose reader has nothing to click."""
+        if not (self.given.whole or self.passages):
+            return self
         passages = [each.opened() for each in self.passages]
         return self._replace(given=self.given.opened(), passages=passages)
 

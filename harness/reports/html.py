@@ -5,6 +5,7 @@ Templates live in `templates/`. A page that must be a single file holds
 """
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -45,6 +46,7 @@ def render(template: str, /, **context: object) -> str:
     return _JINJA.get_template(template).render(context)
 
 
+@cache
 def macro(template: str, name: str) -> Callable[..., Markup]:
     """One macro of a template, for a part that is filled once and shown in many places."""
     found: Callable[..., Markup] = getattr(_JINJA.get_template(template).module, name)

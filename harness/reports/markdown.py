@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from harness.reports.account import Account
 from harness.reports.prose import spans
@@ -25,6 +26,8 @@ _OUTER_SPACE = re.compile(r"^\s|\s$")
 _BACKTICKS = re.compile(r"`+")
 
 
+# A check's name stands in several tables, and in the feedback of every student.
+@lru_cache(4096)
 def text(content: str) -> str:
     """One line that renders as exactly `content`, anywhere in a document."""
     return _keeping_outer_space(_escaped(visible(content)))
@@ -108,4 +111,6 @@ def _folded_parts(account: Account) -> Iterator[str]:
 
 
 def _more_backticks(content: str, least: int) -> str:
+    if "`" not in content:
+        return "`" * least
     return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(content))])

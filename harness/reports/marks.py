@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -50,11 +51,17 @@ class DiffLine(NamedTuple):
 
 def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[list[Piece], list[Piece]]:
     """Cut two texts into pieces. Differences that `rules` allow are not marked."""
-    mine, theirs = _TOKEN.findall(left), _TOKEN.findall(right)
+    mine, theirs = _tokens(left), _tokens(right)
     my_flags, their_flags = _differing(mine, theirs, rules)
     if not (any(my_flags) or any(their_flags)):
         return _mark_middle(left, right)
     return _pieces(mine, my_flags), _pieces(theirs, their_flags)
+
+
+# Every student's value is compared with the same expected one.
+@lru_cache(512)
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text)
 
 
 def _differing(mine: list[str], theirs: list[str], rules: Compare) -> tuple[list[bool], list[bool]]:

@@ -40,6 +40,9 @@ def transcript_of(
     """
 
     def write(is_whole: bool) -> list[Line]:
+        if check.is_plain_call and not files:
+            width = max(limit, WHOLE_CHARACTERS) if is_whole else limit
+            return [Line(visible(source_of(check.steps[0], width)))]
         writer = _Writer(check, program, limit, is_whole, observation)
         return writer.lines(files or {})
 

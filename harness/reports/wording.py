@@ -29,7 +29,6 @@ from harness.values.show import (
     ELLIPSIS,
     shorten,
     show,
-    show_call,
     show_pair,
     spelled_out,
     visible,
@@ -59,6 +58,7 @@ _TEXT_NAMES = {
     Channel.STDOUT: "the printed text",
     Channel.STDERR: "standard error",
 }
+_USUAL_RULES = Compare()
 _NO_ERROR = "no error"
 
 
@@ -125,6 +125,8 @@ def size_text(size: int) -> str:
 
 def rules_text(check: Check) -> str:
     """How the check's steps are compared, or "" for the usual way."""
+    if all(step.compare == _USUAL_RULES for step in check.steps):
+        return ""
     rules = dict.fromkeys(rule for step in check.steps for rule in _rules(step))
     return f"Compared: {', '.join(rules)}." if rules else ""
 
@@ -164,8 +166,8 @@ def call_text(check: Check, limit: int | None = None) -> str:
 
 def source_of(step: Step, limit: int | None, program: str = "program") -> str:
     match step.action:
-        case Call(function, args, kwargs):
-            return show_call(function, args, kwargs, limit)
+        case Call() as call:
+            return call.text(limit)
         case Code(source):
             return source
         case Program(argv):

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from os.path import commonprefix
 from typing import Any
 
 from harness.values.codec import decode, encode, int_to_text
@@ -132,7 +131,8 @@ def in_stable_order(members: set[Any] | frozenset[Any]) -> list[Any]:
 def show_pair(actual: object, expected: object, limit: int | None = None) -> tuple[str, str]:
     """Show two values so that they look different if they are, however long they are."""
     left, right = show(actual), show(expected)
-    if left != right and _appearance(left) == _appearance(right):
+    may_look_alike = left != right and not (left.isascii() and right.isascii())
+    if may_look_alike and _appearance(left) == _appearance(right):
         left, right = (text.encode("ascii", "backslashreplace").decode() for text in (left, right))
     if limit is not None and left != right and max(len(left), len(right)) > limit:
         shared = shared_length(left, right)
@@ -143,8 +143,12 @@ def show_pair(actual: object, expected: object, limit: int | None = None) -> tup
 
 
 def shared_length(left: Sequence[str], right: Sequence[str]) -> int:
-    texts_or_tokens: list[Any] = [left, right]
-    return len(commonprefix(texts_or_tokens))  # noqa: RUF071 - these are not paths
+    length = 0
+    for one, other in zip(left, right, strict=False):
+        if one != other:
+            break
+        length += 1
+    return length
 
 
 def _appearance(text: str) -> str:

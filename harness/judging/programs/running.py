@@ -14,7 +14,7 @@ from harness.model.steps import bytes_of, text_of
 from harness.sandbox import caps
 from harness.sandbox.python.execute import Batch, skipped_after
 from harness.sandbox.python.reply import StepResult
-from harness.values.codec import Opaque, ValueLimitError, encode, to_json
+from harness.values.codec import Opaque, ValueLimitError, json_of
 
 _SMALL_STACK_MB = 4
 _SECONDS_TO_OVERFLOW = 0.1
@@ -95,6 +95,6 @@ class ProgramExecution:
 
 def _file_json(content: object) -> bytes:
     try:
-        return to_json(encode(content)).encode()
+        return json_of(content).encode()
     except ValueLimitError:
-        return to_json(encode(Opaque("too large"))).encode()
+        return json_of(Opaque("too large")).encode()

@@ -11,7 +11,7 @@ from harness.judging.comparing import HOOK_CHANNELS
 from harness.model.results import Observation, Outcome
 from harness.model.steps import Criterion
 from harness.reports import markdown, wording
-from harness.reports.grades.disclosure import printed, student_view
+from harness.reports.grades.disclosure import student_view
 
 EXPLANATION = (
     "This exercise has a rule of its own for which answers are right, and only the grader has it. "
@@ -44,9 +44,10 @@ def _blocks(row: Row) -> Iterator[str]:
             continue
         outcome = "Undecided" if is_undecided(each) else wording.outcome_label(each.outcome)
         yield f"### {outcome}: {markdown.text(view.name_of(each.check))}"
-        yield from markdown.account_blocks(view.account(each))
-        if cause := view.cause(each):
+        account, cause, printed = view.words(each)
+        yield from markdown.account_blocks(account)
+        if cause:
             yield f"**Likely cause:** {markdown.with_code(cause)}"
-        if output := printed(each):
+        if printed:
             yield "Your code printed:"
-            yield markdown.fenced(output.text, "text")
+            yield markdown.fenced(printed.text, "text")

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from harness.errors import counted
 from harness.grading.model import Row
-from harness.model.case import Implementation, Role
+from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
 from harness.model.results import CaseRun, Failure, FailureKind, Observation, Outcome
-from harness.values.codec import encode
+from harness.values.codec import json_data
 from harness.values.show import shorten
 
 _MOST_ERRORS = 5
@@ -41,7 +41,8 @@ class _OnOneCheck(NamedTuple):
 
     skipped: bool
     ran: bool
-    first_failed: Check | None
+    # Its index among the case's checks.
+    first_failed: int | None
 
 
 class ResultBehaviour(NamedTuple):
@@ -91,14 +92,14 @@ class CheckCounts:
     skipped: int = 0
     failed: list[int] = field(default_factory=list)
 
-    def add(self, result: _OnOneCheck, place: int) -> None:
+    def add(self, result: _OnOneCheck, place: int, case: Case) -> None:
         if result.skipped:
             self.skipped += 1
         if result.ran:
             self.ran += 1
-        if result.first_failed:
+        if result.first_failed is not None:
             if not self.failed:
-                self.check = result.first_failed
+                self.check = case.checks[result.first_failed]
             self.failed.append(place)
 
 
@@ -142,7 +143,7 @@ class CaseAnalysis:
 
     def add(self, row: Row, behaviour: ResultBehaviour, person: Person) -> None:
         for name, result in behaviour.by_check.items():
-            self._checks[name].add(result, person.place)
+            self._checks[name].add(result, person.place, self.case)
         if row.observations:
             self.ran += 1
         if row.outcome == Outcome.PASSED:
@@ -176,17 +177,25 @@ def tried_and_wrong(observations: Sequence[Observation]) -> list[Observation]:
 
 
 def _by_check(observations: Sequence[Observation]) -> dict[tuple[str, bool], _OnOneCheck]:
-    by_name: dict[tuple[str, bool], list[Observation]] = {}
-    for each in observations:
-        by_name.setdefault((each.check.name, each.check.hidden), []).append(each)
+    by_name: dict[tuple[str, bool], dict[int, Observation]] = {}
+    for index, each in enumerate(observations):
+        by_name.setdefault((each.check.name, each.check.hidden), {})[index] = each
     return {name: _on_one_check(alike) for name, alike in by_name.items()}
 
 
-def _on_one_check(observations: Sequence[Observation]) -> _OnOneCheck:
-    tried = [each for each in observations if each.outcome is not Outcome.SKIPPED]
-    ran = [each for each in tried if not (each.error and each.error.unusable)]
-    first_failed = next((each.check for each in ran if not each.passed), None)
-    return _OnOneCheck(skipped=not tried, ran=bool(ran), first_failed=first_failed)
+def _on_one_check(by_index: dict[int, Observation]) -> _OnOneCheck:
+    skipped = True
+    ran = False
+    for index, each in by_index.items():
+        if not (each.passed or each.has_failed):
+            continue
+        skipped = False
+        if each.error and each.error.unusable:
+            continue
+        ran = True
+        if not each.passed:
+            return _OnOneCheck(skipped, ran, first_failed=index)
+    return _OnOneCheck(skipped, ran, first_failed=None)
 
 
 def _errors(tried: Sequence[Observation]) -> tuple[str, ...]:
@@ -217,4 +226,4 @@ def _essence(observation: Observation) -> object:
         return [error.kind, detail, error.while_loading, error.in_setup, observation.step]
     file = observation.expectation.file if observation.expectation else ""
     place = [observation.step, observation.channel, file, observation.first_line]
-    return [encode(observation.actual), place]
+    return [json_data(observation.actual), place]

@@ -8,7 +8,7 @@ from harness.grading.model import NotRunReason, has_score, totals
 from harness.model.results import Outcome
 from harness.reports.grades.behaviours import Person
 from harness.reports.grades.figures import is_absent
-from harness.reports.grades.texts import WordedRow
+from harness.reports.grades.texts import NotedRow
 
 _BANDS = 10
 _NOT_RUN_WORDS: dict[str, str] = {
@@ -46,32 +46,32 @@ class Selection(NamedTuple):
     places: list[int]
 
 
-def line_of(worded: Sequence[WordedRow], person: Person) -> StudentLine:
-    rows = [each.row for each in worded]
+def line_of(noted: Sequence[NotedRow], person: Person) -> StudentLine:
+    rows = [each.row for each in noted]
     score, most = totals(rows)
     is_away = is_absent(rows) or rows[0].outcome == NotRunReason.EXCUSED
-    noted = [each for each in worded if each.row.observations and each.note]
-    notes = list(dict.fromkeys(each.note for each in noted))
+    with_notes = [each for each in noted if each.row.observations and each.note]
+    notes = list(dict.fromkeys(each.note for each in with_notes))
     # A note on every case, such as which attempt counts, is said once.
-    if len(notes) > 1 or len(noted) < len(worded):
-        notes = [f"{each.row.case.id}: {each.note}" for each in noted]
+    if len(notes) > 1 or len(with_notes) < len(noted):
+        notes = [f"{each.row.case.id}: {each.note}" for each in with_notes]
     return StudentLine(
         person=person,
         points=Points(score if has_score(rows) and not is_away else None, most),
-        cells=list(map(_cell, worded)),
+        cells=list(map(_cell, noted)),
         is_away=is_away,
         late=any(row.late for row in rows),
         notes=notes,
     )
 
 
-def _cell(worded: WordedRow) -> CaseCell:
-    row = worded.row
+def _cell(noted: NotedRow) -> CaseCell:
+    row = noted.row
     points = Points.of(row)
     if not row.observations:
         return CaseCell(points, _NOT_RUN_WORDS[row.outcome], "warn")
     tone = "pass" if row.outcome == Outcome.PASSED else "fail"
-    return CaseCell(points, worded.texts.behaviour.words, tone)
+    return CaseCell(points, noted.gist.behaviour.words, tone)
 
 
 def bands_of(lines: Sequence[StudentLine]) -> list[Selection]:

@@ -7,7 +7,7 @@ from harness.errors import counted
 from harness.grading.model import NotRunReason
 from harness.reports.grades.behaviours import CaseAnalysis, Person
 from harness.reports.grades.figures import is_absent, percent, why_not_run
-from harness.reports.grades.texts import WordedRow
+from harness.reports.grades.texts import NotedRow
 
 if TYPE_CHECKING:
     from harness.grading.classroom.sheet import UploadRules
@@ -41,9 +41,9 @@ class Decisions:
         self._blocked: list[DecisionEntry] = []
         self._not_uploaded: dict[str, list[Person]] = {}
 
-    def add(self, worded: Sequence[WordedRow], person: Person) -> None:
+    def add(self, noted: Sequence[NotedRow], person: Person) -> None:
         """Call it after the upload's rules have seen the student."""
-        rows = [each.row for each in worded]
+        rows = [each.row for each in noted]
         not_run = [row for row in rows if not row.observations]
         if any(row.outcome == NotRunReason.EXCUSED for row in rows):
             return
@@ -60,7 +60,7 @@ class Decisions:
             else:
                 self._incomplete.append(entry)
         blocked = [
-            _why_blocked(each, len(rows)) for each in worded if each.texts.behaviour.blocked_by
+            _why_blocked(each, len(rows)) for each in noted if each.gist.behaviour.blocked_by
         ]
         if blocked:
             self._blocked.append(DecisionEntry([person], " · ".join(blocked)))
@@ -110,10 +110,10 @@ class Decisions:
         )
 
 
-def _why_blocked(worded: WordedRow, case_count: int) -> str:
-    behaviour = worded.texts.behaviour
+def _why_blocked(noted: NotedRow, case_count: int) -> str:
+    behaviour = noted.gist.behaviour
     why = behaviour.errors[0] if behaviour.errors else behaviour.blocked_by
-    return f"{worded.row.case.id}: {why}" if case_count > 1 else _sentence(why)
+    return f"{noted.row.case.id}: {why}" if case_count > 1 else _sentence(why)
 
 
 def _doubted_checks(analysis: CaseAnalysis) -> Iterator[str]:

@@ -7,6 +7,7 @@ time or memory ran out in any of them.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from harness.errors import counted
 from harness.grading.model import Row, points_of
@@ -23,6 +24,14 @@ LONGEST_VALUE = 400
 _MAX_PRINTED_LINES = 40
 _WIDEST_PRINTED_LINE = 2000
 _LIMITS = {Outcome.TIMEOUT: "time", Outcome.MEMORY: "memory"}
+
+
+class CheckWords(NamedTuple):
+    """All that is said of one check's result."""
+
+    account: Account
+    cause: str
+    printed: Passage | None
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class StudentView:
     facts: SourceFacts
     is_for_staff: bool = False
     # By the `id` of a row's observation. Every format asks for them, and the staff's view does too.
-    accounts: dict[int, Account] = field(default_factory=dict)
+    worded: dict[int, CheckWords] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -75,22 +84,21 @@ class StudentView:
         name = wording.check_name(check)
         return f"{name} (variant {check.variant})" if self.several_variants else name
 
-    def account(self, observation: Observation) -> Account:
+    def words(self, observation: Observation) -> CheckWords:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
         if observation.note and not self.is_for_staff:
-            return self._account_of(replace(observation, note=""))
-        if id(observation) not in self.accounts:
-            self.accounts[id(observation)] = self._account_of(observation)
-        return self.accounts[id(observation)]
+            return self._words_for(replace(observation, note=""))
+        if id(observation) not in self.worded:
+            self.worded[id(observation)] = self._words_for(observation)
+        return self.worded[id(observation)]
 
-    def _account_of(self, observation: Observation) -> Account:
+    def _words_for(self, observation: Observation) -> CheckWords:
         file_name = self.file_name if names_the_file(observation) else ""
-        return account_of(observation, file_name, LONGEST_VALUE, self.case.files)
-
-    def cause(self, observation: Observation) -> str:
-        if observation.passed:
-            return ""
-        return likely_cause(observation, self.facts)
+        return CheckWords(
+            account_of(observation, file_name, LONGEST_VALUE, self.case.files),
+            "" if observation.passed else likely_cause(observation, self.facts),
+            _printed(observation),
+        )
 
 
 def title_for_students(case: Case) -> str:
@@ -102,7 +110,7 @@ def praise(observation: Observation) -> str:
     return visible(" ".join(observation.check.praise.split())) if observation.passed else ""
 
 
-def printed(observation: Observation) -> Passage | None:
+def _printed(observation: Observation) -> Passage | None:
     """What a check printed, if anything. A loop can fill a page with short lines."""
     if not observation.output:
         return None
@@ -114,7 +122,7 @@ def staff_view(view: StudentView, row: Row) -> StudentView:
     return replace(
         view,
         problem=row.problem,
-        shown=row.observations,
+        shown=tuple(row.observations),
         hidden_count=0,
         several_variants=len(row.case.variants) > 1,
         is_for_staff=True,

@@ -6,7 +6,8 @@ from typing import Any
 
 from harness.grading.model import Row, has_score, totals
 from harness.model.results import Observation
-from harness.reports.grades.disclosure import StudentView, praise, printed
+from harness.reports.account import names_the_file
+from harness.reports.grades.disclosure import StudentView, praise
 from harness.values.show import visible
 
 # A test holds no list and no object, so this lays it out as `indent` would, and is much faster.
@@ -14,7 +15,7 @@ _MEMBER_A_LINE = json.JSONEncoder(separators=(",\n      ", ": "), allow_nan=Fals
 
 
 def results_json(rows: Sequence[Row], tests: Sequence[str]) -> str:
-    """`tests` has the `tests_json` of each row."""
+    """`tests` has the `GradescopeTests.json_of` each row."""
     if not has_score(rows):
         problem = next(row.problem for row in rows if not row.has_score)
         text = visible(f"No score: {problem}.")
@@ -38,41 +39,54 @@ def _with_tests(document: dict[str, Any], tests: Sequence[str]) -> str:
     return frame.replace("[]", f"[\n{items}\n  ]", 1) + "\n"
 
 
-def tests_json(row: Row, view: StudentView) -> str:
-    """A row's tests, as they stand among the items of the document's list."""
-    members = (_MEMBER_A_LINE.encode(test)[1:-1] for test in _tests(row, view))
-    return ",\n".join(f"    {{\n      {each}\n    }}" for each in members)
+class GradescopeTests:
+    """Words the tests of a class. Students who pass a check mostly share its observation."""
+
+    def __init__(self) -> None:
+        # The latest pass of each test, and its JSON.
+        self._passes: dict[tuple[str, str], tuple[Observation, str]] = {}
+
+    def json_of(self, row: Row, view: StudentView) -> str:
+        """A row's tests, as they stand among the items of the document's list."""
+        if not row.observations:
+            lines = [f"Nothing could be run: {view.problem}."]
+            return _test(row.case.id, False, 0, row.max_score, lines)
+        tests = [self._open_test(each, view) for each in view.shown]
+        if view.hidden_count:
+            # Hidden checks share one entry, because separate entries would show which ones failed.
+            name = f"{row.case.id}: hidden checks"
+            passed = view.hidden_passed == view.hidden_count
+            lines = [view.hidden_line, *filter(None, [view.problem])]
+            tests.append(_test(name, passed, view.hidden_score, view.hidden_max_score, lines))
+        return ",\n".join(tests)
+
+    def _open_test(self, observation: Observation, view: StudentView) -> str:
+        if not observation.passed or names_the_file(observation):
+            return _open_test(observation, view)
+        key = view.case.id, view.name_of(observation.check)
+        seen, text = self._passes.get(key, (None, ""))
+        if seen is not observation:
+            text = _open_test(observation, view)
+            self._passes[key] = observation, text
+        return text
 
 
-def _tests(row: Row, view: StudentView) -> list[dict[str, Any]]:
-    if not row.observations:
-        lines = [f"Nothing could be run: {view.problem}."]
-        return [_test(row.case.id, False, 0, row.max_score, lines)]
-    tests = [_open_test(each, view) for each in view.shown]
-    if view.hidden_count:
-        # Hidden checks share one entry, because separate entries would show which ones failed.
-        name = f"{row.case.id}: hidden checks"
-        passed = view.hidden_passed == view.hidden_count
-        lines = [view.hidden_line, *filter(None, [view.problem])]
-        tests.append(_test(name, passed, view.hidden_score, view.hidden_max_score, lines))
-    return tests
-
-
-def _open_test(observation: Observation, view: StudentView) -> dict[str, Any]:
+def _open_test(observation: Observation, view: StudentView) -> str:
     name = f"{view.case.id}: {view.name_of(observation.check)}"
     points = observation.check.points
-    lines = view.account(observation).opened().lines
+    account, cause, printed = view.words(observation)
+    lines = account.opened().lines
     if words := praise(observation):
         lines.append(words)
-    if cause := view.cause(observation):
+    if cause:
         lines.append(f"Likely cause: {cause}")
-    if output := printed(observation):
-        lines += ["", "Your code printed:", output.text]
+    if printed:
+        lines += ["", "Your code printed:", printed.text]
     return _test(name, observation.passed, points if observation.passed else 0, points, lines)
 
 
-def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> dict[str, Any]:
-    return {
+def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> str:
+    test = {
         "name": visible(name),
         "name_format": "text",
         "status": "passed" if passed else "failed",
@@ -82,3 +96,5 @@ def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) 
         "output_format": "text",
         "visibility": "visible",
     }
+    members = _MEMBER_A_LINE.encode(test)[1:-1]
+    return f"    {{\n      {members}\n    }}"

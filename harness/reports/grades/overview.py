@@ -28,7 +28,7 @@ from harness.reports.grades.class_list import (
 from harness.reports.grades.decisions import Decisions
 from harness.reports.grades.figures import ClassScores, brief, percent
 from harness.reports.grades.mistakes import mistakes_in
-from harness.reports.grades.texts import WordedRow
+from harness.reports.grades.texts import NotedRow
 from harness.support.alphabet import plain_letters
 
 if TYPE_CHECKING:
@@ -42,14 +42,14 @@ class Overview:
         self._lines: list[StudentLine] = []
         self._people: dict[Student, Person] = {}
 
-    def add(self, worded: Sequence[WordedRow], staff_page: str) -> None:
-        student = worded[0].row.student
+    def add(self, noted: Sequence[NotedRow], staff_page: str) -> None:
+        student = noted[0].row.student
         person = Person(student.name, student.id, quote(staff_page), len(self._lines))
-        for index, (row, texts) in enumerate(worded, 1):
-            at_case = person._replace(link=f"{person.link}#case-{index}") if worded[1:] else person
-            self._cases[row.case.id].add(row, texts.behaviour, at_case)
-        self._decisions.add(worded, person)
-        self._lines.append(line_of(worded, person))
+        for index, (row, gist) in enumerate(noted, 1):
+            at_case = person._replace(link=f"{person.link}#case-{index}") if noted[1:] else person
+            self._cases[row.case.id].add(row, gist.behaviour, at_case)
+        self._decisions.add(noted, person)
+        self._lines.append(line_of(noted, person))
         self._people[student] = person
 
     def html(

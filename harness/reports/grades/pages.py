@@ -1,6 +1,7 @@
 """One student's two pages: their feedback, and the staff's, with their code and every check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -9,8 +10,9 @@ from markupsafe import Markup
 from harness.grading.model import Row
 from harness.grading.results import layout
 from harness.reports import html
+from harness.reports.grades.disclosure import StudentView
 from harness.reports.grades.figures import score_text
-from harness.reports.grades.sheet import Sheet, points_text
+from harness.reports.grades.sheet import CheckFinding, CheckLine, Sheet, points_text
 from harness.reports.listing import ListedFile, listed_file
 from harness.reports.passages import lines_of
 
@@ -39,10 +41,48 @@ class _StaffSection(NamedTuple):
     code: list[ListedFile]
 
 
-def case_html(sheet: Sheet, has_run: bool) -> CaseHtml:
-    heading = html.render("grades/heading.html", view=sheet.view)
-    verdict = html.render("grades/verdict.html", sheet=sheet, view=sheet.view, has_run=has_run)
-    return CaseHtml(Markup(heading), Markup(verdict))
+class CaseRenderer:
+    """Renders one result's two sheets. A finding that is on both is rendered once."""
+
+    def __init__(self, has_run: bool) -> None:
+        self._has_run = has_run
+        self._findings: dict[str, tuple[CheckFinding, Markup]] = {}
+
+    def render(self, sheet: Sheet) -> CaseHtml:
+        view = sheet.view
+        verdict = html.render(
+            "grades/verdict.html",
+            sheet=sheet,
+            view=view,
+            has_run=self._has_run,
+            findings=_joined(self._finding(each, view) for each in sheet.findings),
+            check_rows=_joined(map(_check_row, sheet.checks)),
+        )
+        return CaseHtml(_heading(view.case.id, view.title), Markup(verdict))
+
+    def _finding(self, finding: CheckFinding, view: StudentView) -> Markup:
+        seen, text = self._findings.get(finding.title, (None, None))
+        # What the code printed has another label for the staff.
+        if text and seen and seen.account is finding.account and not finding.printed:
+            return text
+        text = html.macro("grades/parts.html", "finding")(finding, view)
+        self._findings[finding.title] = finding, text
+        return text
+
+
+def _joined(parts: Iterable[Markup]) -> Markup:
+    """`Markup.join` would pass each part through `escape`, which takes longer than to find it."""
+    return Markup("".join(parts))
+
+
+@lru_cache(256)
+def _heading(case_id: str, title: str) -> Markup:
+    return html.macro("grades/parts.html", "heading")(case_id, title)
+
+
+@lru_cache(8192)
+def _check_row(line: CheckLine) -> Markup:
+    return html.macro("grades/parts.html", "check_row")(line)
 
 
 def feedback_page(rows: Sequence[Row], cases: Sequence[CaseHtml]) -> str:

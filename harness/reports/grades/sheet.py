@@ -1,6 +1,7 @@
 """What is said about one submission, as data. Feedback and staff pages only lay it out."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.errors import counted
@@ -9,7 +10,13 @@ from harness.model.results import Observation, Outcome
 from harness.reports import wording
 from harness.reports.account import Account, error_details
 from harness.reports.explanation import notes_beside_row
-from harness.reports.grades.disclosure import LONGEST_VALUE, StudentView, praise, printed
+from harness.reports.grades.disclosure import (
+    LONGEST_VALUE,
+    CheckWords,
+    StudentView,
+    praise,
+    staff_view,
+)
 from harness.reports.grades.figures import brief
 from harness.reports.passages import Passage
 
@@ -40,7 +47,8 @@ class CheckLine(NamedTuple):
     name: str
     outcome: str
     points: str
-    observation: Observation
+    passed: bool
+    hidden: bool
 
 
 class Sheet(NamedTuple):
@@ -63,17 +71,15 @@ def sheet_of(view: StudentView) -> Sheet:
     blocker = None
     if first := view.blocker:
         lines = [wording.row(first).actual, *notes_beside_row(first, view.file_name)]
-        blocker = Blocker(
-            lines, error_details(first, LONGEST_VALUE), view.cause(first), printed(first)
-        )
+        words = view.words(first)
+        blocker = Blocker(lines, error_details(first, LONGEST_VALUE), words.cause, words.printed)
     passed = [each for each in view.shown if each.passed]
-    kind = "check" if view.is_for_staff else "open check"
     notes = [SKIPPED_NOTE] if any(each.outcome is Outcome.SKIPPED for each in view.shown) else []
     notes += filter(None, [wording.exposed_note(each.check for each in view.shown)])
     return Sheet(
         view=view,
         blocker=blocker,
-        passed_line=f"{len(passed)} of {counted(len(view.shown), kind)} passed.",
+        passed_line=_passed_line(view),
         findings=[] if blocker else list(_findings(view)),
         checks=[_check_line(each, view) for each in view.shown],
         notes=notes,
@@ -81,11 +87,32 @@ def sheet_of(view: StudentView) -> Sheet:
     )
 
 
+def staff_sheet(students: Sheet, row: Row) -> Sheet:
+    """The staff's sheet for a row, which is the student's own if that hides nothing."""
+    view = staff_view(students.view, row)
+    hides_a_note = any(each.note for each in row.observations)
+    names_differ = view.several_variants != students.view.several_variants
+    if students.view.hidden_count or hides_a_note or names_differ:
+        return sheet_of(view)
+    return students._replace(view=view, passed_line=_passed_line(view))
+
+
+def _passed_line(view: StudentView) -> str:
+    passed = sum(each.passed for each in view.shown)
+    kind = "check" if view.is_for_staff else "open check"
+    return f"{passed} of {counted(len(view.shown), kind)} passed."
+
+
 def _check_line(observation: Observation, view: StudentView) -> CheckLine:
     check = observation.check
-    points = f"{brief(check.points if observation.passed else 0)} of {brief(check.points)}"
-    outcome = wording.outcome_label(observation.outcome)
-    return CheckLine(view.name_of(check), outcome, points, observation)
+    outcome, points = _outcome_and_points(observation.outcome, check.points)
+    return CheckLine(view.name_of(check), outcome, points, observation.passed, check.hidden)
+
+
+@lru_cache(1024, typed=True)
+def _outcome_and_points(outcome: Outcome, points: float) -> tuple[str, str]:
+    earned = points if outcome is Outcome.PASSED else 0
+    return wording.outcome_label(outcome), f"{brief(earned)} of {brief(points)}"
 
 
 def _findings(view: StudentView) -> Iterator[CheckFinding]:
@@ -93,13 +120,13 @@ def _findings(view: StudentView) -> Iterator[CheckFinding]:
     failing = [each for each in view.shown if each.has_failed]
     printing = [each for each in view.shown if each.passed and each.output]
     # Checks of which the same would be said get one finding.
-    alike: dict[tuple[object, ...], list[tuple[Observation, Account]]] = {}
+    alike: dict[tuple[object, ...], list[tuple[Observation, CheckWords]]] = {}
     for each in failing + printing:
-        account = view.account(each)
-        key = (*account.lines, each.output, each.check.hidden)
-        alike.setdefault(key, []).append((each, account))
-    for (each, account), *others in alike.values():
+        words = view.words(each)
+        key = (*words.account.lines, each.output, each.check.hidden)
+        alike.setdefault(key, []).append((each, words))
+    for (each, words), *others in alike.values():
         more = f", and {len(others)} more like it" if others else ""
-        title = f"{account.row.outcome}: {view.name_of(each.check)}{more}"
+        title = f"{words.account.row.outcome}: {view.name_of(each.check)}{more}"
         rules = wording.rules_text(each.check)
-        yield CheckFinding(title, each, account, rules, view.cause(each), printed(each))
+        yield CheckFinding(title, each, words.account, rules, words.cause, words.printed)

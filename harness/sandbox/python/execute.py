@@ -1,8 +1,9 @@
 """Turns steps into jobs, and goes on in a new process when a step ends one."""
 
+import hashlib
 import marshal
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -138,15 +139,22 @@ class Execution:
         self._left_out: dict[int, Failure] = {}
         # Those, and the parts that raised in the last batch.
         self.failed_parts: dict[int, Failure] = {}
+        # The SHA-256 of the reply to the last batch, if `known_replies` were given and it had one.
+        self.reply_digest = b""
 
     async def run(
-        self, batch: Batch, is_enough: Callable[[list[StepResult]], bool] | None = None
+        self,
+        batch: Batch,
+        is_enough: Callable[[list[StepResult]], bool] | None = None,
+        known_replies: Container[bytes] | None = None,
     ) -> list[StepResult]:
         """A result for each step, in order. The batch starts in a new process.
 
         Slow code is stopped once the first results are enough, and later ones may then be missing.
+        A reply whose digest is among the `known_replies` is not read, and gives no results.
         """
         module = self._module
+        self.reply_digest = b""
         if module.needs_folder and module.path not in module.files:
             missing = Failure(FailureKind.LOAD, f"there is no {module.path}", while_loading=True)
             return [StepResult(failure=missing)] * batch.size
@@ -159,11 +167,16 @@ class Execution:
             if is_enough and not module.source.parts:
                 job = replace(job, may_end=partial(self._suffices, is_enough, results, rest))
             reply = await job
+            if known_replies is not None and rest is batch and not module.source.parts:
+                self.reply_digest = hashlib.sha256(reply.data).digest()
+                if self.reply_digest in known_replies:
+                    return []
             finished, died = read_reply(reply, rest.groups, module, self._limits)
             if module.source.parts and self._leaves_out_a_part(reply):
                 continue
             if not died:
                 return results + finished
+            self.reply_digest = b""
             # Whether the code got as far as this death is chance, so it must not count.
             before_death = results + finished[:-1]
             if is_enough and is_enough(before_death):

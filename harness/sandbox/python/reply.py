@@ -69,7 +69,10 @@ def decode_value(text: bytes) -> tuple[Any, Failure | None]:
     if len(text) > codec.MAX_VALUE_BYTES:
         return None, UNREADABLE
     try:
-        value = codec.decode(json.loads(text.decode("ascii")))
+        value = json.loads(text.decode("ascii"))
+        # Without an object it has no tag, and with few lists it is not too deep.
+        if b"{" in text or text.count(b"[") >= codec.MAX_DEPTH:
+            value = codec.decode(value)
         if len(text) > codec.MAX_ITEMS // 2:
             # A forged value may break the limits, and could then not be recorded.
             codec.encode(value)

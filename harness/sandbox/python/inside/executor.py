@@ -289,7 +289,7 @@ class Executor:
             raise
 
     def _value_line(self, tag: str, value: object, reading: int) -> bytes:
-        text = codec.to_json(codec.encode(value, reading))
+        text = codec.json_of(value, reading)
         if len(text) > codec.MAX_VALUE_BYTES:
             raise codec.ValueLimitError(f"is over the limit of {codec.MAX_VALUE_BYTES >> 20} MB")
         if len(text) > self._room:

@@ -1,0 +1,51 @@
+"""Answers that have been judged before. Most sources give the right one, or a common wrong one."""
+
+from collections.abc import Sequence
+
+from harness.model.check import Check
+from harness.model.results import Observation, Outcome
+from harness.sandbox.python.reply import StepResult
+
+_VALUES_PER_CHECK = 8
+_SHORT_VALUE_BYTES = 256
+_REPLIES_PER_PROCESS = 8
+
+
+class KnownValues:
+    """For each check that is a plain call, the observations of some values, by their JSON."""
+
+    def __init__(self, checks: Sequence[Check], expected_passes: bool) -> None:
+        self._by_check = [_exact_pass(check) if expected_passes else {} for check in checks]
+
+    def observations(
+        self, indexes: Sequence[int], results: Sequence[StepResult]
+    ) -> list[Observation | None]:
+        """Most answers are decided here, by one look-up of their bytes, and are never decoded."""
+        return [
+            None if result.output else self._by_check[index].get(result.value_json)
+            for index, result in zip(indexes, results, strict=False)
+        ]
+
+    def remember(self, index: int, result: StepResult, observation: Observation) -> None:
+        known = self._by_check[index]
+        is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
+        if is_short_value and len(known) < _VALUES_PER_CHECK:
+            known[result.value_json] = observation
+
+
+class KnownReplies(dict[bytes, Sequence[Observation]]):
+    """For one process, the observations of a few replies whose values were all known, by digest."""
+
+    def remember(self, digest: bytes, observations: Sequence[Observation]) -> None:
+        if digest and len(self) < _REPLIES_PER_PROCESS:
+            self[digest] = tuple(observations)
+
+
+def _exact_pass(check: Check) -> dict[bytes, Observation]:
+    """A value that equals the expected one to the byte passes under any `compare` rules."""
+    if check.raises or not check.is_plain_call:
+        return {}
+    expected_json = check.expected_json
+    if '"$type":"object"' in expected_json:
+        return {}
+    return {expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}

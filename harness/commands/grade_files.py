@@ -23,6 +23,7 @@ from harness.reports.grades.overview import Overview
 from harness.reports.grades.pages import feedback_page, staff_page
 from harness.reports.grades.texts import NotedRow, ResultGist, RowReader, WordedRow
 from harness.reports.grades.upload import UploadFiles
+from harness.support.disk import flushing_meanwhile
 from harness.support.ordered import in_chunks
 from harness.support.workers import Workers
 
@@ -115,9 +116,10 @@ class ClassFiles:
                 gradebook.add(rows, [each.note for each in noted], not_uploaded)
                 overview.add(noted, layout.staff_page(student.file_name))
         self.history = self.history.with_run(points)
-        files = dict(self._upload.files() if self._upload else ())
-        files[layout.GRADEBOOK] = gradebook.text()
-        files[layout.OVERVIEW] = overview.html(self.scores, doubts, self.history.changes())
+        with flushing_meanwhile(self._folder.path, len(digests)):
+            files = dict(self._upload.files() if self._upload else ())
+            files[layout.GRADEBOOK] = gradebook.text()
+            files[layout.OVERVIEW] = overview.html(self.scores, doubts, self.history.changes())
         return digests | {name: self._rendered.draft(name, text) for name, text in files.items()}
 
     def _add_to_upload(self, rows: Sequence[Row], markdown: str) -> str:
@@ -161,8 +163,9 @@ class ClassFiles:
     def _file_name(self, student: Student) -> str:
         """Safe on any system, and distinct also on one that ignores case."""
         whole = json_text("_".join(filter(None, student)))
-        printable = "".join(each if each.isprintable() else "_" for each in whole)
-        safe = re.sub(r'[/\\:*?"<>|]', "_", printable)
+        if not whole.isprintable():
+            whole = "".join(each if each.isprintable() else "_" for each in whole)
+        safe = re.sub(r'[/\\:*?"<>|]', "_", whole)
         safe = safe.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
         safe = safe.strip(". ") or "student"
         names = (safe if number == 1 else f"{safe}-{number}" for number in count(1))

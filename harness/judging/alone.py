@@ -18,11 +18,9 @@ async def with_checks_tried_alone(
 
     Only a source with a variable that lasts from call to call is run again, so few are.
     """
-    if judge.case.isolation != "variant":
+    if judge.case.isolation != "variant" or not (source.is_python and lasting_names(source.text)):
         return observations
     suspects = _wrong_after_other_calls(observations)
-    if not (suspects and lasting_names(source.text)):
-        return observations
     tried = list(observations)
     # Open checks go first, so that what is said of them does not depend on the hidden ones.
     suspects.sort(key=lambda index: tried[index].check.hidden)

@@ -115,10 +115,12 @@ def account_of(
     diff = _diff_of(observation, BRIEF)
     is_repeated = diff and not check.is_plain_call
     cells = row(observation, min(limit, _WIDEST_CELL_ABOVE_A_DIFF) if is_repeated else limit)
-    actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
     if are_compared(observation):
         actual, expected = mark_pair(cells.actual, cells.expected, rules_of(observation))
-    whole_diff = _whole_diff(observation, diff)
+    else:
+        actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
+    whole_diff = _whole_diff(observation, diff) if diff else []
+    has_failed = observation.has_failed
     return Account(
         given=transcript_of(check, file_name, limit, files, observation),
         is_one_call=check.is_plain_call and not files,
@@ -126,13 +128,13 @@ def account_of(
         actual=actual,
         expected=expected,
         shows_values=not diff or _are_short_lines(observation, cells),
-        whole_row=_whole_row(observation, cells) if observation.has_failed else None,
+        whole_row=_whole_row(observation, cells) if has_failed else None,
         notes=notes_beside_row(observation, file_name),
-        passages=list(_passages(observation, limit)) if observation.has_failed else [],
+        passages=list(_passages(observation, limit)) if has_failed else [],
         diff_title=_diff_title(observation, whole_diff or diff) if diff else "",
         diff=diff,
         whole_diff=whole_diff,
-        hint=visible(check.hint.strip(), keep="\n") if observation.has_failed else "",
+        hint=visible(check.hint.strip(), keep="\n") if has_failed else "",
     )
 
 
@@ -179,6 +181,8 @@ def _passages(observation: Observation, limit: int) -> Iterator[Passage]:
 def _diff_of(observation: Observation, size: DiffSize) -> list[DiffLine]:
     """The diff of a row about two texts or two tables. One line that was returned needs none."""
     if observation.outcome is not Outcome.FAILED or observation.error:
+        return []
+    if type(observation.actual) not in (str, Table):
         return []
     actual, expected = observation.actual, observation.expected
     rules = rules_of(observation)

@@ -4,29 +4,54 @@ Templates live in `templates/`. A page that must be a single file holds
 `<style>{% include "base.css" %}</style>`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import jinja2
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from harness.errors import counted
 from harness.reports.highlight import highlight
 from harness.reports.prose import plain, spans
+from harness.support.cache import CacheEntry
 from harness.values.show import visible
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
 def _printable(value: object) -> object:
-    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
+    if isinstance(value, str) and not (isinstance(value, Markup) or value.isprintable()):
         return visible(value, keep="\n\t")
     return value
 
 
-_JINJA = Environment(
+class _CompiledTemplates(BytecodeCache):
+    """To compile the templates takes longer than to fill them for a class of thirty."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if stored := self._entry(bucket).load():
+            bucket.bytecode_from_string(stored)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._entry(bucket).store(bucket.bytecode_to_string())
+
+    def _entry(self, bucket: Bucket) -> CacheEntry:
+        return CacheEntry("template", jinja2.__version__, bucket.key)
+
+
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own `ChainMap` is slowly copied for each page, and for each import in it."""
+        return {**self.globals, **(d or {})}
+
+
+_JINJA = _Environment(
     loader=FileSystemLoader(TEMPLATES),
+    bytecode_cache=_CompiledTemplates(),
     autoescape=True,
     finalize=_printable,
     undefined=StrictUndefined,

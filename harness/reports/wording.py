@@ -226,13 +226,18 @@ def _cells(observation: Observation, limit: int | None) -> tuple[str, str]:
 
 def _value_cells(observation: Observation, limit: int | None) -> tuple[str, str]:
     channel = observation.channel
+    has_pair = are_compared(observation)
+    if has_pair and not observation.expectation:
+        # A returned value has no wording of its own.
+        width = limit and max(limit, _NARROWEST_VALUE)
+        return show_pair(observation.actual, observation.expected, width)
     file = observation.expectation.file if observation.expectation else ""
     room = limit
     if limit:
         # `...` stands for any value that has no wording of its own.
         words = on_channel(channel, file, ..., "")
         room = max(limit - len(words), _NARROWEST_VALUE)
-    if are_compared(observation):
+    if has_pair:
         actual, expected = show_pair(*_without_loose_ends(observation), room)
     else:
         actual = value_text(observation.actual, room)

@@ -5,9 +5,13 @@ import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
+
+from harness.support.writing import writing_to
 
 # Each `fsync` waits for the disk. Beyond this many, one wait for the whole file system is shorter.
 _MOST_SINGLE_FLUSHES = 32
@@ -32,6 +36,23 @@ def flush_whole(paths: Iterable[str]) -> None:
         # With more than these, the whole file system is flushed, so the rest need no listing.
         listed += islice(_paths_from(path), _MOST_SINGLE_FLUSHES + 1 if _has_syncfs() else None)
     flush(listed)
+
+
+@contextmanager
+def flushing_meanwhile(folder: Path, files: int) -> Iterator[None]:
+    """Let the disk take the `files` that were just written there, while the block does other work.
+
+    This only shortens the wait of a later `flush`. The block must not fork.
+    """
+    if files <= _MOST_SINGLE_FLUSHES or not _has_syncfs():
+        yield
+        return
+    with ThreadPoolExecutor(1) as thread:
+        flushed = thread.submit(_flush_file_system, folder)
+        yield
+        # The system may report an error only once.
+        with writing_to(folder):
+            flushed.result()
 
 
 def _paths_from(path: str) -> Iterator[str]:

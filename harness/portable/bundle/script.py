@@ -140,8 +140,10 @@ def modules_literal(main: str) -> str:
 
 
 def _imported_by(text: str) -> Iterator[str]:
+    # Most modules import only at their top, and what follows the last import need not be parsed.
+    end = text.find("\n\n\n", max(text.rfind("import "), 0))
     lines = text.split("\n")
-    for statement in ast.parse(text).body:
+    for statement in ast.parse(text[:end] if end > 0 else text).body:
         # Most statements import nothing, and to search them all would double a small report's time.
         may_import = "import" in "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
         if may_import and not _is_only_for_types(statement):

@@ -167,9 +167,13 @@ def _of_values(observation: Observation) -> str:
     if rules.text or observation.first_line:
         return ""
     pairs = list(_differing_items(observation.actual, observation.expected, rules))
+    if not pairs:
+        return ""
+    first, *others = pairs
     for slip in (_spaces_or_capitals, _needless_text, _missing_text, _rounding, _other_sequence):
-        if pairs and all(slip(*pair) for pair in pairs):
-            return slip(*pairs[0])
+        cause = slip(*first)
+        if cause and all(slip(*pair) for pair in others):
+            return cause
     return ""
 
 

@@ -118,10 +118,11 @@ def read_variant(
 
 
 def _add(document: Document, path: tuple[object, ...], breaches: Iterable[rules.Breach]) -> bool:
-    found = list(breaches)
-    for breach in found:
+    has_any = False
+    for breach in breaches:
         document.add_problem((*path, *breach.path), breach.cause, breach.cure)
-    return bool(found)
+        has_any = True
+    return has_any
 
 
 def _entries(document: Document) -> list[tuple[int, dict[Any, Any]]]:

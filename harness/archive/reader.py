@@ -4,6 +4,7 @@ PyYAML's own loaders follow YAML 1.1, accept repeated keys, and expand aliases w
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,7 +47,9 @@ _HOLDERS_OF_TEXT = FILES_KEYS | {"steps", "argv", "flags", "showing_bug", "pytes
 _PATTERN_KEYS = frozenset({"expected", "message", "stdout", "stderr"})
 # A value is nested in up to five levels: the document, `checks`, a check, `steps` and a step.
 _MAX_NESTING = MAX_DEPTH + 5
+_SIMPLE_DEPTH = 10
 _CHARACTERS_PER_ITEM = 16
+_USUAL_KEYS = VALUE_KEYS | {"name"}
 _NO_KEY, _MERGE, _INVALID = object(), object(), object()
 
 Path = tuple[object, ...]
@@ -144,7 +147,14 @@ class _DocumentBuilder:
     def build(self, text: str) -> None:
         self.lines = text.splitlines() if "#" in text else []
         roots = self.stack[0].items
-        for event in parse(text):
+        events = parse(text)
+        # Only an alias needs the size and the height of what it names.
+        has_no_anchor = "&" not in text
+        for event in events:
+            if type(event) is SequenceStartEvent and has_no_anchor and self.starts_a_value(event):
+                event = self.simple_lists(event, events)
+                if event is None:
+                    continue
             kind = type(event)
             if kind is ScalarEvent:
                 size = 1 + len(event.value) // _CHARACTERS_PER_ITEM
@@ -165,6 +175,41 @@ class _DocumentBuilder:
                 raise YamlError("a second document starts here", cure, self.document.lines[()])
         self.document.data = roots[0] if roots else None
 
+    def starts_a_value(self, event: Any) -> bool:
+        parent = self.stack[-1]
+        is_a_value = parent.path is not None and parent.key in VALUE_KEYS
+        return is_a_value and not event.tag and len(self.stack) + _SIMPLE_DEPTH < _MAX_NESTING
+
+    def simple_lists(self, first: Any, events: Iterator[Any]) -> Any:
+        """Read lists of words and numbers, which are most of a fixture, in a third of the time.
+
+        At any other event, the lists so far become open nodes, and that event is returned.
+        """
+        items: list[Any] = []
+        opened = [(first, items)]
+        for event in events:
+            kind = type(event)
+            if kind is ScalarEvent and not event.tag:
+                value = event.value if event.style else scalars.read_simple(event.value)
+                if value is scalars.NOT_SIMPLE:
+                    break
+                items.append(value)
+            elif kind is SequenceStartEvent and not event.tag and len(opened) < _SIMPLE_DEPTH:
+                items = []
+                opened.append((event, items))
+            elif kind is SequenceEndEvent:
+                _, finished = opened.pop()
+                if not opened:
+                    self.add(finished, first)
+                    return None
+                items = opened[-1][1]
+                items.append(finished)
+            else:
+                break
+        for start, items in opened:
+            self.open(start, items)
+        return event
+
     def add_problem(self, event: Any, cause: str, cure: str) -> None:
         self.document.add_problem(_line(event), cause, cure)
 
@@ -173,7 +218,7 @@ class _DocumentBuilder:
         try:
             if event.tag:
                 return self.tagged_scalar(event.tag, text, parent)
-            if event.style:
+            if event.style or (parent.wants_key and not parent.under and text in _USUAL_KEYS):
                 return text
             if text == "<<" and parent.key is _NO_KEY and type(parent.items) is dict:
                 return _MERGE

@@ -63,6 +63,7 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<python>[-+]?(?:0b[01]+|[1-9][0-9]{0,2}(?:_[0-9]{3})+))"
 )
+NOT_SIMPLE = object()
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 _PYTHON_LITERAL = re.compile(r"""b'.*'|b".*"|\(.*\)""")
 
@@ -78,6 +79,21 @@ class YamlError(Exception):
 def read_plain(text: str) -> Any:
     """An unquoted scalar's value."""
     return _read_short(text) if len(text) <= _SHORT else _read(text)
+
+
+@lru_cache(4096)
+def _read_short_and_simple(text: str) -> Any:
+    if not text or text[0] == "(" or text[-1] == ")":
+        return NOT_SIMPLE
+    try:
+        return _read(text)
+    except YamlError:
+        return NOT_SIMPLE
+
+
+def read_simple(text: str) -> Any:
+    """As `read_plain`, but `NOT_SIMPLE` for a scalar that needs a message, or a look around it."""
+    return _read_short_and_simple(text) if len(text) <= _SHORT else NOT_SIMPLE
 
 
 def _read(text: str) -> Any:

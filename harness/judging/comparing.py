@@ -84,6 +84,20 @@ def not_reached(check: Check, failure: Failure, output: str = "", step: int = 0)
     return Observation(check, outcome, None, failure, output, step=step, expectation=shown)
 
 
+def of_plain_value(check: Check, result: StepResult) -> Observation | None:
+    """What a `Comparer` gives for a check that is one call, if that just returned a small value.
+
+    It is the commonest row, and this takes a third of the time.
+    """
+    if not check.is_plain_call or check.raises:
+        return None
+    if result.output or result.observed or len(result.value_json) > _SPARE_BYTES or result.failure:
+        return None
+    actual = result.value
+    passed = _holds(Channel.VALUE, actual, check.expected, check.steps[0].compare)
+    return Observation.of_value(check, passed, actual)
+
+
 class Comparer:
     """Compares one check. `results` has one for each of its setups, and then one for each step.
 
@@ -108,8 +122,8 @@ class Comparer:
         self._index = 0
 
     def comparisons(self) -> list[Comparison]:
-        if plain := self._of_plain_value():
-            return [plain]
+        if len(self._results) == 1 and (row := of_plain_value(self._check, self._results[0])):
+            return [Comparison(row, self._has_accepts, row.actual, row.expected)]
         found = []
         for comparison in self._all():
             found.append(comparison)
@@ -117,20 +131,6 @@ class Comparer:
                 break
         # Only an `exposed` check expects nothing. Its evidence is that each step finished.
         return found or [Comparison(self._row(Outcome.PASSED))]
-
-    def _of_plain_value(self) -> Comparison | None:
-        """What `_all` gives for the commonest row, a call that returned, in a third of the time."""
-        check = self._check
-        result = self._results[0]
-        if not check.is_plain_call or check.raises or len(self._results) > 1:
-            return None
-        if result.output or result.observed or len(result.value_json) > _SPARE_BYTES:
-            return None
-        if result.failure:
-            return None
-        passed = _holds(Channel.VALUE, result.value, check.expected, check.steps[0].compare)
-        row = Observation(check, Outcome.PASSED if passed else Outcome.FAILED, result.value)
-        return Comparison(row, self._has_accepts, result.value, check.expected)
 
     def _all(self) -> Iterator[Comparison]:
         """This is read only up to the first failure, so the code after one never runs."""

@@ -17,6 +17,7 @@ from harness.sandbox.python.inside import protocol
 from harness.sandbox.python.module import Module
 from harness.values import codec
 from harness.values.codec import MAX_VALUE_BYTES
+from harness.values.compare import Compare
 
 if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import StepData
@@ -55,7 +56,8 @@ def batch_of(case: Case, groups: Sequence[Sequence[Check]], has_accepts: bool = 
 def steps_of(case: Case, check: Check) -> list["StepData"]:
     setups = [] if check.is_program else case.setups(check)
     if check.is_plain_call and not setups and not case.files:
-        return [call_step(check.call.function, check.call.packed, _reading(check.steps[0]))]
+        reading = _reading_by(check.steps[0].compare)
+        return [call_step(check.call.function, check.call.packed, reading)]
     steps = [*map(setup_step, setups), *map(_step_data, check.steps)]
     for step in steps[1:]:
         step["continues"] = True
@@ -101,11 +103,15 @@ def _step_data(step: Step) -> "StepData":
 
 def _reading(step: Step) -> int:
     """The flags with which the child encodes the step's value."""
-    reading = codec.DRAIN if step.compare.any_sequence else 0
     if step.has_condition:
-        return reading | codec.KEEP_TYPES
-    if step.compare.python_types:
-        reading |= codec.NO_SUBCLASSES if step.compare.strict_types else codec.NO_LOOKALIKES
+        return (codec.DRAIN if step.compare.any_sequence else 0) | codec.KEEP_TYPES
+    return _reading_by(step.compare)
+
+
+def _reading_by(rules: Compare) -> int:
+    reading = codec.DRAIN if rules.any_sequence else 0
+    if rules.python_types:
+        reading |= codec.NO_SUBCLASSES if rules.strict_types else codec.NO_LOOKALIKES
     return reading
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from harness.judging.comparing import Comparer, Comparison, deciding, not_reached
+from harness.judging.comparing import Comparer, Comparison, deciding, not_reached, of_plain_value
 from harness.judging.executions import execution_of
 from harness.judging.hooks import Hooks
 from harness.judging.inputs import batch_of
@@ -194,24 +194,14 @@ class Judge:
             known = self._known_observations(process, results)
         compared = self._compare(process, results, known, failed)
         if compared.new:
-            await self._settle(process, results, compared)
+            # Each process gets its own search and hook, so that hidden checks stay apart there too.
+            await settle(chain.from_iterable(compared.new.values()), self.hooks)
+        for position, comparisons in compared.new.items():
+            compared.known[position] = self._observation_of(comparisons)
         observations = cast(list[Observation], compared.known)
         if execution.failed_parts:
             return with_failed_parts(observations, source, execution.failed_parts)
         return observations
-
-    async def _settle(
-        self, process: _Process, results: list[StepResult], compared: _Compared
-    ) -> None:
-        """Put the observations of the new comparisons among the known ones."""
-        # Each process gets its own search and hook, so that hidden checks stay apart there too.
-        await settle(chain.from_iterable(compared.new.values()), self.hooks)
-        # What `accepts` said is never kept: another answer of that source may have swayed it.
-        may_remember = process.is_plain and not self._has_accepts
-        for position, comparisons in compared.new.items():
-            observation = compared.known[position] = self._observation_of(comparisons)
-            if may_remember:
-                self._known.remember(process.indexes[position], results[position], observation)
 
     def _compare(
         self,
@@ -224,6 +214,9 @@ class Judge:
         new: dict[int, list[Comparison]] = {}
         wrong = set(failed or ())
         for position, observation in enumerate(known):
+            if observation is None and process.is_plain and not self._has_accepts:
+                observation = self._of_new_value(process.indexes[position], results[position])
+                known[position] = observation
             if observation is None:
                 new[position] = self._comparisons(process, results, position)
                 last = new[position][-1]
@@ -250,6 +243,13 @@ class Judge:
         if all(known):
             process.known_replies.remember(reply_digest, cast(list[Observation], known))
         return known
+
+    def _of_new_value(self, index: int, result: StepResult) -> Observation | None:
+        """Not for a case with `accepts`, which another answer of the source may sway."""
+        observation = of_plain_value(self.checks[index], result)
+        if observation:
+            self._known.remember(index, result, observation)
+        return observation
 
     def _comparisons(
         self, process: _Process, results: list[StepResult], position: int

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.model.check import Check
-from harness.model.results import Observation, Outcome
+from harness.model.results import Observation
 from harness.sandbox.python.reply import StepResult
 
 _VALUES_PER_CHECK = 8
@@ -28,8 +28,7 @@ class KnownValues:
 
     def remember(self, index: int, result: StepResult, observation: Observation) -> None:
         known = self._by_check[index]
-        is_short_value = 0 < len(result.value_json) <= _SHORT_VALUE_BYTES and not result.output
-        if is_short_value and len(known) < _VALUES_PER_CHECK:
+        if len(result.value_json) <= _SHORT_VALUE_BYTES and len(known) < _VALUES_PER_CHECK:
             known[result.value_json] = observation
 
 
@@ -48,4 +47,4 @@ def _exact_pass(check: Check) -> dict[bytes, Observation]:
     expected_json = check.expected_json
     if '"$type":"object"' in expected_json:
         return {}
-    return {expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}
+    return {expected_json.encode(): Observation.of_value(check, True, check.expected)}

@@ -55,9 +55,9 @@ def recording_time() -> datetime:
 
 def _timed_steps(check: Check) -> int:
     """How many steps of a shared process the check takes. All but a plain call may need a load."""
-    if check.is_program:
-        return 0
-    return 1 if check.steps[0].is_plain_call else len(check.steps) + 1
+    if check.is_plain_call or check.steps[0].is_plain_call:
+        return 1
+    return 0 if check.is_program else len(check.steps) + 1
 
 
 class Runner:

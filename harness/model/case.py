@@ -5,6 +5,8 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from harness.languages.table import PYTHON, SHIPPED, LanguageRows, LanguageTable
@@ -267,6 +269,8 @@ class Case:
 
     def setups(self, check: Check) -> list[str]:
         """The sources that run before a check's steps: the case's, the variant's and its own."""
+        if not (self.setup or self._variant_setups or check.setup):
+            return []
         sources = (self.setup, self._variant_setups.get(check.variant), check.setup)
         return [source for source in sources if source]
 
@@ -291,12 +295,14 @@ class Case:
 
         Settings at their defaults are left out, so that a new setting changes no old digest.
         """
-        # Most checks share their rules.
-        rules = {check.compare for check in self.checks}
-        changed_rules = {compare: _changed(compare, Compare()) for compare in rules}
+        rows = []
+        # Most checks have the rules of the one before.
+        for rules, checks in groupby(self.checks, key=attrgetter("compare")):
+            changed_rules = _changed(rules, Compare())
+            rows += [_for_digest(check, changed_rules) for check in checks]
         content = [
             sorted((name, value) for name, value in self._settings().items() if value),
-            [_for_digest(check, changed_rules[check.compare]) for check in self.checks],
+            rows,
             self.hooks.sha256 if self.hooks else None,
             [[each.name, each.source.sha256] for each in self.implementations],
         ]

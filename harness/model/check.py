@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from harness.model.steps import Call, Channel, Code, Content, Criterion, Expectation, Program, Step
@@ -37,6 +36,13 @@ class Check:
     exposed: bool = False
     # The question at whose `grader.check` cell a notebook is held while this check runs.
     checkpoint: str = ""
+    # The call that it makes. For code or a program, an empty one.
+    call: Call = field(init=False, compare=False, repr=False)
+    # The exception that its call must raise.
+    raises: str | None = field(init=False, compare=False, repr=False)
+    # Whether `call`, `expected` and `raises` say all that the check does.
+    is_plain_call: bool = field(init=False, compare=False, repr=False)
+    _expected: Expectation = field(init=False, compare=False, repr=False)
 
     @classmethod
     def of_steps(cls, variant: int, name: str, steps: Sequence[Step], **others: Any) -> "Check":
@@ -60,11 +66,26 @@ class Check:
         rules = others.setdefault("compare", Compare())
         return cls(variant, name, (Step(call, expectations, raises, rules),), **others)
 
-    @property
-    def call(self) -> Call:
-        """The call that it makes. For code or a program, an empty one."""
-        action = self.steps[0].action
-        return action if isinstance(action, Call) else _NO_CALL
+    @classmethod
+    def of_bare_call(cls, variant: int, name: str, step: Step, place: str) -> "Check":
+        """For a check that has only a name and a call. `__init__` would take twice as long."""
+        check = cls.__new__(cls)
+        vars(check).update(
+            variant=variant, name=name, steps=(step,), compare=step.compare, place=place, files={}
+        )
+        check.__post_init__()
+        return check
+
+    def __post_init__(self) -> None:
+        # They are read many times for every check, and are cheap to work out together.
+        step = self.steps[0]
+        is_call = isinstance(step.action, Call)
+        vars(self).update(
+            call=step.action if is_call else _NO_CALL,
+            raises=step.raises if is_call else None,
+            is_plain_call=step.is_plain_call and not (self.setup or self.files or self.checkpoint),
+            _expected=_value_expected_of(step) if is_call else _NO_VALUE,
+        )
 
     @property
     def expected(self) -> Any:
@@ -75,26 +96,6 @@ class Check:
     def expected_json(self) -> str:
         return self._expected.json
 
-    @cached_property
-    def _expected(self) -> Expectation:
-        step = self.steps[0]
-        if isinstance(step.action, Call):
-            for each in step.expectations:
-                if each.channel is Channel.VALUE and not isinstance(each.value, Criterion):
-                    return each
-        return _NO_VALUE
-
-    @property
-    def raises(self) -> str | None:
-        """The exception that its call must raise, or None."""
-        step = self.steps[0]
-        return step.raises if isinstance(step.action, Call) else None
-
-    @cached_property
-    def is_plain_call(self) -> bool:
-        """Do `call`, `expected` and `raises` say all that the check does?"""
-        return self.steps[0].is_plain_call and not (self.setup or self.files or self.checkpoint)
-
     @property
     def is_program(self) -> bool:
         return isinstance(self.steps[0].action, Program)
@@ -103,3 +104,10 @@ class Check:
     def step_sources(self) -> list[str]:
         """The source of each step of code. A call or a program has none."""
         return [step.action.source for step in self.steps if isinstance(step.action, Code)]
+
+
+def _value_expected_of(step: Step) -> Expectation:
+    for each in step.expectations:
+        if each.channel is Channel.VALUE and not isinstance(each.value, Criterion):
+            return each
+    return _NO_VALUE

@@ -33,11 +33,12 @@ CHANNEL_KEYS = {
 _LISTS_OF_VALUES = ("args", "args_after")
 _MAPPINGS_OF_VALUES = ("kwargs", "files", "files_after")
 _VALUES = ("expected", "message", "stdin", "stdout", "stderr")
+_KEYS_OF_A_BARE_CALL = {"name", "args", "expected"}
 _NO_RULES = Compare()
 
 
 def flag(value: object) -> bool:
-    return value is True or str(value).lower() == "yes"
+    return value if type(value) is bool else str(value).lower() == "yes"
 
 
 def with_rules(base: Compare, rules: Entry | None) -> Compare:
@@ -82,6 +83,10 @@ def check_from_entry(
     place: str = "",
 ) -> Check:
     """`function`, `compare` and `program` are the case's. The entry must be valid."""
+    if entry.keys() == _KEYS_OF_A_BARE_CALL:
+        call = Call(function, tuple(entry["args"]))
+        step = Step(call, (Expectation(Channel.VALUE, entry["expected"]),), None, compare)
+        return Check.of_bare_call(variant, entry["name"], step, place)
     compare = with_rules(compare, entry.get("compare"))
     if "steps" in entry:
         steps = _code_steps(entry, compare)
@@ -91,10 +96,10 @@ def check_from_entry(
         args = tuple(entry.get("args", ()))
         call = Call(entry.get("function", function), args, entry.get("kwargs", {}))
         steps = [_step(call, entry, compare)]
-    return Check.of_steps(
+    return Check(
         variant,
         entry["name"],
-        steps,
+        tuple(steps),
         compare=compare,
         hidden=flag(entry.get("hidden", False)),
         points=entry.get("points", 1),
@@ -129,10 +134,10 @@ def _step(action: Call | Code | Program, entry: Entry, compare: Compare) -> Step
     for channel, key in CHANNEL_KEYS.items():
         if key not in entry:
             continue
-        if channel is Channel.FILES_AFTER:
+        if key == "files_after":
             for name, content in entry[key].items():
                 expectations.append(Expectation(channel, content, name))
-        elif channel is Channel.ARGS_AFTER:
+        elif key == "args_after":
             expectations.append(Expectation(channel, list(entry[key])))
         else:
             expectations.append(Expectation(channel, entry[key]))

@@ -23,6 +23,16 @@ from harness.values.codec import decode, is_small_json, json_data, to_json
 from harness.values.show import spelled_out
 
 FORMAT = 1
+_KEYS_OF_A_VALUE = {
+    "variant",
+    "check",
+    "outcome",
+    "passed",
+    "hidden",
+    "points",
+    "actual",
+    "expected",
+}
 
 
 def json_text(text: str) -> str:
@@ -134,11 +144,13 @@ def _expectation_from(data: dict[str, Any]) -> Expectation:
 
 def observation_from(data: dict[str, Any], check: Check) -> Observation:
     """Read back an observation of this check."""
-    actual = data["actual"]
+    actual = data["actual"] if is_small_json(data["actual"]) else decode(data["actual"])
+    if data.keys() == _KEYS_OF_A_VALUE and data["outcome"] in ("passed", "failed"):
+        return Observation.of_value(check, data["outcome"] == "passed", actual)
     return Observation(
         check,
         Outcome(data["outcome"]),
-        actual=actual if is_small_json(actual) else decode(actual),
+        actual=actual,
         error=_failure_from(data["error"]) if data.get("error") else None,
         output=data.get("output", ""),
         note=data.get("note", ""),

@@ -138,6 +138,17 @@ class Observation:
         # Not a property: it is read several times for every check of every submission.
         object.__setattr__(self, "passed", self.outcome is Outcome.PASSED)
 
+    @classmethod
+    def of_value(cls, check: Check, passed: bool, actual: object) -> "Observation":
+        """The commonest row: a plain call returned `actual`, and printed nothing.
+
+        The class holds the other fields' defaults. `__init__` would take five times as long.
+        """
+        observation = cls.__new__(cls)
+        outcome = Outcome.PASSED if passed else Outcome.FAILED
+        vars(observation).update(check=check, outcome=outcome, actual=actual, passed=passed)
+        return observation
+
     @property
     def has_failed(self) -> bool:
         """A skipped check is no pass, but shows nothing of what the code would have answered."""

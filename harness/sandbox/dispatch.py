@@ -13,7 +13,7 @@ import threading
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
 from typing import Any, Generic, Protocol
 
@@ -24,6 +24,7 @@ from harness.sandbox.memory import memory_file
 
 # Jobs wait in the queue so that no server is idle while the harness judges.
 _JOBS_PER_SERVER = 32
+_STARTED_AT_ONCE = 32
 # A job holds up to six descriptors, and the kernel counts as many more while it waits.
 _DESCRIPTORS_PER_JOB = 16
 # When jobs and replies are large, fewer are sent at a time, so that they fit in about this much.
@@ -126,12 +127,27 @@ class _Loop(Generic[Product]):
 
     def send_jobs(self) -> None:
         while self._may_send_more():
+            if not (self._unsent or self._start_works()):
+                return
             if self._unsent:
                 if not self._send(self._unsent[0]):
                     return
                 self._unsent.popleft()
-            elif not self._start_next_work():
-                return
+
+    def _start_works(self) -> bool:
+        """Start a few, if their jobs are small. Return False if none could be started.
+
+        Children empty the processor's caches all the time, so the same step is much quicker for
+        several works in a row than between other steps.
+        """
+        is_busy = len(self._sent) > self._dispatcher.servers
+        are_small = self._sent_bytes < _BYTES_IN_FLIGHT // _JOBS_PER_SERVER
+        started = 0
+        while started < (_STARTED_AT_ONCE if is_busy and are_small else 1):
+            if not self._start_next_work():
+                break
+            started += 1
+        return started > 0
 
     def _may_send_more(self) -> bool:
         if len(self._sent) <= self._dispatcher.servers:
@@ -185,11 +201,10 @@ class _Loop(Generic[Product]):
         with as_fault():
             self._dispatcher.replace_dead()
             _poll(list(self._sent))
-        for sent in list(self._sent):
-            if sent.is_lost:
-                self._send_again(sent)
-            elif sent.status is not None:
-                self._hand_back_reply(sent)
+        for sent in [each for each in self._sent if each.is_lost]:
+            self._send_again(sent)
+        for sent in [each for each in self._sent if each.status is not None]:
+            self._hand_back_reply(sent)
         # Jobs start in order, so only the oldest can be running.
         with as_fault():
             for sent in islice(self._sent, self._dispatcher.servers):
@@ -232,12 +247,15 @@ def _fault(error: OSError) -> HarnessFault:
     return HarnessFault(Problem("", f"the sandbox failed: {error}", cure))
 
 
-@contextmanager
-def as_fault() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise _fault(error) from None
+class as_fault:
+    """Every job passes through this twice, and a generator would cost several times as much."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, OSError):
+            raise _fault(error) from None
 
 
 def _poll(jobs: list["SentJob"]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.values.codec import is_long_number
 from harness.values.tables import Table
@@ -54,8 +54,7 @@ class Compare:
 EXACTLY = Compare(strict_types=True)
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     """The first place where two values differ: a path of indexes and keys, and the items there."""
 
     path: tuple[object, ...]

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from harness.judging.comparing import Comparer
+from harness.judging.comparing import Comparer, of_plain_value
 from harness.model.check import Check
 from harness.model.steps import Call
 from harness.sandbox.python.reply import StepResult
@@ -26,4 +26,5 @@ def test_the_quick_way_to_compare_a_value_agrees_with_the_general_one(rules, has
         check = Check.of_call(1, "one", Call("f"), expected, compare=rules)
         result = StepResult(codec.to_json(codec.encode(actual)).encode())
         comparer = Comparer(check, [result], has_accepts, output_bytes=1000, longest_whole=1000)
-        assert [comparer._of_plain_value()] == list(comparer._all())
+        assert of_plain_value(check, result)
+        assert comparer.comparisons() == list(comparer._all())

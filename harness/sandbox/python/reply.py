@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 CUT_NOTICE = "\n[output cut short]"
 _BEFORE_A_VALUE = b"\n%b " % protocol.RETURNED
+_JSON = json.JSONDecoder()
 _MAX_FAILED_PARTS = 200
 # An honest child writes fewer lines of prints and parts than this.
 _MAX_OTHER_LINES = 4 * protocol.MAX_PRINTED
@@ -38,6 +38,7 @@ class StepResult:
     observed: Sequence[bytes] = ()
     # For a program, its output and exit status.
     reply: Reply | None = None
+    _value_and_failure: tuple[Any, Failure | None] | None = None
 
     def __init__(
         self, value_json: bytes = b"", output: str = "", failure: Failure | None = None
@@ -48,20 +49,21 @@ class StepResult:
 
     @property
     def value(self) -> Any:
-        return self._decoded[0]
+        return self._decoded()[0]
 
     @property
     def failure(self) -> Failure | None:
         """What the child reported, or else that its value cannot be decoded."""
-        return self.reported_failure or self._decoded[1]
+        return self.reported_failure or self._decoded()[1]
 
     @property
     def ended_the_process(self) -> bool:
         return self.reported_failure is not None and self.reported_failure.ends_process
 
-    @cached_property
     def _decoded(self) -> tuple[Any, Failure | None]:
-        return decode_value(self.value_json)
+        if self._value_and_failure is None:
+            self._value_and_failure = decode_value(self.value_json)
+        return self._value_and_failure
 
 
 def decode_value(text: bytes) -> tuple[Any, Failure | None]:
@@ -69,7 +71,9 @@ def decode_value(text: bytes) -> tuple[Any, Failure | None]:
     if len(text) > codec.MAX_VALUE_BYTES:
         return None, UNREADABLE
     try:
-        value = json.loads(text.decode("ascii"))
+        value, end = _JSON.raw_decode(text.decode("ascii"))
+        if end < len(text):
+            return None, UNREADABLE
         # Without an object it has no tag, and with few lists it is not too deep.
         if b"{" in text or text.count(b"[") >= codec.MAX_DEPTH:
             value = codec.decode(value)

@@ -11,6 +11,7 @@ import builtins
 import marshal
 import os
 import sys
+from mmap import mmap
 from time import monotonic, process_time
 
 from harness.sandbox import caps, folder
@@ -25,7 +26,6 @@ from harness.values import codec, originals, tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mmap import mmap
     from types import FrameType, ModuleType
     from typing import Any, NoReturn
 
@@ -419,15 +419,18 @@ def _line(tag: bytes, body: object) -> bytes:
     return b"%b %b\n" % (tag, codec.to_json(body).encode())
 
 
-def warm_up(reply: mmap) -> None:
+def warm_up() -> None:
     """Run a job of our own in the parent.
 
     The first `compile` of a process builds all the AST classes, and the first calls of a function
     specialise its bytecode. When the parent has done both, no child has to.
     """
-    source = "def solve(*args):\n    return [{'a': sorted(args)}, [('b', 1.5)], None, True, ['c']]"
-    arguments = marshal.dumps(([2, 1], {}))
-    step = {"function": "solve", "arguments": arguments, "has_tags": False, "reading": 0}
+    source = "def solve(*args):\n    return args[0] or [{'a': sorted(args)}, [('b', 1.5)], None]"
+    arguments = [marshal.dumps(([value], {})) for value in ([["a", 1], None, True], 0, "b", 2)]
+    steps = [
+        {"function": "solve", "arguments": each, "has_tags": False, "reading": 0}
+        for each in arguments
+    ]
     job: JobData = {
         "memory_bytes": 0,
         "cpu_seconds": 0,
@@ -442,11 +445,13 @@ def warm_up(reply: mmap) -> None:
         "files": {},
         "path": "",
         "libraries": 0,
-        "groups": [marshal.dumps([step] * 4)] * 2,
+        "groups": [marshal.dumps(steps)] * 2,
     }
-    for _ in range(_WARM_UP_RUNS):
-        reply.seek(0)
-        Executor(job, reply).run()
+    packed = marshal.dumps({**job})
+    with mmap(-1, len(packed) + caps.REPLY_BYTES) as file:
+        file.write(packed)
+        for _ in range(_WARM_UP_RUNS):
+            Executor(read_job(file), file).run()
     _stdout.send = _stderr.send = streams.discard
     _running.clear()
     del sys.modules["solution"]

@@ -12,7 +12,7 @@ import gc
 import os
 import sys
 from marshal import loads
-from mmap import PAGESIZE, mmap
+from mmap import mmap
 from os import WNOHANG, _exit, close, closerange, fork, read, stat, waitpid, write
 from struct import Struct
 
@@ -244,8 +244,7 @@ def main() -> None:
         write(2, READY)
         interpreter.prepare(settings["import_path"])
         answer_the_watcher()
-        with mmap(-1, PAGESIZE) as page:
-            warm_up(page)
+        warm_up()
         specialists = Specialists(parent.specialise)
         parent.serve(parent.queue, specialists)
         specialists.end_all()

@@ -75,18 +75,39 @@ def _text_shape(item: Any, *others: type) -> Any:
     return "text" if type(item) in (str, DataFile, Pattern, *others) else _shape(item)
 
 
+def _brief(shape: dict[str, Any], name: str) -> dict[str, Any]:
+    """The shape without its prose, and with one check of each kind."""
+    brief = dict(shape)
+    for key in _free_texts(name):
+        if type(shape.get(key)) is str and shape[key]:
+            brief[key] = "text"
+    if type(shape.get("checks")) is list:
+        brief["checks"] = list({repr(check): check for check in shape["checks"]}.values())
+    return brief
+
+
+@cache
+def _free_texts(name: str) -> list[str]:
+    """The keys at the top of a file that take any text, if only it is not empty."""
+    schema: Any = validator(name).schema
+    free = []
+    for key, rules in schema.get("properties", {}).items():
+        limits = {rule: value for rule, value in rules.items() if rule != "description"}
+        if limits in ({"type": "string"}, {"type": "string", "minLength": 1}):
+            free.append(key)
+    return free
+
+
 def validate(document: Document, name: str) -> None:
     """Note each violation of the schema in the document."""
     shape = _shape(document.data)
-    # Validation is slow and most variants have the same shape, so each shape is validated once.
-    brief = shape
-    if type(shape) is dict and type(shape.get("checks")) is list:
-        brief = shape | {"checks": [*{repr(check): check for check in shape["checks"]}.values()]}
+    # Validation is slow and most files have the same shape, so each shape is validated once.
+    brief = _brief(shape, name) if type(shape) is dict else shape
     fingerprint = name + repr(brief)
     if fingerprint in _valid_shapes:
         return
     if validator(name).is_valid(brief):
-        if name == "variant" and len(_valid_shapes) < _MAX_KNOWN_SHAPES:
+        if len(_valid_shapes) < _MAX_KNOWN_SHAPES:
             _valid_shapes.add(fingerprint)
         return
     for error in validator(name).iter_errors(shape):

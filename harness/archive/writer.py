@@ -9,6 +9,7 @@ from dataclasses import asdict, fields
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from harness.archive.reader import FILES_KEYS, VERBATIM_KEYS
@@ -106,12 +107,20 @@ def _pair(key: object, item: object) -> str:
 
 
 def _text(text: str) -> str:
+    return _short_text(text) if len(text) <= _WIDTH else _any_text(text)
+
+
+def _any_text(text: str) -> str:
     if _BARE_TEXT.fullmatch(text) and not _RESERVED_WORD.fullmatch(text):
         return text
     if _SURROGATE.search(text):
         return f"!py {_text(ascii(text))}"
     characters = (_ESCAPES.get(c, c) if c.isprintable() else ascii(c)[1:-1] for c in text)
     return f'"{"".join(characters)}"'
+
+
+# Short texts repeat often in fixtures.
+_short_text = lru_cache(4096)(_any_text)
 
 
 def _float(number: float) -> str:

@@ -190,8 +190,9 @@ class Hooks:
         results = await Execution(module, limits).run(Batch([steps]))
         # Loading comes before any argument is decoded, so no submission's value can cause this.
         for result in results:
-            if result.failure and result.failure.while_loading:
-                raise self.fault("does not load", result.failure)
+            failure = result.reported_failure
+            if failure and failure.while_loading:
+                raise self.fault("does not load", failure)
         return results
 
     def call(self, script: Source, call: Call, limits: Limits) -> StepResult:

@@ -58,7 +58,7 @@ def with_rules(base: Compare, rules: Entry | None) -> Compare:
 
 def changed_rules(compare: Compare, inherited: Compare) -> Entry:
     """Undo `with_rules`."""
-    if compare == inherited:
+    if compare is inherited or compare == inherited:
         return {}
     usual = asdict(inherited)
     rules = {key: value for key, value in asdict(compare).items() if value != usual[key]}
@@ -149,7 +149,8 @@ def entry_of(
 ) -> Entry:
     """Undo `check_from_entry`. Keys at their defaults are left out."""
     entry: Entry = {"name": check.name}
-    entry |= _given(checkpoint=check.checkpoint, setup=check.setup, files=check.files)
+    if not check.is_plain_call:
+        entry |= _given(checkpoint=check.checkpoint, setup=check.setup, files=check.files)
     step = check.steps[0]
     match step.action:
         case Code():
@@ -220,16 +221,19 @@ def _encode(value: object) -> object:
 
 
 def _map_values(entry: Entry, change: Callable[[Any], object]) -> Entry:
-    def changed(key: str, member: Any) -> object:
-        if key == "steps":
-            return [step if isinstance(step, str) else _map_values(step, change) for step in member]
-        if key in _LISTS_OF_VALUES:
-            return list(map(change, member))
-        if key in _MAPPINGS_OF_VALUES:
-            return {name: change(value) for name, value in member.items()}
-        return change(member) if key in _VALUES else member
-
-    return {key: changed(key, member) for key, member in entry.items()}
+    changed = dict(entry)
+    for key, member in entry.items():
+        if key in _VALUES:
+            changed[key] = change(member)
+        elif key in _LISTS_OF_VALUES:
+            changed[key] = list(map(change, member))
+        elif key in _MAPPINGS_OF_VALUES:
+            changed[key] = {name: change(value) for name, value in member.items()}
+        elif key == "steps":
+            changed[key] = [
+                step if isinstance(step, str) else _map_values(step, change) for step in member
+            ]
+    return changed
 
 
 def data_files(checks: Iterable[Check]) -> list[DataFile]:

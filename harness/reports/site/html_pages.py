@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from markupsafe import Markup
+
 from harness.model.results import Status
 from harness.reports import html, wording
 from harness.reports.site import places
@@ -14,6 +16,7 @@ from harness.reports.site.page import (
     ARTIFICIAL_LABEL,
     NO_REPAIR_LABEL,
     CasePage,
+    VariantView,
     access_label,
 )
 from harness.reports.site.tiers import Tier
@@ -30,19 +33,32 @@ def case_pages(page: CasePage) -> Iterator[tuple[str, str]]:
         "columns": wording.COLUMNS,
         "artificial_label": ARTIFICIAL_LABEL,
     }
-    # Every variant's page has the same code, and every stage's table the same inputs.
-    listing, given = html.macro("site/parts.html", "listing"), html.macro("account.html", "given")
+    # Every variant's page has the same code.
+    listing = html.macro("site/parts.html", "listing")
     listings = {each.implementation.name: listing(each, page.case.prelude) for each in page.stages}
     render = partial(html.render, "site/case.html", listings=listings, **shared)
     for variant in page.variants:
         path = page.places.in_site(variant.file)
-        inputs = [given(each.given) for each in variant.inputs]
-        yield path, render(mark=mark(path), variant=variant, inputs=inputs)
+        yield path, render(mark=mark(path), variant=variant, cells=_cells(page, variant))
     path = page.places.in_site(places.numbered_variant_page(page.variants[0].number))
     yield path, html.render("site/first_variant.html", mark=mark(path), page=page)
     for file in page.long_files:
         path = page.places.in_site(file.link)
         yield path, html.render("site/file.html", mark=mark(path), file=file, **shared)
+
+
+def _cells(page: CasePage, variant: VariantView) -> dict[str, list[Markup]]:
+    """The cells of each row, by its stage's name. Stages that pass a check share its row."""
+    cells_of = html.macro("site/parts.html", "cells")
+    by_stage: dict[str, list[Markup]] = {each.implementation.name: [] for each in page.stages}
+    for check_input, rows in variant.outcomes:
+        rendered: dict[int, Markup] = {}
+        for stage, row in zip(page.stages, rows, strict=True):
+            if id(row) not in rendered:
+                is_folded = bool(stage.tables[variant.number].load_error)
+                rendered[id(row)] = cells_of(row, check_input, wording.COLUMNS, is_folded)
+            by_stage[stage.implementation.name].append(rendered[id(row)])
+    return by_stage
 
 
 def index_files(entries: list[CatalogueEntry], tier: Tier) -> Iterator[tuple[str, str]]:

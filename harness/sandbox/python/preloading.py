@@ -30,7 +30,7 @@ def wanted_by_source(source: bytes) -> int:
 
 def may_import(source: bytes, name: bytes) -> bool:
     is_by_a_call = b"__import__" in source or b"import_module" in source
-    return is_by_a_call or name in _words_of_imports(source)
+    return is_by_a_call or (name in source and name in _words_of_imports(source))
 
 
 def _words_of_imports(source: bytes) -> list[bytes]:

@@ -4,7 +4,6 @@ import ast
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Protocol
 
 from harness.errors import InputError, closest
@@ -15,7 +14,7 @@ from harness.grading.model import (
     Task,
     VerdictGrade,
     passed_scores,
-    points_of,
+    total,
 )
 from harness.grading.samples.completions import program_of
 from harness.grading.samples.languages import note_on_language
@@ -42,10 +41,6 @@ def grade_all(
 ) -> Iterator[GradeRecord]:
     """Grade each task in a fresh process. A result depends on nothing but the task and its case."""
 
-    @cache
-    def full_score(case: str) -> float:
-        return points_of(judges[case].checks)
-
     async def grade(task: Task) -> GradeRecord:
         judge = judges[task.case]
         case = judge.case
@@ -54,9 +49,8 @@ def grade_all(
         if task.verdict_only:
             record = _record_of(VerdictGrade.of(case, observations), judge, source)
         elif all_passed(observations):
-            # A case may have thousands of checks, so their points are not added up each time.
             observed = observations_json(observations)
-            record = GradeRecord(Outcome.PASSED.value, full_score(task.case), observed)
+            record = GradeRecord(Outcome.PASSED.value, total([case.points]), observed)
         else:
             # Only a student's feedback has a use for this.
             if task.form is Form.FILE:
@@ -193,7 +187,7 @@ def _verified_once(runner: Runner, case: Case, software: str) -> Judge:
     machine = repr((platform.node(), runner.conditions.confinement))
     entry = CacheEntry("verified", machine, software, case.digest, repr(case.limits), case.function)
     if entry.load():
-        return runner.judge(case)
+        return runner.judge(case, is_sound=True)
     judge = verified(runner, case)
     entry.store(True)
     return judge

@@ -160,8 +160,8 @@ class VerdictGrade(Grade):
     def of(cls, case: Case, observations: tuple[Observation, ...]) -> "VerdictGrade":
         wrong = [each for each in observations if not each.passed]
         ran = [each for each in wrong if each.outcome is not Outcome.SKIPPED]
-        is_pass = all_passed(observations) and len(observations) == len(case.checks)
-        return cls(case.id, tuple((ran or wrong)[:1]), points_of(case.checks), is_pass)
+        is_pass = not wrong and 0 < len(observations) == len(case.checks)
+        return cls(case.id, tuple((ran or wrong)[:1]), total([case.points]), is_pass)
 
     @property
     def passed(self) -> bool:

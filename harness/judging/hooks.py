@@ -72,7 +72,11 @@ class _HookTrial(NamedTuple):
 class Hooks:
     """A case's hooks, once they are verified. `defined` is empty without a `contract.py`."""
 
-    def __init__(self, launcher: Launcher, case: Case, builder: Builder | None = None) -> None:
+    def __init__(
+        self, launcher: Launcher, case: Case, builder: Builder | None = None, is_sound: bool = False
+    ) -> None:
+        """`is_sound` says that they have been tried on the case's checks before."""
+        self._is_sound = is_sound
         self._launcher = launcher
         self._builder = builder
         self._validator: Validator | None = None
@@ -88,7 +92,7 @@ class Hooks:
         module = replace(self._module(), before=before, preload=False)
 
         # The process that says what is defined also tries one hook, which mostly saves a second.
-        likely = _likely_hook(source)
+        likely = "" if self._is_sound else _likely_hook(source)
         first_trials = self._trials(likely) if likely else []
         questions = ("_harness_functions", "_harness_variables", "_harness_settings")
         steps = [_step(name, Call("")) for name in questions]
@@ -98,6 +102,8 @@ class Hooks:
         self._take(settings)
 
         to_try = defined if self.accepts_expected else defined - {"accepts"}
+        if self._is_sound:
+            to_try = frozenset()
         for hook in _VERIFIED:
             if hook not in to_try:
                 continue

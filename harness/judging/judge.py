@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -73,12 +72,13 @@ class Judge:
         self._has_accepts = "accepts" in hooks.defined
         self._longest_whole = MAX_KEPT_CHARACTERS
         self._order = running_order(case, checks)
-        self._processes = [self._process(loads) for loads in self._order]
         # The usual case, in which one process's observations need no sorting.
-        indexes = [process.indexes for process in self._processes]
+        indexes = [list(chain(*loads)) for loads in self._order]
         self._runs_in_order = indexes == [list(range(len(checks)))]
         # `accepts` has said yes to the expected values of the case's own checks, and no others.
         is_verified = (checks is case.checks and hooks.accepts_expected) or not self._has_accepts
+        # Copies of this judge share these, which are made when they are first needed.
+        self._made: dict[bool, list[_Process]] = {}
         self._known = KnownValues(checks, expected_passes=is_verified)
 
     def _process(self, loads: list[list[int]]) -> _Process:
@@ -124,10 +124,11 @@ class Judge:
     ) -> tuple[Observation, ...]:
         """As `observe`, for `Launcher.run_all`."""
         execution = execution_of(self.builder, self.case, source, limits or self.case.limits)
+        processes = self._processes(may_stop_early=False)
         if self._runs_in_order:
-            return tuple(await self._observe(self._processes[0], execution, source))
+            return tuple(await self._observe(processes[0], execution, source))
         by_index: dict[int, Observation] = {}
-        for process in self._processes:
+        for process in processes:
             # Each process is judged before the next starts, so large outputs do not pile up.
             observations = await self._observe(process, execution, source)
             # An open check that runs again among the hidden ones keeps its first observation.
@@ -147,26 +148,24 @@ class Judge:
         execution = execution_of(self.builder, case, source, limits)
         by_index: dict[int, Observation] = {}
         failed = set[int]()
-        for process in self._parts:
+        for process in self._processes(may_stop_early=True):
             if process.stop.is_needed(failed):
                 observations = await self._observe(process, execution, source, failed)
-                for index, observation in zip(process.indexes, observations, strict=False):
-                    # The process may have been stopped for it, so a failure on a second run counts.
-                    if index not in by_index or by_index[index].passed:
-                        by_index[index] = observation
+                # A check that runs again keeps a failure from either run.
+                wrong = {index: each for index, each in by_index.items() if not each.passed}
+                by_index.update(zip(process.indexes, observations, strict=False))
+                by_index.update(wrong)
                 failed.update(each.check.variant for each in observations if not each.passed)
-        return tuple([by_index[index] for index in sorted(by_index)])
+        return tuple(map(by_index.__getitem__, sorted(by_index)))
 
-    @cached_property
-    def _parts(self) -> list[_Process]:
-        """The processes for a run that may stop early: the same, with the long ones cut in two."""
-        parts: list[_Process] = []
-        for whole, cut in zip(self._processes, map(in_parts, self._order), strict=True):
-            if len(cut) == 1:
-                parts.append(whole)
-            else:
-                parts += map(self._process, cut)
-        return parts
+    def _processes(self, may_stop_early: bool) -> list[_Process]:
+        """For a run that may stop early, the long ones are cut in two."""
+        if may_stop_early not in self._made:
+            order = self._order
+            if may_stop_early:
+                order = list(chain.from_iterable(map(in_parts, order)))
+            self._made[may_stop_early] = list(map(self._process, order))
+        return self._made[may_stop_early]
 
     def not_run(self, reason: Failure) -> tuple[Observation, ...]:
         """The observations of a source that may not be run."""

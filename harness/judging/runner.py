@@ -110,8 +110,11 @@ class Runner:
             for future in ready:
                 yield future.result()
 
-    def judge(self, case: Case) -> Judge:
-        """Get ready to judge sources on a case. A faulty prelude or hook is an InputError."""
+    def judge(self, case: Case, is_sound: bool = False) -> Judge:
+        """Get ready to judge sources on a case. A faulty prelude or hook is an InputError.
+
+        `is_sound` says that just this case has been verified here before.
+        """
         if case.is_suite_only:
             cause = "has no checks, but only its project's tests"
             cure = f"Judge a patch on those with `harness check {case.id} PATCH`."
@@ -130,9 +133,8 @@ class Runner:
             raise InputError(Problem(place, cause, "Fix it. No code was judged."))
         if not case.first(Role.REPAIRED):
             verify_alone(self.sandbox, case)
-        return Judge(
-            self.sandbox, case, Hooks(self.sandbox, case, self.builder), case.checks, self.builder
-        )
+        hooks = Hooks(self.sandbox, case, self.builder, is_sound)
+        return Judge(self.sandbox, case, hooks, case.checks, self.builder)
 
     def run(self, cases: Iterable[Case], variant: int | None = None) -> Iterator[CaseRun]:
         """Run every implementation of each case, and yield the cases in order as they finish."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.judging.forbid import broken_rule
 from harness.judging.judge import Judge
 from harness.model.check import Check
-from harness.model.results import Failure, FailureKind, Observation
+from harness.model.results import Failure, FailureKind, Observation, all_passed
 from harness.model.source import Source
 
 
@@ -20,7 +20,7 @@ async def observe_submission(
         return judge.not_run(failure)
     observe = judge.observe_until_wrong if verdict_only else judge.observe_async
     observations = await observe(source)
-    if case.scores and not all(each.passed for each in observations):
+    if case.scores and not all_passed(observations):
         return await _with_scores_settled(judge, source, observations)
     return observations
 

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import math
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -178,6 +179,11 @@ class Case:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         return tuple(check for variant in self.variants for check in variant.checks)
+
+    @cached_property
+    def points(self) -> float:
+        """Of all its checks."""
+        return math.fsum(check.points for check in self.checks)
 
     @property
     def is_suite_only(self) -> bool:

@@ -350,6 +350,10 @@ def to_json(data: object) -> str:
 
 def json_of(value: Any, reading: int = 0) -> str:
     """The value's encoded form, as JSON text."""
+    if value is True or value is False:
+        return "true" if value else "false"
+    if type(value) is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON:
+        return str(value)
     data = value if is_small_json(value) else encode(value, reading)
     return "".join(_json_chunks(data, 0))
 

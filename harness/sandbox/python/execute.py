@@ -19,7 +19,7 @@ from harness.sandbox.jobs import Reply
 from harness.sandbox.python.job import ForkJob
 from harness.sandbox.python.module import Module, compiled_script, notebook_modules
 from harness.sandbox.python.preloading import wanted_by_code
-from harness.sandbox.python.reply import StepResult, read_parts, read_reply
+from harness.sandbox.python.reply import StepResult, only_values, read_parts, read_reply
 
 if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import JobData, StepData
@@ -198,6 +198,8 @@ class Execution:
         written: bytes,
     ) -> bool:
         """Read the reply as it would be if the child were ended now, but for the step cut off."""
+        if values := only_values(written[: written.rfind(b"\n") + 1], batch.groups):
+            return is_enough(earlier + values)
         reply = Reply(written, _KILLED)
         so_far, is_cut = read_reply(reply, batch.groups, self._module, self._limits)
         if is_cut:

@@ -65,6 +65,8 @@ class FailureReader:
         self._reply = reply
         self._module = module
         self._limits = limits
+        # Wrong code often raises the same for hundreds of checks.
+        self._exceptions: dict[tuple[bytes, bytes, bool], StepFailure] = {}
 
     def of_load(self, line: StepLine) -> Failure:
         """Why the module did not load."""
@@ -96,6 +98,10 @@ class FailureReader:
         return replace(failure, file=cell, line=number, code=shorten(code, _MAX_TEXT))
 
     def of_step(self, line: StepLine, step: "StepData") -> StepFailure:
+        has_input = "argv" in step or "stdin" in step or "continues" in step
+        key = line.tag, line.body, has_input
+        if key in self._exceptions:
+            return self._exceptions[key]
         match line.tag, _parse(line.body):
             case protocol.NO_FUNCTION, {"functions": list(names)} if "function" in step:
                 message = f"no function named `{step['function']}` is defined"
@@ -107,8 +113,10 @@ class FailureReader:
             case protocol.OVER_LIMIT, {"cause": str(cause)}:
                 message = f"the returned value {cause[:_MAX_TEXT]}"
                 return StepFailure(Failure(FailureKind.VALUE_LIMIT, message))
-        has_input = "argv" in step or "stdin" in step or "continues" in step
-        return self._exception(line, protocol.RAISED, _END_OF_INPUT if has_input else _NO_INPUT)
+        found = self._exception(line, protocol.RAISED, _END_OF_INPUT if has_input else _NO_INPUT)
+        if line.tag == protocol.RAISED:
+            self._exceptions[key] = found
+        return found
 
     def of_death(self, line: StepLine) -> Failure:
         """Why the process ended during this line's step."""

@@ -93,9 +93,10 @@ def read_reply(
     if "argv" in first_step:
         result = _read_program(reply, first_step, FailureReader(reply, module, limits))
         return [result], result.ended_the_process
-    results = _only_values(reply.data, groups)
-    if results:
+    results = only_values(reply.data, groups)
+    if len(results) == sum(map(len, groups)):
         return results, False
+    results = []
     lines = _step_lines(reply)
     failures = FailureReader(reply, module, limits)
     for group in groups:
@@ -190,20 +191,26 @@ def _read_program(reply: Reply, step: "StepData", failures: FailureReader) -> St
     return result
 
 
-def _only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[StepResult]:
-    """A quick way to read the usual reply, in which every step returned. Else an empty list.
+def only_values(data: bytes, groups: Sequence[Sequence["StepData"]]) -> list[StepResult]:
+    """A quick way to read the usual reply, in which every step so far returned. Else an empty list.
 
     It splits the whole reply at once, which takes no turn of a Python loop for each line.
     """
-    sizes = list(map(len, groups))
-    steps = sum(sizes)
-    if data.count(b"\n") != steps + len(groups) or not data.endswith(b"\n"):
+    before, *loads = data.removesuffix(b"\n").split(protocol.LOADED + _BEFORE_A_VALUE, len(groups))
+    # A value that ends in the word of a load would hide that the next line is no load's first.
+    starts_lines = all(load.endswith(b"\n") for load in loads[:-1])
+    if before or not (loads and starts_lines and data.endswith(b"\n")):
         return []
-    if data.count(_BEFORE_A_VALUE) != steps:
+    values = [
+        load.removesuffix(b"\n").split(_BEFORE_A_VALUE, len(group))
+        for load, group in zip(loads, groups, strict=False)
+    ]
+    sizes = list(map(len, values))
+    if data.count(b"\n") != sum(sizes) + len(sizes):
         return []
-    before, *loads = data.removesuffix(b"\n").split(protocol.LOADED + _BEFORE_A_VALUE)
-    values = [load.removesuffix(b"\n").split(_BEFORE_A_VALUE) for load in loads]
-    if before or list(map(len, values)) != sizes:
+    # Only the last load may have steps left to run.
+    wanted = [len(group) for group in groups[: len(sizes)]]
+    if sizes[:-1] != wanted[:-1] or sizes[-1] > wanted[-1]:
         return []
     return list(map(StepResult, chain(*values)))
 

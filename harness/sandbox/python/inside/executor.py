@@ -114,7 +114,12 @@ class Executor:
                 for step in steps:
                     if self._must_end:
                         return
-                    self._finish(self._run_step(step))
+                    if "continues" not in step:
+                        self._names = None
+                    if "options" in step:
+                        self._finish(self._run_with_options(step))
+                    else:
+                        self._finish(self._act(step))
                     if _stdout.in_step or _stderr.in_step:
                         _stdout.next_step()
                         _stderr.next_step()
@@ -203,12 +208,8 @@ class Executor:
             raise error
         self._send(self._failure_line(protocol.PART_RAISED, error))
 
-    def _run_step(self, step: StepData) -> bytes:
+    def _run_with_options(self, step: StepData) -> bytes:
         """Return the step's line, after any lines of the channels that it reports."""
-        if "continues" not in step:
-            self._names = None
-        if "options" not in step:
-            return self._act(step, [])
         arguments: list[Any] = []
         input_before = builtins.input
         try:
@@ -242,7 +243,7 @@ class Executor:
                 stream.next_step()
                 stream.captured = bytearray()
 
-    def _act(self, step: StepData, arguments: list[Any]) -> bytes:
+    def _act(self, step: StepData, arguments: list[Any] | None = None) -> bytes:
         """Make the call or run the code. A call's arguments are left in `arguments`."""
         try:
             if "code" in step:
@@ -258,7 +259,8 @@ class Executor:
                 args, kwargs = _unmarshal(step["arguments"])
                 if step["has_tags"]:
                     args, kwargs = _decoded(args, kwargs, step)
-                arguments += args
+                if arguments is not None:
+                    arguments += args
                 value = function(*args, **kwargs)
             if "options" in step and not step["options"]["send_value"]:
                 value = None
@@ -290,12 +292,13 @@ class Executor:
 
     def _value_line(self, tag: str, value: object, reading: int) -> bytes:
         text = codec.json_of(value, reading)
-        if len(text) > codec.MAX_VALUE_BYTES:
+        size = len(text)
+        if size > codec.MAX_VALUE_BYTES:
             raise codec.ValueLimitError(f"is over the limit of {codec.MAX_VALUE_BYTES >> 20} MB")
-        if len(text) > self._room:
+        if size > self._room:
             limit = caps.MAX_VALUES_BYTES >> 20
             raise codec.ValueLimitError(f"takes all results together past the limit of {limit} MB")
-        self._room -= len(text)
+        self._room -= size
         return f"{tag} {text}\n".encode()
 
     def _report(self, step: StepData, arguments: list[Any]) -> bytes:

@@ -38,6 +38,8 @@ class Check:
     checkpoint: str = ""
     # The call that it makes. For code or a program, an empty one.
     call: Call = field(init=False, compare=False, repr=False)
+    # The value that its call must give, or None if it names none.
+    expected: Any = field(init=False, compare=False, repr=False)
     # The exception that its call must raise.
     raises: str | None = field(init=False, compare=False, repr=False)
     # Whether `call`, `expected` and `raises` say all that the check does.
@@ -80,17 +82,14 @@ class Check:
         # They are read many times for every check, and are cheap to work out together.
         step = self.steps[0]
         is_call = isinstance(step.action, Call)
+        expectation = _value_expected_of(step) if is_call else _NO_VALUE
         vars(self).update(
             call=step.action if is_call else _NO_CALL,
             raises=step.raises if is_call else None,
             is_plain_call=step.is_plain_call and not (self.setup or self.files or self.checkpoint),
-            _expected=_value_expected_of(step) if is_call else _NO_VALUE,
+            expected=expectation.value,
+            _expected=expectation,
         )
-
-    @property
-    def expected(self) -> Any:
-        """The value that its call must give, or None if it names none."""
-        return self._expected.value
 
     @property
     def expected_json(self) -> str:

@@ -32,6 +32,7 @@ from harness.reports.wording import (
     rules_of,
     subject_of,
 )
+from harness.values.compare import Compare
 from harness.values.show import ELLIPSIS, visible
 from harness.values.tables import Table
 
@@ -47,9 +48,8 @@ class Account(NamedTuple):
     given: Passage
     is_one_call: bool
     row: RowText
-    # The row's two values again, cut where they differ.
-    actual: list[Piece]
-    expected: list[Piece]
+    # By which the row's two values differ. It is None if the row is not about such a pair.
+    rules: Compare | None
     # False for long texts and those of several lines, which on one line add nothing to their diff.
     shows_values: bool
     # The row with its values whole, if it cuts one.
@@ -62,6 +62,12 @@ class Account(NamedTuple):
     # Empty if `diff` leaves nothing out.
     whole_diff: list[DiffLine]
     hint: str
+
+    def marked_values(self) -> tuple[list[Piece], list[Piece]]:
+        """The row's actual and expected value, cut where they differ."""
+        if self.rules is None:
+            return [Piece(self.row.actual)], [Piece(self.row.expected)]
+        return mark_pair(self.row.actual, self.row.expected, self.rules)
 
     @property
     def has_more(self) -> bool:
@@ -115,18 +121,13 @@ def account_of(
     diff = _diff_of(observation, BRIEF)
     is_repeated = diff and not check.is_plain_call
     cells = row(observation, min(limit, _WIDEST_CELL_ABOVE_A_DIFF) if is_repeated else limit)
-    if are_compared(observation):
-        actual, expected = mark_pair(cells.actual, cells.expected, rules_of(observation))
-    else:
-        actual, expected = [Piece(cells.actual)], [Piece(cells.expected)]
     whole_diff = _whole_diff(observation, diff) if diff else []
     has_failed = observation.has_failed
     return Account(
         given=transcript_of(check, file_name, limit, files, observation),
         is_one_call=check.is_plain_call and not files,
         row=cells,
-        actual=actual,
-        expected=expected,
+        rules=rules_of(observation) if are_compared(observation) else None,
         shows_values=not diff or _are_short_lines(observation, cells),
         whole_row=_whole_row(observation, cells) if has_failed else None,
         notes=notes_beside_row(observation, file_name),

@@ -270,8 +270,9 @@ def _without_loose_ends(observation: Observation) -> tuple[object, object]:
 
 def are_compared(observation: Observation) -> bool:
     """Is the row about two values that differ?"""
-    has_no_pair = observation.error or observation.raises or is_searched(observation)
-    return not (observation.passed or has_no_pair or isinstance(observation.expected, Criterion))
+    if observation.passed or observation.error or observation.raises:
+        return False
+    return not (is_searched(observation) or isinstance(observation.expected, Criterion))
 
 
 def is_searched(observation: Observation) -> bool:

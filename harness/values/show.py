@@ -74,11 +74,13 @@ def _is_small_and_simple(value: Any) -> bool:
     items = [value]
     for item in items:
         kind = type(item)
+        if kind is str:
+            continue
         if kind is list or kind is tuple:
             if len(items) + len(item) > _MOST_SIMPLE_ITEMS:
                 return False
             items += item
-        elif not (kind is str or (kind is int and item.bit_length() <= 64)):
+        elif kind is not int or item.bit_length() > 64:
             return False
     return True
 

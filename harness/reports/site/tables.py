@@ -13,7 +13,7 @@ from harness.reports import wording
 from harness.reports.account import Account, account_of
 from harness.reports.explanation import explanation
 from harness.reports.listing import ListedFile, changes, own_files, stage_name
-from harness.reports.marks import DiffLine, Piece
+from harness.reports.marks import DiffLine
 from harness.reports.passages import WHOLE_CHARACTERS, Passage
 from harness.reports.transcript import transcript_of
 from harness.values.show import ELLIPSIS
@@ -141,8 +141,7 @@ def _failed_row(observation: Observation, file_name: str, case: Case) -> StageRo
         cells = _line_counts(observation)
         account = account._replace(
             row=cells,
-            actual=[Piece(cells.actual)],
-            expected=[Piece(cells.expected)],
+            rules=None,
             whole_row=wording.row(observation, WHOLE_CHARACTERS),
         )
     return StageRow(account.row, account, None, observation.output)

@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from harness.values import codec
 
@@ -132,3 +133,10 @@ def test_a_long_list_of_numbers_is_encoded_as_its_items_are(odd, place):
     items = [1, 2.5] * 10
     items.insert(place, odd)
     assert repr(codec.encode(items)) == repr([codec.encode(item) for item in items])
+
+
+@given(values | st.recursive(st.booleans() | st.integers() | st.text(), st.lists))
+def test_the_quick_ways_to_encode_agree_with_the_general_one(value):
+    expected = codec.to_json(codec.encode(value))
+    assert codec.json_of(value) == expected
+    assert codec.to_json(codec.json_data(value)) == expected

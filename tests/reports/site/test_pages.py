@@ -181,3 +181,18 @@ def test_highlighting_keeps_the_source(source):
 def test_a_string_keeps_its_colour_across_lines():
     html = highlight("x = '#'  # '''\nif '''\nif\n''': 1\n")
     assert re.findall(r'<span class="(\w+)">if<', html) == ["keyword", "string"]
+
+
+def test_each_kind_of_python_token_has_its_colour():
+    source = "@cached\ndef add(a=1e-3, b=rb'<'):  # sum\n    return len(a.max) @ None\n"
+    assert re.findall(r'<span class="(?!line)(\w+)">(.*?)<', highlight(source)) == [
+        ("name", "@cached"),
+        ("keyword", "def"),
+        ("name", "add"),
+        ("number", "1e-3"),
+        ("string", "rb&#39;&lt;&#39;"),
+        ("comment", "# sum"),
+        ("keyword", "return"),
+        ("builtin", "len"),
+        ("keyword", "None"),
+    ]

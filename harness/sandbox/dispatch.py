@@ -141,19 +141,21 @@ class _Loop(Generic[Product]):
         several works in a row than between other steps.
         """
         is_busy = len(self._sent) > self._dispatcher.servers
-        are_small = self._sent_bytes < _BYTES_IN_FLIGHT // _JOBS_PER_SERVER
+        are_small = self._bytes_in_flight() < _BYTES_IN_FLIGHT // _STARTED_AT_ONCE
+        most = _STARTED_AT_ONCE if is_busy and are_small else 1
         started = 0
-        while started < (_STARTED_AT_ONCE if is_busy and are_small else 1):
-            if not self._start_next_work():
-                break
+        while started < most and self._start_next_work():
             started += 1
         return started > 0
 
     def _may_send_more(self) -> bool:
         if len(self._sent) <= self._dispatcher.servers:
             return True
+        return self._bytes_in_flight() <= _BYTES_IN_FLIGHT
+
+    def _bytes_in_flight(self) -> int:
         expected_replies = len(self._sent) * self._recent_bytes
-        return max(expected_replies, self._sent_bytes) <= _BYTES_IN_FLIGHT
+        return max(expected_replies, self._sent_bytes)
 
     def _start_next_work(self) -> bool:
         """Return False if there is none, or if too many products wait already."""

@@ -198,7 +198,8 @@ class Execution:
         written: bytes,
     ) -> bool:
         """Read the reply as it would be if the child were ended now, but for the step cut off."""
-        if values := only_values(written[: written.rfind(b"\n") + 1], batch.groups):
+        whole_lines = written[: written.rfind(b"\n") + 1]
+        if not batch.is_program and (values := only_values(whole_lines, batch.groups)):
             return is_enough(earlier + values)
         reply = Reply(written, _KILLED)
         so_far, is_cut = read_reply(reply, batch.groups, self._module, self._limits)

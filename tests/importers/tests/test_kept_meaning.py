@@ -350,3 +350,11 @@ def test_a_set_arrives_in_the_order_that_python_gives_it(runner, given):
     judge = runner.judge(Case("c", "c", (Variant(1, tuple(checks)),)))
     [seen] = judge.observe(Source("s.py", "f = tuple"))
     assert (seen.passed, seen.actual) == (False, tuple({12, 13, 14, 15, 16}))
+
+
+def test_an_exception_whose_name_holds_memory_error_keeps_its_name(runner):
+    text = "import pytest\nwith pytest.raises(OutOfMemoryError):\n    f(1)"
+    code = "class OutOfMemoryError(Exception):\n    pass\ndef f(x):\n    raise OutOfMemoryError"
+    [check] = script(runner, text, code).checks
+    assert [step.raises for step in check.steps] == ["OutOfMemoryError"]
+    assert not check.exposed

@@ -121,9 +121,8 @@ class Blocks:
         writer.add(statements(f"{manager} = x", x=code))
         writer.add(statements(f"{variable} = {manager}.{enter}" if name else f"{manager}.{enter}"))
         is_result = Placing(self._walker.claims, scope).has_result(context)
-        return NameBinding(code=load(variable), is_result=is_result), statements(
-            f"{manager}.{leave}"
-        )
+        entered = NameBinding(code=load(variable), is_result=is_result)
+        return entered, statements(f"{manager}.{leave}")
 
     def raises_call(self, call: ast.Call, scope: Scope) -> bool:
         """`assertRaises(Error, function, argument)`, and the like."""
@@ -213,7 +212,9 @@ class Blocks:
         if not dotted and isinstance(value, type):
             dotted = f"{value.__module__}.{value.__name__}"
         if dotted.startswith("builtins.") or self._knowledge.is_own(dotted):
-            return dotted.rpartition(".")[2].replace("MemoryError", "")
+            name = dotted.rpartition(".")[2]
+            # A check cannot expect this one, which is the outcome `memory`.
+            return "" if name == "MemoryError" else name
         binding = scope.find(getattr(node, "id", ""))
         if binding and binding.origin and isinstance(binding.origin[0], ast.ClassDef):
             return binding.origin[0].name

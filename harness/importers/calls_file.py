@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.archive.store import MAX_FIXTURE_BYTES, collecting
 from harness.errors import InputError, Problem
 from harness.python.names import binds
-from harness.python.syntax import Import, TooComplexError, compile_cell, parse
+from harness.python.syntax import Import, compile_cell, parse
 from harness.support.files import as_typed, decode_text, read_file
 
 _FORMAT_CURE = (
@@ -95,7 +95,7 @@ def _parsed(place: str, text: str) -> CallLine:
     except (SyntaxError, tokenize.TokenError) as error:
         cause = f"this is not valid Python: {error.args[0]}"
         raise InputError(Problem(place, cause, _FORMAT_CURE)) from None
-    except (RecursionError, TooComplexError):
+    except RecursionError:
         raise InputError(Problem(place, "this nests too deeply", _FORMAT_CURE)) from None
     if any(_states_an_answer(each.node) for each in statements):
         cause = "this states an answer, which the solution gives"

@@ -2,7 +2,7 @@
 
 import ast
 
-from harness.python.syntax import compile_module, parse
+from harness.python.syntax import Import, compile_module, parse
 
 _WRAPPER = "def _program():\n    pass\n_program()"
 
@@ -20,7 +20,7 @@ def in_function(code: str | bytes) -> str | bytes:
         function = wrapper.body[0]
         assert isinstance(function, ast.FunctionDef)
         # `import *` is not allowed in a function.
-        imports = [each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)]
+        imports = [each for each in statements if isinstance(each, Import)]
         function.body = [each for each in statements if each not in imports]
         wrapped = ast.unparse(ast.Module([*imports, *wrapper.body], type_ignores=[]))
     except (SyntaxError, RecursionError, ValueError):

@@ -243,13 +243,9 @@ class _Builder:
         whole = Conversion()
         for test in tests:
             try:
-                part = self._convert(test)
+                whole.add(self._convert(test), f"{test.name}: ")
             except InputError as error:
                 whole.left_out |= {e.place: Reason(Why.UNREADABLE, e.cause) for e in error.problems}
-                continue
-            whole.checks += part.checks
-            whole.exposed |= {f"{test.name}: {name}": why for name, why in part.exposed.items()}
-            whole.left_out |= {f"{test.name}: {name}": why for name, why in part.left_out.items()}
         return whole
 
     def _convert(self, test: Source) -> Conversion:

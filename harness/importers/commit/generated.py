@@ -14,6 +14,7 @@ from harness.sandbox.python.module import Module, load_script
 from harness.support.files import MAX_SOURCE_BYTES, as_typed, read_file
 
 _SCRIPT = "_harness_missing"
+_CHOOSE_ANOTHER = "Choose a revision that loads with this Python."
 # The revision's code chooses these names, and they become paths.
 _NAME = re.compile(r"\w[\w.-]*")
 _VERSION_FILE = re.compile(r".*/_*version_*\.py")
@@ -31,7 +32,7 @@ def add_generated(code: RevisionCode, target: TargetFunction, runner: Runner) ->
     while failure := _load_failure(code, target, runner):
         path, data, origin = _supplied(failure, code, target, runner)
         if path in code.files:
-            raise _error(code, target, failure, "Choose a revision that loads with this Python.")
+            raise _error(code, target, failure, _CHOOSE_ANOTHER)
         code.files[path] = data
         notes.append(f"Git lacks {path}, so the case has {origin}.")
     return notes
@@ -54,7 +55,7 @@ def _supplied(
         return f"{re.sub('[.-]', '_', name)}-0.0.0.dist-info/METADATA", text.encode(), stand_in
     module = _missing_module(missing, code)
     if not _NAME.fullmatch(module):
-        raise _error(code, target, failure, "Choose a revision that loads with this Python.")
+        raise _error(code, target, failure, _CHOOSE_ANOTHER)
     if module.partition(".")[0] != target.package:
         cure = f"Install the package that has `{module}` where the harness is installed."
         raise _error(code, target, failure, cure)

@@ -82,10 +82,7 @@ def case_from_tests(
     whole = Conversion()
     variants = list[Variant]()
     for test, part in zip(read, parts, strict=True):
-        prefix = f"{test.name}: " if read[1:] else ""
-        whole.checks += part.checks
-        whole.exposed |= {prefix + name: reason for name, reason in part.exposed.items()}
-        whole.left_out |= {prefix + name: reason for name, reason in part.left_out.items()}
+        whole.add(part, f"{test.name}: " if len(read) > 1 else "")
         if part.checks:
             number = len(variants) + 1
             variants.append(Variant(number, tuple(replace(e, variant=number) for e in part.checks)))

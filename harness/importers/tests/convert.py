@@ -23,7 +23,7 @@ from harness.model.check import Check
 from harness.model.source import Files, Source
 from harness.model.steps import Call, Code
 from harness.python.names import binds, in_one_scope, name_bound_by, reads
-from harness.python.syntax import TooComplexError, parse, tree_of
+from harness.python.syntax import Import, TooComplexError, parse, tree_of
 from harness.values.show import shorten
 
 _TEXT_FILES = (".txt", ".rst", ".md")
@@ -38,6 +38,12 @@ class Conversion:
     left_out: dict[str, Reason] = field(default_factory=dict)
     # The names of the checks whose points the tests state.
     weighted: set[str] = field(default_factory=set)
+
+    def add(self, part: "Conversion", prefix: str) -> None:
+        """Take in one file's checks and reasons. `prefix` goes before the name of each reason."""
+        self.checks += part.checks
+        self.exposed |= {prefix + name: reason for name, reason in part.exposed.items()}
+        self.left_out |= {prefix + name: reason for name, reason in part.left_out.items()}
 
     @property
     def lost(self) -> dict[str, Reason]:
@@ -173,7 +179,7 @@ def _defines_tests(tree: ast.Module) -> bool:
         if isinstance(node, FUNCTIONS) and node.name not in called:
             if node.name.startswith(("test", "runTest")):
                 return True
-        elif isinstance(node, ast.ClassDef) and "TestCase" in str(list(map(ast.dump, node.bases))):
+        elif isinstance(node, ast.ClassDef) and any("TestCase" in ast.dump(e) for e in node.bases):
             return True
     return False
 
@@ -182,7 +188,7 @@ def _names_for_examples(tree: ast.Module, home: str, module: str) -> str:
     """Examples see the names of their file, and another implementation may not have them all."""
     if not home:
         return ast.unparse(tree)
-    imports = (each for each in tree.body if isinstance(each, ast.Import | ast.ImportFrom))
+    imports = (each for each in tree.body if isinstance(each, Import))
     lines = [ast.unparse(each) for each in imports if not getattr(each, "level", 0)]
     if home != module:
         nodes = (each.targets[0] if isinstance(each, ast.Assign) else each for each in tree.body)

@@ -28,7 +28,8 @@ def check_of(name: str, divided: Entry, settings: Case, data: Mapping[str, Conte
     code = [step["run"] for step in steps] + list(divided.get("files", {}).values())
     if files := named_files(code, data) | divided.get("files", {}):
         entry["files"] = files
-    call = None if steps[1:] or entry["exposed"] else _as_call(steps[0]["run"], settings.module)
+    may_be_a_call = len(steps) == 1 and not entry["exposed"]
+    call = _as_call(steps[0]["run"], settings.module) if may_be_a_call else None
     if call and setup in ("", f"import {settings.module}"):
         entry |= call | {key: value for key, value in steps[0].items() if key != "run"}
     else:
@@ -51,13 +52,13 @@ def python_rules(settings: Case) -> Compare:
 def _as_call(source: str, module: str) -> Entry | None:
     """The keys of a call, if the step is one call of the solution with literal arguments."""
     match parse(source).body:
-        case [ast.Expr(ast.Call(function, args, keywords))] if all(e.arg for e in keywords):
+        case [ast.Expr(ast.Call(function, args, keywords) as call)] if all(e.arg for e in keywords):
             name = ast.unparse(function)
             own = name.removeprefix(f"{module}.")
             if not own.isidentifier() or (own == name and hasattr(builtins, name)):
                 return None
             # A set that is sent as data may come out in another order than the test's has.
-            if any(isinstance(e, ast.Set) and len(e.elts) > 1 for e in ast.walk(parse(source))):
+            if any(isinstance(e, ast.Set) and len(e.elts) > 1 for e in ast.walk(call)):
                 return None
             try:
                 kwargs = {each.arg: literal_value(each.value) for each in keywords}

@@ -2,7 +2,6 @@
 
 import ast
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 from harness.model.case import Case, Variant
@@ -33,9 +32,14 @@ def _shared_rules(steps: list[Step]) -> dict[str, Any]:
         "key_order": values,
         "python_types": [each.compare for each in steps],
     }
-    rules = {n: True for n, all_ in affected.items() if all_ and all(getattr(e, n) for e in all_)}
+    rules: dict[str, Any] = {}
+    for name, compares in affected.items():
+        if compares and all(getattr(each, name) for each in compares):
+            rules[name] = True
     # No imported check compares text by lines, and returned text is exact already.
-    return rules | ({"text": "exact"} if any(each.compare.text for each in steps) else {})
+    if any(each.compare.text for each in steps):
+        rules["text"] = "exact"
+    return rules
 
 
 def _with_shared_setup(variant: Variant) -> Variant:
@@ -45,11 +49,11 @@ def _with_shared_setup(variant: Variant) -> Variant:
         return variant
     lines = [each.setup.splitlines() for each in checks]
     imports = [line for line in lines[0] if all(line in each for each in lines)]
-    columns = zip(*(each.steps[:-1] for each in checks), strict=False)
-    steps = [
-        each[0]
-        for each in takewhile(lambda e: e.count(e[0]) == len(e) and _is_setup(e[0]), columns)
-    ]
+    steps = []
+    for first, *others in zip(*(each.steps[:-1] for each in checks), strict=False):
+        if any(each != first for each in others) or not _is_setup(first):
+            break
+        steps.append(first)
     if steps and any(set(each) - set(imports) for each in lines):
         imports = sorted({line for each in lines for line in each})
     sources = [step.action.source for step in steps if isinstance(step.action, Code)]

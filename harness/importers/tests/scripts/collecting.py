@@ -54,7 +54,6 @@ def _of_class(node: ast.ClassDef, classes: dict[str, ast.ClassDef], test_names: 
     methods: dict[str, Any] = {}
     bound: set[str] = set()
     for each in lineage:
-        own = {name: f"self.{name}" for name in bound}
         members += [assignment(f"super.{each.name}.{n}", load(f"self.{n}")) for n in methods]
         for member in each.body:
             if isinstance(member, FUNCTIONS):
@@ -63,12 +62,11 @@ def _of_class(node: ast.ClassDef, classes: dict[str, ast.ClassDef], test_names: 
                 named.name = f"self.{member.name}"
                 members.append(named)
             elif isinstance(member, ast.Assign | ast.AnnAssign) and member.value:
-                value = replaced(member.value, {name: load(new) for name, new in own.items()})
+                value = replaced(member.value, {name: load(f"self.{name}") for name in bound})
                 members += [assignment(f"self.{name}", value) for name in assigns(member)]
             elif isinstance(member, ast.ClassDef):
                 members += [member, assignment(f"self.{member.name}", load(member.name))]
             bound |= assigns(member)
-            own = {name: f"self.{name}" for name in bound}
     # Each test runs these bindings, so those of the tests that nothing names are left out.
     used = {e.id for each in members for e in ast.walk(each) if isinstance(e, ast.Name)}
     idle = {f"self.{name}" for name in test_names} - used

@@ -47,6 +47,7 @@ class Session:
     def follow(self, example: Example, body: list[ast.stmt]) -> None:
         """`body` has the example's statements, with those of any helper that it imports."""
         want = re.sub(r"(?m)^<BLANKLINE>[ \t]*$", "", example.want)
+        example = example._replace(want=want)
         body = [self._with_module_names(each) for each in body]
         match ast.parse(example.source).body:
             case _ if ANY_OUTPUT in example.flags:
@@ -55,13 +56,13 @@ class Session:
             case _ if example.exception:
                 self._raises(example, body)
             case [ast.Expr()] if isinstance(body[0], ast.Expr):
-                self._shows(example._replace(want=want), body[0].value)
+                self._shows(example, body[0].value)
             case [ast.For() | ast.While() | ast.If() | ast.With() | ast.Try()] if want or not has(
                 body[0], ast.Assert
             ):
-                self._prints(example._replace(want=want), _displaying(body[0]))
+                self._prints(example, _displaying(body[0]))
             case _ if want:
-                self._prints(example._replace(want=want), ast.If(ast.Constant(True), body, []))
+                self._prints(example, ast.If(ast.Constant(True), body, []))
             case _:
                 self._silently(body)
 

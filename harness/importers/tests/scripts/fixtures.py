@@ -84,26 +84,23 @@ class TestRun:
         ]
         self._given: dict[str, NameBinding] = {}
         self._rows: tuple[_ParameterRow, ...] = ()
-        self._fixtures = {
-            name: found
-            for binding in scope.names.values()
-            for name, found in self._as_fixture(binding)
-        }
+        # By its name, each fixture's definition and the arguments of its decorator.
+        self._fixtures: dict[str, tuple[Any, dict[str, ast.expr]]] = {}
+        for binding in scope.names.values():
+            if found := definition_of(binding):
+                self._note_if_fixture(found[0])
 
     def _named(self, decorator: ast.expr) -> tuple[str, ast.Call]:
         call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
         return self._knowledge.dotted(call.func, self._scope), call
 
-    def _as_fixture(
-        self, binding: NameBinding
-    ) -> list[tuple[str, tuple[Any, dict[str, ast.expr]]]]:
-        found = definition_of(binding)
-        for name, call in map(self._named, found[0].decorator_list if found else ()):
-            if found and name == "pytest.fixture":
+    def _note_if_fixture(self, tree: Any) -> None:
+        for name, call in map(self._named, tree.decorator_list):
+            if name == "pytest.fixture":
                 options = arguments(call)
-                own = getattr(options.get("name"), "value", found[0].name.rpartition(".")[2])
-                return [(own, (found[0], options))]
-        return []
+                own = getattr(options.get("name"), "value", tree.name.rpartition(".")[2])
+                self._fixtures[own] = tree, options
+                return
 
     def _wanted(self) -> list[str]:
         """The fixtures and parameters that the test needs, each after those that it needs."""

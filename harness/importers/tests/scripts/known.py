@@ -116,17 +116,12 @@ class Knowledge:
             return Certainty.UNKNOWN
         if isinstance(node, ast.Attribute) and node.attr in IMPURE_METHODS:
             return Certainty.UNKNOWN
-        if isinstance(node, ast.alias):
-            return Certainty.KNOWN
         if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = (
-                [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-            )
-            return (
-                Certainty.KNOWN
-                if all(self.is_pure(n or "") for n in modules)
-                else Certainty.UNKNOWN
-            )
+            if isinstance(node, ast.ImportFrom):
+                is_pure = self.is_pure(node.module or "")
+            else:
+                is_pure = all(self.is_pure(each.name) for each in node.names)
+            return Certainty.KNOWN if is_pure else Certainty.UNKNOWN
         if isinstance(node, DEFINITIONS) and outer_names(node):
             return Certainty.UNKNOWN
         is_visible = is_lookup(node) and hidden.isdisjoint(reads(node))

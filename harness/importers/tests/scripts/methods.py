@@ -4,6 +4,7 @@ unittest's other methods are left as they are, and are called on the plain value
 """
 
 import ast
+import re
 from typing import Any
 
 from .syntax import arguments, called_name, expression, parts_of
@@ -89,7 +90,7 @@ def _of_unittest(method: str, call: ast.Call) -> ast.stmt:
     template = _UNITTEST.get(method, "")
     if method in _TYPED and any(isinstance(each, _TYPED[method]) for each in sides):
         template = "a == b"
-    needed = 2 if "b" in template.replace("(", " ").replace(")", " ").split() else 1
+    needed = 2 if re.search(r"\bb\b", template) else 1
     is_spread = any(isinstance(each, ast.Starred) for each in sides)
     if template and len(sides) >= needed and not is_spread:
         return ast.Assert(expression(template, **arguments(call, "a", "b")), None)

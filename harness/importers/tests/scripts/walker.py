@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from harness.python.names import in_one_scope, reads, root_name
+from harness.python.names import in_one_scope, name_bound_by, reads, root_name
 
 from .blocks import Blocks
 from .claims import Claims
@@ -195,7 +195,7 @@ class Walker:
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         for each in node.names:
-            name = each.asname or each.name.partition(".")[0]
+            name = name_bound_by(each)
             if isinstance(node, ast.Import):
                 dotted = each.name if each.asname else name
                 text = ast.unparse(ast.Import([each]))

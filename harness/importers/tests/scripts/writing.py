@@ -37,7 +37,7 @@ _LONGEST_LITERAL = 500
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Starred, ast.Slice, ast.FormattedValue)
 _PARTS_OF_CAUGHT = {"exception": "error", "value": "error", "type": "type(error)"}
 _PROBED = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.ListComp)
-PROBE_FUNCTION = "_probed"
+_PROBE_FUNCTION = "_probed"
 # The variable in which steps keep what several checks share.
 KEPT = "kept"
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
@@ -67,6 +67,7 @@ class Writer:
         self._variables: dict[tuple[object, str], str] = {}
         self._definitions: dict[ast.AST, str] = {}
         self._repeats = Counter[str]()
+        self._shared_steps = Counter[str]()
         self._taken = {*reserved, *dir(builtins), "actual" if is_apart else KEPT}
 
     def add(self, code: list[ast.stmt], **details: Any) -> Draft:
@@ -75,8 +76,8 @@ class Writer:
         if assertion and not draft.exposed:
             draft.exposed = Reason(Why.HOLDS_ANSWER, brief(assertion))
         if self.shared_by and not (draft.keys or draft.is_definition or draft.once):
-            self._repeats[f"{self.shared_by}."] += 1
-            draft.once = f"{self.shared_by} {self._repeats[f'{self.shared_by}.']}"
+            self._shared_steps[self.shared_by] += 1
+            draft.once = f"{self.shared_by} {self._shared_steps[self.shared_by]}"
         self.drafts.append(draft)
         return draft
 
@@ -171,7 +172,7 @@ class Writer:
         code = self._write_plainly(node, scope, inner, is_deferred)
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         if self.form is TestForm.PROBE and isinstance(node, _PROBED) and is_read:
-            return ast.Call(load(PROBE_FUNCTION), [ast.Constant(ast.unparse(node)), code], [])
+            return ast.Call(load(_PROBE_FUNCTION), [ast.Constant(ast.unparse(node)), code], [])
         return code
 
     def _write_plainly(

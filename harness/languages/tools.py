@@ -118,11 +118,12 @@ def _is_shim(path: str) -> bool:
 
 def _behind_shim(name: str, folder: str) -> str:
     question = _QUESTIONS[name]
+    home = os.path.expanduser("~")
     try:
         # In an archive's folder, a file such as `rust-toolchain.toml` could name any program.
         printed = subprocess.run(
             [os.path.join(folder, question.argv[0]), *question.argv[1:]],
-            cwd=os.path.expanduser("~") if os.path.isdir(os.path.expanduser("~")) else os.sep,
+            cwd=home if os.path.isdir(home) else os.sep,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -13,6 +13,7 @@ from harness.importers.io.pairs import require_inside
 from harness.support.files import MAX_SOURCE_BYTES, as_typed, decode_text, read_file
 
 SETTINGS_FILE = "problem.yaml"
+PYTHON_MAIN_FILES = ("__main__.py", "main.py")
 _CONSTANT = re.compile(rb"\{\{(\w+(?:\.\w+)?)\}\}")
 
 

@@ -2,13 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from harness.archive.install import validate_case_id
 from harness.errors import InputError, Problem
 from harness.importers.io.files import SETTINGS_FILE
 from harness.importers.io.kattis import Package, read_package
 from harness.importers.io.pairs import check_of, find_pairs
+from harness.languages.table import LanguageRows
 from harness.model.case import Case, Variant
 from harness.support.files import as_typed
 from harness.values.compare import Compare
@@ -28,7 +28,7 @@ def read_problem(
     folder: Path,
     case_id: str | None = None,
     rule: str | None = None,
-    rows: dict[str, dict[str, Any]] | None = None,
+    rows: LanguageRows | None = None,
 ) -> Package:
     """`rule` is how output is compared, like the key `text` of a fixture.
 
@@ -45,9 +45,7 @@ def read_problem(
     return read_package(folder, case_id, rows or {})
 
 
-def _plain_folder(
-    folder: Path, case_id: str, rule: str | None, rows: dict[str, dict[str, Any]]
-) -> Package:
+def _plain_folder(folder: Path, case_id: str, rule: str | None, rows: LanguageRows) -> Package:
     pairs = find_pairs(folder, folder)
     if not pairs:
         cure = "Each test is a `NAME.in`, with `NAME.ans` or `NAME.out` beside it."

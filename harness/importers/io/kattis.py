@@ -108,9 +108,7 @@ def _checks(files: PackageFiles, is_custom: bool) -> tuple[list[Check], list[str
     for pair in pairs:
         settings = _settings_of_test(pair.input, files)
         flags = words(files.settings.get("validator_flags"))
-        flags += next(
-            (words(each[key]) for each in settings for key in _FLAG_KEYS if key in each), []
-        )
+        flags += _nearest_words(settings, *_FLAG_KEYS)
         rules = Compare(text="tokens") if is_custom else default_rules(flags, files.settings_place)
         check = check_of(pair, folder, rules, hidden=pair.name.startswith("secret/"))
         checks.append(_with_arguments_and_files(check, pair, settings, files))
@@ -128,11 +126,20 @@ def _settings_of_test(test: Path, files: PackageFiles) -> list[dict[str, Any]]:
     return [files.mapping(path) for path in paths if path.exists()]
 
 
+def _nearest_words(settings: list[dict[str, Any]], *keys: str) -> list[str]:
+    """The value of one of the keys, from the first settings that have any."""
+    for each in settings:
+        for key in keys:
+            if key in each:
+                return words(each[key])
+    return []
+
+
 def _with_arguments_and_files(
     check: Check, pair: FilePair, settings: list[dict[str, Any]], files: PackageFiles
 ) -> Check:
     [step] = check.steps
-    if arguments := next((words(each["args"]) for each in settings if "args" in each), []):
+    if arguments := _nearest_words(settings, "args"):
         check = replace(check, steps=(replace(step, action=Program(tuple(arguments))),))
     folder = pair.input.with_suffix(".files")
     if not folder.is_dir():
@@ -142,17 +149,18 @@ def _with_arguments_and_files(
 
 
 def _languages(
-    files: PackageFiles, table: LanguageTable, has_python_driver: bool, notes: list[str]
-) -> dict[str, dict[str, Any]]:
+    files: PackageFiles, table: LanguageTable, has_driver: bool, notes: list[str]
+) -> LanguageRows:
     """The case's `languages`, which is empty if it takes all."""
     codes = words(files.settings.get("languages"))
     takes_all = codes in ([], ["all"])
-    if takes_all and not has_python_driver:
+    if takes_all and not has_driver:
         return {}
-    names = (
-        [PYTHON, *table.names] if takes_all else [language_of_code(code, table) for code in codes]
-    )
-    if has_python_driver and PYTHON in names:
+    if takes_all:
+        names = [PYTHON, *table.names]
+    else:
+        names = [language_of_code(code, table) for code in codes]
+    if has_driver and PYTHON in names:
         notes.append("it takes no Python, as a Python program cannot start in a file of include/")
         names = [name for name in names if name != PYTHON]
     if not any(names):

@@ -73,7 +73,7 @@ def require_inside(path: Path, home: Path) -> None:
         raise InputError(Problem(as_typed(path), cause, "Copy the file in."))
 
 
-def check_of(pair: FilePair, home: Path, compare: Compare, hidden: bool = False) -> Check:
+def check_of(pair: FilePair, home: Path, compare: Compare, hidden: bool) -> Check:
     stdin, stdout = (_content(path, pair.name, home) for path in (pair.input, pair.answer))
     step = Step(Program(), (Expectation(Channel.STDOUT, stdout),), compare=compare, stdin=stdin)
     place = as_typed(pair.input)

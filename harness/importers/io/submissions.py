@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.importers.describing import distinct
-from harness.importers.io.files import PackageFiles
+from harness.importers.io.files import PYTHON_MAIN_FILES, PackageFiles
 from harness.importers.io.verdicts import Label, Labels
 from harness.languages.table import PYTHON, LanguageTable
 from harness.languages.tools import is_installed
@@ -16,7 +16,6 @@ from harness.model.source import Files, Source, module_path
 from harness.support.files import is_junk_file
 
 _FOR_ALL = "default"
-_PYTHON_MAIN_FILES = ("__main__.py", "main.py")
 _PYTHON_2 = re.compile(rb"#!.*python2")
 # The format's own codes for some of our languages.
 _CODES = {"python3numpy": PYTHON}
@@ -50,7 +49,7 @@ def read_includes(files: PackageFiles, table: LanguageTable) -> dict[str, dict[s
 
 def has_python_driver(includes: dict[str, dict[str, bytes]]) -> bool:
     paths = {*includes.get("", ()), *includes.get(PYTHON, ())}
-    return not paths.isdisjoint(_PYTHON_MAIN_FILES)
+    return not paths.isdisjoint(PYTHON_MAIN_FILES)
 
 
 def as_common(includes: dict[str, dict[str, bytes]]) -> Files:
@@ -123,7 +122,8 @@ def _language_of(files: dict[str, bytes], label: Label, table: LanguageTable) ->
         return language_of_code(label.language, table)
     python = [data for path, data in files.items() if path.endswith((".py", ".py3"))]
     language = table.of_files(files)
-    if len(python) <= list(map(table.of_file, files)).count(language) and language:
+    in_language = [path for path in files if table.of_file(path) == language]
+    if language and len(in_language) >= len(python):
         return language
     return PYTHON if python and not any(map(_PYTHON_2.match, python)) else ""
 
@@ -135,7 +135,7 @@ def _python_source(files: dict[str, bytes], label: Label, module: str) -> Source
         return Source("solution.py", code)
     mains = [
         label.entry_point,
-        *_PYTHON_MAIN_FILES,
+        *PYTHON_MAIN_FILES,
         *(each for each in files if each.endswith(".py")),
     ]
     main = next((each for each in mains if each in files), min(files))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.archive.layout import HOOKS_FILE
 from harness.errors import InputError, Problem
-from harness.importers.io.files import PackageFiles
+from harness.importers.io.files import PYTHON_MAIN_FILES, PackageFiles
 from harness.importers.io.pairs import package_files
 from harness.judging.comparing import expected_value
 from harness.judging.hooks import HookQuestion
@@ -19,7 +19,6 @@ from harness.sandbox.python.module import load_script
 from harness.support.files import as_typed, is_junk_file
 from harness.values.compare import Compare, Tolerance
 
-_MAIN_NAMES = ("main.py", "__main__.py")
 _SCRIPTS = ("build", "run")
 _CONTRACT = f'''\
 """The program in {VALIDATOR_FOLDER}/ decides which outputs are right, as on a Kattis judge."""
@@ -88,7 +87,7 @@ def own_validator(package: PackageFiles, flags: list[str], table: LanguageTable)
 def _python_validator(files: dict[str, bytes], programs: list[str], flags: list[str]) -> Source:
     """It runs in the hooks' own process, so `contract.py` holds its files."""
     # As a judge does, take the first file if none is named as the main one.
-    main = next((name for name in programs if name.lower() in _MAIN_NAMES), programs[0])
+    main = next((name for name in programs if name.lower() in PYTHON_MAIN_FILES), programs[0])
     lines = ["", "", f"FLAGS = {flags!r}", f"MAIN = {main!r}", "FILES = {"]
     for name, data in files.items():
         lines.append(f"    {name!r}: (")

@@ -59,9 +59,11 @@ def read_assignment(paths: Sequence[Path]) -> OtterAssignment:
         raise InputError(Problem(as_typed(notebooks[0]), cause, cure))
     if notebooks:
         return _of_notebook(notebooks[0])
-    return OtterAssignment(
-        [ok_format.question_of_file(read_file(e, MAX_SOURCE_BYTES), as_typed(e)) for e in paths]
-    )
+    questions = []
+    for path in paths:
+        code = read_file(path, MAX_SOURCE_BYTES)
+        questions.append(ok_format.question_of_file(code, as_typed(path)))
+    return OtterAssignment(questions)
 
 
 def _of_notebook(path: Path) -> OtterAssignment:
@@ -89,7 +91,7 @@ def listed_files(names: Iterable[str], notebook: Path) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for name in names:
         path = notebook.parent / name
-        if not (path.exists() and is_inside(path, notebook.parent.resolve())):
+        if not (path.exists() and is_inside(path, notebook.parent)):
             cause = f"lists `{name}`, which is not in its folder"
             raise InputError(Problem(as_typed(notebook), cause, "Put it beside the notebook."))
         key = path.resolve().relative_to(notebook.parent.resolve())

@@ -16,9 +16,10 @@ _SIGNS = re.compile(rb"""OK_FORMAT|['"]suites['"]""")
 
 def is_test_file(code: bytes) -> bool:
     """Files from before Otter 4 do not set `OK_FORMAT`."""
-    if tree_of(code) is None:
+    tree = tree_of(code)
+    if tree is None:
         return bool(_SIGNS.search(code))
-    values = _assigned(code)
+    values = _assigned(tree)
     if "OK_FORMAT" in values:
         return True
     match values.get("test"):
@@ -28,10 +29,11 @@ def is_test_file(code: bytes) -> bool:
 
 
 def question_of_file(code: bytes, place: str) -> Question:
-    if tree_of(code) is None:
+    tree = tree_of(code)
+    if tree is None:
         cure = "Run it with Python to see where, and fix it."
         raise InputError(Problem(place, "is not valid Python", cure))
-    values = _assigned(code)
+    values = _assigned(tree)
     match values.get("OK_FORMAT"):
         case ast.Constant(False):
             return question_of_source(code, place)
@@ -64,10 +66,7 @@ def _in_metadata(test: object, place: str) -> Question:
     return question_of_source(test, place) if isinstance(test, str) else _question(test, place)
 
 
-def _assigned(code: bytes) -> dict[str, ast.expr]:
-    tree = tree_of(code)
-    if not tree:
-        return {}
+def _assigned(tree: ast.Module) -> dict[str, ast.expr]:
     values = {}
     for statement in tree.body:
         match statement:
@@ -78,9 +77,7 @@ def _assigned(code: bytes) -> dict[str, ast.expr]:
 
 def _question(test: object, place: str) -> Question:
     match test:
-        case {"name": str(name), "suites": [{"cases": [*cases]} as suite]} if isinstance(
-            test, dict
-        ):
+        case dict({"name": str(name), "suites": [{"cases": [*cases]} as suite]}):
             _refuse_what_otter_refuses(suite, place)
             read = [_case(each, f"{name} - {n}", place) for n, each in enumerate(cases, 1)]
             return question(name, read, test, place)

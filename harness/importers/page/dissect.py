@@ -39,9 +39,9 @@ class Callee:
     `compares` is true if the code around the call does some of the comparing itself.
     """
 
-    function: str = ""
-    unsupported: str = ""
-    compares: bool = False
+    function: str
+    unsupported: str
+    compares: bool
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ def convert(record: Record, importer: Importer) -> Imported:
         Role.REPAIRED, record.text("prompt") + record.text("canonical_solution")
     )
     case = replace(described(record, function), implementations=(repaired,))
-    checks, slowest = _recorded(record, case, repaired, atol, runner)
+    rule = own_rule(record.task_id, function, atol)
+    checks, slowest = _recorded(record, case, repaired, atol, rule, runner)
     variants = [
         Variant(number, tuple(check for check in checks if check.variant == number))
         for number in sorted({check.variant for check in checks})
@@ -90,10 +91,9 @@ def convert(record: Record, importer: Importer) -> Imported:
         compare=Counter(check.compare for check in checks).most_common(1)[0][0],
         limits=replace(_LIMITS, cpu_seconds=max(1, math.ceil(_TIME_FACTOR * slowest))),
         scores={"base": [1], "plus": [each.number for each in variants]},
+        hooks=contract_file(repaired.source.text, function, record, rule),
     )
-    rule = own_rule(record.task_id, function, atol)
-    notes = list[str]()
-    case = replace(case, hooks=contract_file(repaired.source.text, function, record, rule))
+    notes = []
     try:
         judge = runner.judge(case)
     except InputError as error:
@@ -109,7 +109,7 @@ def convert(record: Record, importer: Importer) -> Imported:
 
 
 def _recorded(
-    record: Record, case: Case, repaired: Implementation, atol: float, runner: Runner
+    record: Record, case: Case, repaired: Implementation, atol: float, rule: str, runner: Runner
 ) -> tuple[list[Check], float]:
     """The checks, and the CPU time of the canonical solution's slowest answer."""
     function = case.function
@@ -122,7 +122,6 @@ def _recorded(
     ]
     if not questions or questions[0].variant != 1:
         raise record.refusal("`base_input` is empty")
-    rule = own_rule(record.task_id, function, atol)
     recorder = _RECORDER.format(
         function=function,
         ending=" is not None" if rule == ONLY_FOUND else "",

@@ -3,9 +3,10 @@
 import ast
 from textwrap import indent
 
+from harness.archive.layout import HOOKS_FILE
 from harness.importers.problems.records import Record
 from harness.model.source import Source
-from harness.python.syntax import tree_of
+from harness.python.syntax import Import, tree_of
 
 _ADMITS = """\
 def admits(call):
@@ -21,7 +22,7 @@ def contract_file(solution: str, function: str, record: Record, rule: str) -> So
     parts = _admits(solution, function, record) if solution else []
     if rule:
         parts.append(f"def accepts(call, actual, expected):\n{indent(rule, '    ')}")
-    return Source("contract.py", ("\n\n\n".join(parts) + "\n").encode()) if parts else None
+    return Source(HOOKS_FILE, ("\n\n\n".join(parts) + "\n").encode()) if parts else None
 
 
 def _admits(solution: str, function: str, record: Record) -> list[str]:
@@ -41,6 +42,7 @@ def _admits(solution: str, function: str, record: Record) -> list[str]:
         if isinstance(argument, ast.arg):
             argument.annotation = None
     used = {node.id for node in ast.walk(contract) if isinstance(node, ast.Name)}
-    imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]
+    imports = "\n".join(ast.unparse(node) for node in nodes if isinstance(node, Import))
     helpers = [ast.unparse(node) for name, node in defined.items() if name in used]
-    return [*filter(None, ["\n".join(imports)]), *helpers, ast.unparse(wrapped), _ADMITS]
+    parts = [*helpers, ast.unparse(wrapped), _ADMITS]
+    return [imports, *parts] if imports else parts

@@ -15,10 +15,9 @@ from harness.support.json_lines import read_objects
 from harness.values.codec import ValueLimitError, int_from_text
 from harness.values.literal import parse_literal
 
-_APPS_TESTS = "input_output.json"
 _APPS_FILES = {
     "question": "question.txt",
-    "input_output": _APPS_TESTS,
+    "input_output": "input_output.json",
     "solutions": "solutions.json",
     "starter_code": "starter_code.py",
 }

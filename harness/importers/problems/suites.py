@@ -14,7 +14,7 @@ from harness.importers.problems.nodes import with_plain_answers
 from harness.importers.problems.prompts import described, helpers_in, title_of
 from harness.importers.problems.records import Record
 from harness.model.case import Case, Limits, Role, Variant
-from harness.python.syntax import tree_of
+from harness.python.syntax import Import, tree_of
 
 _DEFINITION = re.compile(r"(?m)^(?:def|class) +(\w+)")
 
@@ -46,8 +46,8 @@ def _with_bug(record: Record, imported: Imported, importer: Importer) -> Importe
     case = replace(
         case,
         implementations=(buggy, *case.implementations),
-        summary=symptoms and f"Symptom of the bug: {symptoms}.",
-        root_cause=kind and f"Kind of bug: {kind}.",
+        summary=f"Symptom of the bug: {symptoms}." if symptoms else "",
+        root_cause=f"Kind of bug: {kind}." if kind else "",
     )
     notes = list(imported.notes)
     if is_slow:
@@ -114,7 +114,7 @@ def bigcodebench(record: Record, importer: Importer) -> Imported:
 
 def _imports_in(code: str) -> str:
     tree = tree_of(code) or ast.Module([], [])
-    imports = (each for each in tree.body if isinstance(each, ast.Import | ast.ImportFrom))
+    imports = (each for each in tree.body if isinstance(each, Import))
     return "".join(f"{ast.unparse(each)}\n" for each in imports)
 
 

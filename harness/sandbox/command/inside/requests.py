@@ -88,30 +88,27 @@ class _Caller:
     def change_file(self, call: str, arguments: list[int]) -> None:
         first, second, third, fourth = arguments[:4]
         if call == "chmod":
-            self._set_mode(self._path(_AT_FDCWD, first), second, flags=0)
+            self._set_mode(self._path(_AT_FDCWD, first), second)
         elif call == "fchmod":
-            self._set_mode(self._path(_as_int(first), 0), second, flags=0)
+            self._set_mode(self._path(_as_int(first), 0), second)
         elif call == "fchmodat":
-            self._set_mode(self._path(_as_int(first), second), third, flags=0)
+            self._set_mode(self._path(_as_int(first), second), third)
         else:
             self._set_times(self._path(_as_int(first), second), third, flags=fourth)
 
-    def _set_mode(self, path: str, mode: int, flags: int) -> None:
-        with self._open(path, flags) as file:
+    def _set_mode(self, path: str, mode: int) -> None:
+        with OwnFile(path, self._folders) as file:
             file.set_mode(stat.S_IMODE(mode & 0xFFFF))
 
     def _set_times(self, path: str, address: int, flags: int) -> None:
         numbers = (0, _UTIME_NOW, 0, _UTIME_NOW)
         if address:
             numbers = _TWO_TIMES.unpack(self._read(address, _TWO_TIMES.size).ljust(_TWO_TIMES.size))
-        with self._open(path, flags) as file:
+        with OwnFile(path, self._folders, follow_link=not flags & _AT_SYMLINK_NOFOLLOW) as file:
             status = os.stat(file.link)
             accessed = _nanoseconds(*numbers[:2], unchanged=status.st_atime_ns)
             modified = _nanoseconds(*numbers[2:], unchanged=status.st_mtime_ns)
             os.utime(file.link, ns=(accessed, modified))
-
-    def _open(self, path: str, flags: int) -> OwnFile:
-        return OwnFile(path, self._folders, follow_link=not flags & _AT_SYMLINK_NOFOLLOW)
 
     def _path(self, folder: int, address: int) -> str:
         """The path as the supervisor can open it. With no address, `folder` is the file itself."""

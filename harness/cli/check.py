@@ -72,8 +72,10 @@ def command(
     if files[0] in archive.ids and os.path.exists(name) and name not in archive.ids:
         cure = f"The case comes first: `harness check {files[0]} {name}`."
         raise InputError(Problem(name, "this is a file, and not a case", cure))
-    case, names = archive.case(name), list(dict.fromkeys(files))
-    candidates, problems = list[Candidate](), list[Problem]()
+    case = archive.case(name)
+    names = list(dict.fromkeys(files))
+    candidates: list[Candidate] = []
+    problems: list[Problem] = []
     for each in names:
         # One patch that does not apply should not keep the others from being judged.
         with collecting(problems):

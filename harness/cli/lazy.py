@@ -43,5 +43,6 @@ class LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self._modules))
         for heading, commands in self._sections.items():
+            rows = [(name.ljust(width), text) for name, (_, text) in commands.items()]
             with formatter.section(heading):
-                formatter.write_dl([(n.ljust(width), text) for n, (_, text) in commands.items()])
+                formatter.write_dl(rows)

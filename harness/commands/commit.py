@@ -147,10 +147,8 @@ class FixInProject:
         for request in self._requests():
             if has_passed and not self._test_paths:
                 break
-            requests = [replace(request, seconds=seconds)] * 2
-            before, after = runner.map(
-                lambda pair: suite.run(*pair), zip(snapshots, requests, strict=True)
-            )
+            run = partial(suite.run, request=replace(request, seconds=seconds))
+            before, after = runner.map(run, snapshots)
             if fixed := shifts_between(before, after, ()).fixed:
                 return tuple(fixed)
             has_passed = has_passed or bool(after.count(Ending.PASSED))

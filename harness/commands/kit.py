@@ -37,9 +37,7 @@ def write_kit(
         raise InputError(*problems)
     if starter and len(cases) > 1:
         raise InputError(Problem("--starter", "this is for one case", "Make a kit for each case."))
-    if is_inside(out, archive.root / "fixtures") or is_inside(
-        out, archive.root / "implementations"
-    ):
+    if any(is_inside(out, archive.root / top) for top in ("fixtures", "implementations")):
         cause = "lies among the archive's cases"
         raise InputError(Problem(as_typed(out), cause, "Name another folder."))
     _refuse_cases_for_members(archive, cases)
@@ -51,7 +49,7 @@ def write_kit(
     with Transaction(out) as change:
         for path, content in files.items():
             change.write(path, content)
-        present = _present_files(out)
+        present = set(files_below(out, skip=lambda name: name == DRAFT))
         # Anything else there would be lost or handed out, such as a solution tried in the kit.
         for path in sorted(present - untouched_files(out, cases)):
             if not change.is_unchanged(path):
@@ -73,10 +71,6 @@ def _refuse_cases_for_members(archive: Archive, cases: Sequence[Case]) -> None:
     ]
     if problems:
         raise InputError(*problems)
-
-
-def _present_files(out: Path) -> set[str]:
-    return set(files_below(out, skip=lambda name: name == DRAFT))
 
 
 def _read_starter(path: Path, case: Case) -> Starter:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from harness.cluster.work import ClusterRunner
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
+from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.results import CaseRun, Conditions
 from harness.support.workers import Workers
@@ -20,15 +21,19 @@ def running(
     warn: Callable[[str], None],
 ) -> Iterator[tuple[Iterator[CaseRun], Conditions]]:
     """The runs are made as they are read, so read them inside the `with` block."""
-    archive, unconfined = workspace.archive, workspace.unconfined
     with (
         Workers(workspace.jobs, len(ids)) as workers,
-        workspace.runner()
-        if scheduler is None
-        else ClusterRunner(scheduler, unconfined=unconfined, private=archive.private) as runner,
+        _runner(workspace, scheduler) as runner,
     ):
-        cases = _with_variant(variant, archive.cases(ids, workers), warn)
+        cases = _with_variant(variant, workspace.archive.cases(ids, workers), warn)
         yield runner.run(cases, variant), runner.conditions
+
+
+def _runner(workspace: Workspace, scheduler: str | None) -> Runner | ClusterRunner:
+    if scheduler is None:
+        return workspace.runner()
+    private = workspace.archive.private
+    return ClusterRunner(scheduler, unconfined=workspace.unconfined, private=private)
 
 
 def _with_variant(

@@ -98,7 +98,7 @@ class _Minter:
         self._sizes = list(map(size_of, self._pool))
 
     def run(self, count: int, family: Sequence[Case], ids: Iterable[str]) -> Minted:
-        made = mutants_in_scope(self._checker)[-1]
+        _, _, made = mutants_in_scope(self._checker)
         cases: list[Case] = []
         if self._pool:
             known = [

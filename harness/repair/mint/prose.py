@@ -19,8 +19,8 @@ from harness.repair.mint.mistakes import mistake_of
 from harness.repair.mint.places import STATEMENT, Place, place_of
 from harness.repair.mint.symptoms import best_symptom, shared_symptom, verb_of
 from harness.repair.mint.titles import Headline, description_of, subject_of
-from harness.values.compare import Compare, first_difference
-from harness.values.show import shorten, show, show_call, show_pair
+from harness.values.compare import first_difference
+from harness.values.show import shorten, show, show_pair
 
 _LONGEST_CODE = 160
 _LONGEST_CALL = 90
@@ -165,9 +165,11 @@ def _effect(before: Sequence[Observation], after: Sequence[Observation]) -> str:
     if failing == 1:
         text = f"{'cures' if cured else 'does not cure'} the failing check"
     elif cured == failing:
-        text = f"cures {'both' if failing == 2 else f'all {failing}'} failing checks"
+        share = "both" if failing == 2 else f"all {failing}"
+        text = f"cures {share} failing checks"
     else:
-        text = f"cures {f'only {cured}' if cured else 'none'} of the {failing} failing checks"
+        share = f"only {cured}" if cured else "none"
+        text = f"cures {share} of the {failing} failing checks"
     if broken:
         conjunction = "but" if cured == failing else "and"
         text += f", {conjunction} breaks {counted(len(broken), 'check')} that passed"
@@ -185,7 +187,7 @@ def _subject(observation: Observation) -> str:
     check = observation.check
     step = check.steps[observation.step]
     if isinstance(step.action, Call):
-        code = show_call(check.call.function, check.call.args, check.call.kwargs, _LONGEST_CALL + 1)
+        code = check.call.text(_LONGEST_CALL + 1)
     elif isinstance(step.action, Code):
         code = step.action.source.strip()
     else:
@@ -217,7 +219,7 @@ def _outcome(observation: Observation) -> str:
     if isinstance(expected, Condition):
         return f"{verb} {_quoted(show(actual, _LONGEST_VALUE))}, {_unmet(expected)}"
     part = ""
-    rules: Compare = observation.check.steps[observation.step].compare
+    rules = observation.check.steps[observation.step].compare
     is_printed = observation.channel is Channel.STDOUT and type(actual) is type(expected) is str
     if is_printed and rules.text != "exact":
         # The line end after printed text does not count, so it must not look like a difference.

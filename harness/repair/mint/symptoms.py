@@ -137,16 +137,10 @@ def _of_whole(actual: Any, expected: Any, rules: Compare) -> Iterator[str]:
         yield f"with {_short(found.actual)} in place of {_short(found.expected)}"
     if type(actual) is dict and _short(found.path[0]):
         yield f"with a wrong value for {_short(found.path[0])}"
-    if type(found.actual) is type(found.expected) and type(found.actual) in (
-        list,
-        tuple,
-        set,
-        dict,
-    ):
-        inner = _NOUNS[type(found.actual)]
-        yield from (
-            f"{fault} in an inner {inner}" for fault in _of_items(found.actual, found.expected)
-        )
+    kind = type(found.actual)
+    if kind is type(found.expected) and kind in (list, tuple, set, dict):
+        for fault in _of_items(found.actual, found.expected):
+            yield f"{fault} in an inner {_NOUNS[kind]}"
 
 
 def _of_items(actual: Any, expected: Any) -> Iterator[str]:

@@ -15,7 +15,7 @@ from harness.repair.mint.faults import Fault
 from harness.repair.mint.pool import READABLE_SIZE
 from harness.repair.mint.symptoms import best_symptom, shared_symptom, symptoms, vaguely
 from harness.repair.mint.triggers import trigger_of
-from harness.values.show import show, show_call
+from harness.values.show import show
 
 _LONGEST_TITLE = 90
 _LONGEST_CALL = 48
@@ -96,7 +96,7 @@ def _with_input(observation: Observation) -> str:
     symptom = best_symptom(observation)
     stdin = check.steps[0].stdin
     if check.is_plain_call:
-        call = show_call(check.call.function, check.call.args, check.call.kwargs, _LONGEST_CALL + 1)
+        call = check.call.text(_LONGEST_CALL + 1)
         return f"{call} {symptom}" if len(call) <= _LONGEST_CALL else ""
     if check.is_program and isinstance(stdin, str) and len(stdin) <= _LONGEST_CALL:
         return f"the program {symptom} for the input {show(stdin.strip())}"

@@ -10,7 +10,6 @@ from harness.model.case import Variant
 from harness.model.check import Check
 from harness.repair.mint.faults import Fault
 from harness.repair.mint.pool import READABLE_SIZE
-from harness.values.show import show_call
 
 VARIANTS = 5
 _MOST_CHECKS = 7
@@ -21,7 +20,7 @@ _PURPOSES = [(True, False), (True, True), (False, True), (False, False)]
 
 
 def deal(fault: Fault, example: int, sizes: Sequence[int], random: Random) -> list[list[int]]:
-    """For each variant, the indexes of its checks in the pool. None if the pool is too small.
+    """For each variant, the indexes of its checks in the pool. Empty if the pool is too small.
 
     The variants differ, and each has a check of every purpose. The first starts with `example`.
     """
@@ -78,7 +77,7 @@ def _label(check: Check) -> str:
     if check.name:
         return check.name
     call = check.call
-    text = show_call(call.function, call.args, call.kwargs, _LONGEST_LABEL + 1)
+    text = call.text(_LONGEST_LABEL + 1)
     # A name's spaces are tidied when it is read, which would change the text of an argument.
     is_exact = len(text) <= _LONGEST_LABEL and text == " ".join(text.split())
     return text if call.function and is_exact else ""

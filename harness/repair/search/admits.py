@@ -15,7 +15,6 @@ from harness.sandbox.python.calls import make_calls
 from harness.sandbox.python.module import Module, load_script
 from harness.sandbox.python.reply import StepResult
 from harness.support.files import as_typed
-from harness.values.show import show_call
 
 _SOURCE = """\
 import math, re, string
@@ -63,8 +62,7 @@ class AdmitsExpression:
             if not failure:
                 continue
             if failure.kind is not FailureKind.EXCEPTION or failure.exception == "NameError":
-                shown = show_call(call.function, call.args, call.kwargs, 200)
-                raise self._error(f"fails on {shown}: {failure.summary}", self._cure)
+                raise self._error(f"fails on {call.text(200)}: {failure.summary}", self._cure)
         return [result.value is True for result in results]
 
     def _run(self, calls: Sequence[Call]) -> list[StepResult]:

@@ -57,11 +57,9 @@ class Contract:
         results = self._hooks.admits(calls)
         for call, result in zip(calls, results, strict=True):
             if result.failure and result.failure.kind is not FailureKind.EXCEPTION:
-                shown = show_call(call.function, call.args, call.kwargs, 200)
+                cause = f"`admits` fails on {call.text(200)}"
                 cure = "Make it answer quickly, whatever the input. No verdict was given."
-                raise self._hooks.fault(
-                    f"`admits` fails on {shown}", result.failure, "admits", cure
-                )
+                raise self._hooks.fault(cause, result.failure, "admits", cure)
         return [result.value is True for result in results]
 
     def _draws(self, name: str, seed: int, count: int) -> list[Call]:

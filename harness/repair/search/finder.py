@@ -96,7 +96,7 @@ class _Search:
         tried = 0
         searched: set[str] = set()
         for checks in batches:
-            observations = self._judge.on(checks).observe(self._candidate, self._limits)
+            observations = self._observe(checks, self._limits)
             ran = [each for each in observations if each.outcome is not Outcome.SKIPPED]
             tried += len(ran)
             searched.update(each.check.place for each in ran)
@@ -129,7 +129,7 @@ class _Search:
 
     def _compare_arguments(self) -> None:
         checks = self._probes.watching_arguments
-        observations = self._judge.on(checks).observe(self._candidate, self._limits)
+        observations = self._observe(checks, self._limits)
         changed = [
             each for each in observations if not each.passed and each.channel is Channel.ARGS_AFTER
         ]
@@ -293,7 +293,7 @@ class _Search:
     def _first_failure(self, calls: Sequence[Call], exhausted: bool) -> Observation | None:
         checks, _ = self._reference.answer(self._probes.contract.admitted(calls))
         limits = replace(self._limits, max_deaths=1) if exhausted else self._limits
-        observations = self._judge.on(checks).observe(self._candidate, limits)
+        observations = self._observe(checks, limits)
         failures = [
             each for each in observations if each.has_failed and _is_exhausted(each) is exhausted
         ]

@@ -15,6 +15,7 @@ from harness.repair.search.forms import given_to
 from harness.repair.search.parts import (
     COLLECTIONS,
     Input,
+    Route,
     input_of,
     members,
     rebuilt,
@@ -97,7 +98,7 @@ class ArgumentShrinker(Shrinker):
     def allowances(self) -> Allowances:
         return {self._cuts: 1, self._simpler_places: 1 / 3, self._simpler_scalars: 1 / 3}
 
-    def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, tuple[int, ...], Any]]:
+    def _while_effort_lasts(self, given: Input) -> Iterator[tuple[Place, Route, Any]]:
         return takewhile(lambda _: self._effort > 0, self._shape.walk(given))
 
     def _cuts(self, given: Input) -> Iterator[Input]:

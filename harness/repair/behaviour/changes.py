@@ -72,6 +72,11 @@ def changed_functions(
     return found
 
 
+def edited_names(functions: Sequence[ChangedFunction]) -> tuple[str, ...]:
+    """Each once, although a property's getter and setter have the same."""
+    return tuple(dict.fromkeys(each.full_name for each in functions if each.is_edited))
+
+
 def is_same_code(before: bytes, after: bytes) -> bool:
     old = tree_of(before)
     new = tree_of(after)
@@ -89,9 +94,10 @@ class _Edit:
         self._old = _functions_of(self._old_tree)
         self._new = _functions_of(self._new_tree)
         self.constants: set[str] = set()
-        self._own_names = {name.rpartition(".")[2] for name in self._old.keys() - self._new.keys()}
+        removed = self._old.keys() - self._new.keys()
+        self._own_names = {name.rpartition(".")[2] for name in removed}
         # A class that loses a method inherits another, which Python may call without naming it.
-        self._classes = {name.rpartition(".")[0] for name in self._old.keys() - self._new.keys()}
+        self._classes = {name.rpartition(".")[0] for name in removed}
         if before != after:
             self._own_names |= self._reimported()
             self._compare_statements()

@@ -12,7 +12,7 @@ from random import Random
 from typing import NamedTuple
 
 from harness.model.steps import Call
-from harness.repair.behaviour.changes import ChangedFunction, LineTable
+from harness.repair.behaviour.changes import ChangedFunction, LineTable, edited_names
 from harness.repair.behaviour.examiner import Examiner, Suspect
 from harness.repair.behaviour.families import Families
 from harness.repair.behaviour.recorded import Seed
@@ -82,8 +82,7 @@ class _Explorer:
         self._quest = quest
         self._budget = Budget(_SECONDS * max(1, quest.tries / DEFAULT_TRIES))
         self._random = Random(quest.seed)
-        self._seeds = quest.seeds
-        snippets = [each.snippet for each in self._seeds]
+        snippets = [each.snippet for each in quest.seeds]
         self._families = Families(snippets, quest.constants, self._random)
         files = {file_of(each.test) for each in snippets} - {""}
         self._sides = Sides(copies, files, self._families, self._budget, stack)
@@ -110,7 +109,7 @@ class _Explorer:
         except ReplayError:
             is_cut_short = True
         reached = self._lines.functions_of(self._reached)
-        edited = dict.fromkeys(each.full_name for each in self._quest.functions if each.is_edited)
+        edited = edited_names(self._quest.functions)
         return BehaviourFindings(
             self._tried,
             self._quest.seed,
@@ -120,7 +119,7 @@ class _Explorer:
         )
 
     def _try_seeds(self) -> None:
-        inputs = [_Input(self._families.call_of(each.snippet), each) for each in self._seeds]
+        inputs = [_Input(self._families.call_of(each.snippet), each) for each in self._quest.seeds]
         for start in range(0, len(inputs), _FIRST_BATCH):
             self._try(self._unseen(inputs[start : start + _FIRST_BATCH]), _END_OF_SEEDS)
         self._sides.shorten_limits()

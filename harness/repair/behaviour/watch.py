@@ -7,6 +7,7 @@ from harness.model.source import Source
 from harness.repair.behaviour.changes import (
     ChangedFunction,
     changed_functions,
+    edited_names,
     is_same_code,
     lines_added,
 )
@@ -101,8 +102,7 @@ class CallWatch:
             # Two right fixes may divide the work between their functions in other ways.
             seeds = [each for each in seeds if not each.is_internal]
         if not seeds:
-            edited = (each.full_name for each in self._functions if each.is_edited)
-            return BehaviourFindings(0, seed, unreached=tuple(edited))
+            return BehaviourFindings(0, seed, unreached=edited_names(self._functions))
         quest = Quest(
             self._functions,
             seeds,

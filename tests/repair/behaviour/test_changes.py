@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.repair.behaviour.changes import changed_functions, is_same_code
+from harness.repair.behaviour.changes import changed_functions, edited_names, is_same_code
 
 CODE = '''\
 from math import floor
@@ -73,3 +73,10 @@ def test_a_call_is_replayed_only_if_both_versions_take_it(heading, is_in_both):
 def test_layout_and_comments_leave_the_same_code():
     assert is_same_code(b"x = f(1)", b"x = f(\n    1,\n)  # one")
     assert not is_same_code(b"x = f(1)", b"x = f(1.0)")
+
+
+def test_a_property_with_an_edited_getter_and_setter_is_named_once():
+    setter = "return 7\n\n    @room.setter\n    def room(self, size):\n        self.SIZE = size"
+    functions = changed("return self.SIZE", setter)
+    assert len(functions) == 2
+    assert edited_names(functions) == ("a.py:Box.room",)

@@ -89,9 +89,9 @@ class Checker:
     def _by_suite(self, judgement: Judgement, tries: int, seed: int, strict: bool) -> Judgement:
         """Add what the project's tests say, and then what both searches find."""
         with self._lock:
-            self._suite_judge = suite_judge = self._suite_judge or SuiteJudge(
-                self.case, self._suite_options, self.runner
-            )
+            if self._suite_judge is None:
+                self._suite_judge = SuiteJudge(self.case, self._suite_options, self.runner)
+            suite_judge = self._suite_judge
         candidate = judgement.candidate
         # A snippet cannot be put to a contract, so a case that has one is searched by its checks.
         has_contract = bool(self.case.checks and (self.case.admits or self.case.hooks))

@@ -21,8 +21,15 @@ from harness.support.files import as_typed
 from harness.values.codec import encode, to_json
 
 _SUITE_KEYS = (
-    *("fixed", "broken", "still_failing", "unmet", "flaky"),
-    *("passed", "outcomes", "causes", "problems"),
+    "fixed",
+    "broken",
+    "still_failing",
+    "unmet",
+    "flaky",
+    "passed",
+    "outcomes",
+    "causes",
+    "problems",
 )
 
 

@@ -183,9 +183,9 @@ class Examiner:
             best = shorter
         shrinker = families.maker(best.check.call).shrinker(first_failure, best)
         shrinker.run()
-        return (
-            shrinker.best if shrinker.best is failure or self._is_true(shrinker.best) else failure
-        )
+        if shrinker.best is not failure and self._is_true(shrinker.best):
+            return shrinker.best
+        return failure
 
     def _first_like(
         self, model: Observation, calls: Sequence[Call], may_run_less: bool

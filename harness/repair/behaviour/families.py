@@ -28,10 +28,12 @@ def _literals(snippet: Snippet) -> Literals:
 
 def _words_of(source: str, call: Call) -> set[str]:
     """Those in a snippet's texts, and the names of the functions, classes and fields it defines."""
-    texts = [each for each in scalars(call.args) if type(each) in (str, bytes)]
-    words = set(
-        _WORD.findall(" ".join(each if type(each) is str else str(each)[2:] for each in texts))
-    )
+    words: set[str] = set()
+    for value in scalars(call.args):
+        if type(value) is str:
+            words.update(_WORD.findall(value))
+        elif type(value) is bytes:
+            words.update(_WORD.findall(repr(value).removeprefix("b")))
     for node in ast.walk(parse(source)):
         if isinstance(node, Definition):
             words.add(node.name)
@@ -106,7 +108,8 @@ class Families:
         if not places or len(statements) > _MOST_STATEMENTS:
             return call
         place = self._random.choice(places)
-        statements[place : place + 1] *= self._random.choice((0, 2, 2, 3, 6, 12))
+        times = self._random.choice((0, 2, 2, 3, 6, 12))
+        statements[place : place + 1] = [statements[place]] * times
         return self._call_with(snippet, statements)
 
     def shorter(self, call: Call) -> Iterator[Call]:

@@ -60,9 +60,10 @@ def seeds_from(runs: Sequence[SuiteRun], favoured: Collection[str]) -> list[Seed
     for group in _first_and_others(records, favoured):
         for seed in _in_turns([_seeds_of(each, sources.get(each["function"])) for each in group]):
             file = file_of(seed.snippet.test)
-            if file and file not in files and len(files) == _MOST_FILES:
-                continue
-            files |= {file} - {""}
+            if file and file not in files:
+                if len(files) == _MOST_FILES:
+                    continue
+                files.add(file)
             key = seed.snippet.source + (seed.snippet.test if seed.snippet.parameters else "")
             seeds.setdefault(key, seed)
             if len(seeds) >= _MOST_SEEDS:

@@ -109,11 +109,12 @@ class KnownProgram:
 
     def _root(self, known: Mapping[str, str]) -> str:
         """The folder of the project that holds the code: "", or a path that ends in a slash."""
-        for written, path in known.items():
-            if self._source.path and written.endswith(path):
-                return written.removesuffix(path)
-            return written[: written.rfind("/") + 1]
-        return ""
+        if not known:
+            return ""
+        written, path = next(iter(known.items()))
+        if self._source.path and written.endswith(path):
+            return written.removesuffix(path)
+        return written[: written.rfind("/") + 1]
 
     def _new_path(self, written: str, root: str) -> str:
         """Where a new file of code goes among the case's, or "" if it is none."""

@@ -32,11 +32,9 @@ class CauseFinder:
         """The known causes of these failures, each with its tests."""
         found: dict[Cause, list[str]] = {}
         for shift in shifts:
-            is_new = (shift.before.clue, shift.before.ending) != (
-                shift.after.clue,
-                shift.after.ending,
-            )
-            if cause := self._cause_of(shift.after, is_new):
+            before, after = shift.before, shift.after
+            is_new = before.clue != after.clue or before.ending is not after.ending
+            if cause := self._cause_of(after, is_new):
                 found.setdefault(cause, []).append(shift.id)
         return found
 
@@ -158,9 +156,8 @@ class CauseFinder:
         origin = self._suite.settings.origin
         if not origin or not path or os.path.isabs(path) or not os.path.exists(origin / path):
             return None
-        if git(
-            origin, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path
-        ).stdout:
+        ignored = git(origin, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path)
+        if ignored.stdout:
             text = f"git ignores {path}, so the copies lack it."
             return Cause(Blame.CONFINEMENT, text, "Name it with `--read` to have it copied.")
         return None
@@ -175,9 +172,8 @@ class CauseFinder:
                     Blame.ENVIRONMENT, text, "Run `git submodule update --init --recursive`."
                 )
         for path in leaving_links(self._snapshot):
-            if not parts.isdisjoint(
-                [os.path.basename(path), os.path.basename(path).removesuffix(".py")]
-            ):
+            link = os.path.basename(path)
+            if link in parts or link.removesuffix(".py") in parts:
                 text = f"{path} is a link that leads out of the project."
                 cure = (
                     "Put the file in the project, or link to its absolute path and pass `--read`."

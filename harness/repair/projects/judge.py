@@ -30,18 +30,11 @@ class JudgeOptions:
     on_progress: Callable[[SuiteRun, int], None] | None = None
 
 
-def assess(
-    baseline: Baseline, name: str, snapshot: Snapshot, options: JudgeOptions | None = None
-) -> Assessment:
-    """`snapshot` is all of the candidate's files. Safe to call from many threads.
-
-    If the tests can run on neither side, that is an InputError.
-    """
-    return CandidateTrial(baseline, name, snapshot, options or JudgeOptions()).assess()
-
-
 class CandidateTrial:
-    """The snapshots that one candidate is judged on, and what has been found so far."""
+    """The snapshots that one candidate is judged on, and what has been found so far.
+
+    `snapshot` is all of the candidate's files. Trials in many threads may share a baseline.
+    """
 
     def __init__(
         self, baseline: Baseline, name: str, snapshot: Snapshot, options: JudgeOptions
@@ -72,6 +65,7 @@ class CandidateTrial:
         self._passing_without_fix: list[str] = []
 
     def assess(self) -> Assessment:
+        """If the tests can run on neither side, that is an InputError."""
         self._problems += doubts.unseen_changes(self._name, self.code, self.changed_code)
         if self._problems:
             return Assessment(self._name, ProjectVerdict.INVALID, problems=tuple(self._problems))
@@ -130,8 +124,7 @@ class CandidateTrial:
         request = Request(files=self._own_files(), known_ids=known_ids)
         before = self._baseline.with_tests(self.own_before, request)
         request = replace(request, known_ids=before.run.collected_ids)
-        is_same = not self.changed_code
-        after = before if is_same else self._run_candidate(self.own_after, request)
+        after = self._run_candidate(self.own_after, request) if self.changed_code else before
         self._problems += doubts.signs_of_tampering(self._name, after.run, self._baseline)
         if self._problems:
             return

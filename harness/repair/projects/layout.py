@@ -131,9 +131,8 @@ def import_roots(snapshot: Snapshot, installed: Collection[str]) -> list[str]:
         parent, name = posixpath.split(package)
         if name in installed and packages.isdisjoint(folders_above(package)):
             roots.add(parent)
-    for folder in {
-        each for path in snapshot if path.endswith(".py") for each in folders_above(path)
-    }:
+    modules = [path for path in snapshot if path.endswith(".py")]
+    for folder in {each for path in modules for each in folders_above(path)}:
         is_usual = posixpath.basename(folder) == "src" or folder == "lib"
         if is_usual and packages.isdisjoint([folder, *folders_above(folder)]):
             roots.add(folder)
@@ -167,11 +166,9 @@ def _configured_patterns(snapshot: Snapshot) -> Sequence[str]:
             continue
         for section in (settings, *settings.values()):
             if isinstance(section, dict) and (patterns := section.get("python_files")):
-                return (
-                    list(map(str, patterns))
-                    if isinstance(patterns, list)
-                    else str(patterns).split()
-                )
+                if isinstance(patterns, list):
+                    return list(map(str, patterns))
+                return str(patterns).split()
     return _USUAL_PATTERNS
 
 
@@ -187,6 +184,5 @@ def _pytest_settings(path: str, file: File | None) -> object:
         parser.read_string(text)
     except (ValueError, AttributeError, RecursionError, configparser.Error):
         return file
-    return {
-        name: dict(parser[name]) for name in ("pytest", "tool:pytest") if name in parser
-    } or None
+    sections = {name: dict(parser[name]) for name in ("pytest", "tool:pytest") if name in parser}
+    return sections or None

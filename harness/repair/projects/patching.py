@@ -70,8 +70,6 @@ def _start_in(folder: str, changes: list[FileChange], base: Snapshot) -> bool:
 
 
 def _as_plain_file(change: FileChange, base: Snapshot) -> FileChange:
-    # `diff` need not mark a file as new. It is one if the patch starts from no lines.
-    starts_empty = bool(change.hunks) and change.hunks[0].header.startswith("@@ -0,0 ")
-    if change.action is Action.EDIT and starts_empty and change.old not in base:
+    if change.makes_its_file and change.old not in base:
         return replace(change, mode="", action=Action.ADD)
     return replace(change, mode="")

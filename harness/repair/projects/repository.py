@@ -125,17 +125,16 @@ class Repository:
             posixpath.dirname(path) for path in self._index if path.endswith("/__init__.py")
         }
         roots = {posixpath.dirname(each) for each in packages} | {""}
-        places = packages | roots
         paths = []
         for path in self._list(
             "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
         ):
             folder = posixpath.dirname(path.removesuffix("/"))
+            is_in_a_package = folder in packages and path.endswith(_BUILT_ENDINGS)
+            is_beside_a_package = folder in roots and path.endswith(".so")
             if path.endswith(".egg-info/") and folder in roots:
                 paths += [path + name for name in os.listdir(self.top / path)]
-            elif (
-                path.endswith(_BUILT_ENDINGS if folder in packages else ".so") and folder in places
-            ):
+            elif is_in_a_package or is_beside_a_package:
                 paths.append(path)
         built = [path for path in paths if posixpath.basename(path) != "conftest.py"]
         files = self._read_paths(self.top, built, {})

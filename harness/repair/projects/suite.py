@@ -19,11 +19,7 @@ from harness.repair.projects.deaths import death_of, give_up, note_death
 from harness.repair.projects.events import EventReader
 from harness.repair.projects.interpreter import Interpreter
 from harness.repair.projects.layout import import_roots
-from harness.repair.projects.outcomes import (
-    Ending,
-    SuiteRun,
-    file_of,
-)
+from harness.repair.projects.outcomes import Ending, SuiteRun, file_of
 from harness.repair.projects.snapshot import Snapshot, snapshot_of, write_snapshot
 from harness.sandbox.command import access
 from harness.sandbox.command.job import Command, CommandLimits
@@ -152,8 +148,8 @@ class ProjectSuite:
         # See `scripts/bytecode.py`.
         self.bytecode: dict[str, bytes] = {}
 
-    def run(self, snapshot: Snapshot, request: Request | None = None) -> SuiteRun:
-        with self.copy(snapshot, request or Request()) as copy:
+    def run(self, snapshot: Snapshot, request: Request) -> SuiteRun:
+        with self.copy(snapshot, request) as copy:
             return copy.run()
 
     @contextmanager
@@ -214,11 +210,8 @@ class Copy:
             run.unrun_lines = None
         return run
 
-    def command(
-        self, seconds: float, done: Collection[str] = (), request: Request | None = None
-    ) -> Command:
+    def _command(self, request: Request, seconds: float, done: Collection[str] = ()) -> Command:
         """Runs pytest once. It leaves out the tests and the files that are `done`."""
-        request = request or self._request
         files = request.files
         if request.ids is not None:
             files = set(map(file_of, request.ids))
@@ -250,7 +243,7 @@ class Copy:
     @contextmanager
     def conversation(self, request: Request) -> Iterator[socket.socket]:
         """Start pytest with an extension that talks to us on its standard input."""
-        command = self.command(request.seconds, request=request)
+        command = self._command(request, request.seconds)
         with self._launcher.commands.conversation(replace(command, stdin=b"")) as conversation:
             with suppress(OSError):
                 conversation.socket.sendall(command.stdin + b"\n")
@@ -268,7 +261,7 @@ class Copy:
         async def work() -> Reply:
             dead = [name for name, each in run.collectors.items() if each.ending.is_death]
             request = replace(self._request, known_ids=run.collected_ids or self._request.known_ids)
-            command = self.command(seconds, [*run.tests, *dead], request)
+            command = self._command(request, seconds, done=[*run.tests, *dead])
             return await replace(command, on_report=on_report)
 
         reply = self._launcher.run(work())

@@ -44,7 +44,6 @@ def _list_item(item: Item) -> str:
     if item.remark:
         line += f": {text(item.remark)}"
     if item.details:
-        line += "\n" + indent(
-            fenced(dedent(item.details), "python" if item.is_code else "text"), "  "
-        )
+        block = fenced(dedent(item.details), "python" if item.is_code else "text")
+        line += "\n" + indent(block, "  ")
     return line

@@ -58,6 +58,7 @@ def watch() -> None:
             return usual_get_code(loader, name)
         number = numbers[loader.path]
         tree = _with_probes(loader.get_data(loader.path), loader.path, number)
+        # To look the key up writes it to the log.
         probes[f"{number} {_LOADED}"]
         code: CodeType = loader.source_to_code(tree, loader.path)
         return code

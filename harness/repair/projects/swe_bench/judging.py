@@ -8,7 +8,7 @@ from functools import cached_property
 
 from harness.errors import InputError
 from harness.repair.projects.baseline import Baseline
-from harness.repair.projects.judge import JudgeOptions, assess
+from harness.repair.projects.judge import CandidateTrial, JudgeOptions
 from harness.repair.projects.layout import ProjectLayout
 from harness.repair.projects.outcomes import file_of
 from harness.repair.projects.patching import patched
@@ -60,7 +60,8 @@ class TaskJudge:
             invalid = Assessment(name, ProjectVerdict.INVALID, problems=error.problems)
             return invalid, Resolution(False)
         # An agent's own tests were written without the task's, and often collide with them.
-        assessment = assess(baseline, name, snapshot, JudgeOptions(runs_own_tests=False))
+        options = JudgeOptions(runs_own_tests=False)
+        assessment = CandidateTrial(baseline, name, snapshot, options).assess()
         if assessment.verdict is ProjectVerdict.INVALID:
             return assessment, Resolution(False)
         before = Statuses(assessment.before, self._files)
@@ -98,10 +99,9 @@ class TaskJudge:
         return laid_over(snapshot, self._trusted, changed_paths(self._base, self._trusted))
 
     def _run_fix(self) -> Statuses:
-        baseline = self._baseline
         snapshot = self._with_task_tests(self._task.patch, f"the `patch` of {self._task.id}")
-        request = Request(files=self._files, seconds=baseline.seconds())
-        return Statuses(baseline.with_tests(snapshot, request).run, self._files)
+        side = self._baseline.with_tests(snapshot, Request(files=self._files))
+        return Statuses(side.run, self._files)
 
 
 def _is_within(path: str, arguments: Iterable[str]) -> bool:

@@ -116,10 +116,8 @@ class ReportFolder:
 
     def _stored_report(self, prediction: Prediction) -> dict[str, Any] | None:
         """None if there is none, or if it is about an earlier patch."""
-        patch, path = (
-            self._folder / _patch_path(prediction),
-            self._folder / _report_path(prediction),
-        )
+        patch = self._folder / _patch_path(prediction)
+        path = self._folder / _report_path(prediction)
         if not (path.is_file() and patch.is_file()):
             return None
         if patch.read_bytes() != patch_bytes(prediction.patch):

@@ -308,7 +308,8 @@ class Intake:
 
     def _refuse_if_no_class(self) -> None:
         if self._roster and self.unmatched and not self._files:
-            cause = f"no file belongs to anyone on it, such as `{min(self.unmatched).path}`"
+            first = min(self.unmatched, key=lambda each: each.file.upload.parts)
+            cause = f"no file belongs to anyone on it, such as `{first.path}`"
             cure = (
                 "Name each file after its owner's id or login, use the roster of this assignment, "
                 "or grade an anonymous download without one."

@@ -103,6 +103,12 @@ def test_a_plain_roster_matches_whole_names_and_no_participant_number(tmp_path):
     assert "no file belongs" in graded(tmp_path, roster, {"x.py": "1"}, status=2).stderr
 
 
+def test_two_files_of_one_path_that_are_nobodys_are_refused_with_a_message(tmp_path):
+    files = {"mon/x.py": DOUBLE, "mon\\x.py": HALF}
+    said = graded(tmp_path, "name\nAnn Lee\n", files, status=2).stderr
+    assert "no file belongs to anyone on it, such as `mon/x.py`" in said
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [

@@ -53,6 +53,10 @@ class NotRunReason(StrEnum):
     EXCUSED = "excused"
 
 
+# Something was handed in, but what it would earn is not known.
+UNKNOWN_WORK = (NotRunReason.AMBIGUOUS, NotRunReason.UNREADABLE)
+
+
 class NotRun(NamedTuple):
     """Stands in for a task when there is nothing to run, and says why."""
 
@@ -204,6 +208,11 @@ class Row(NamedTuple):
 
 def has_score(rows: Sequence[Row]) -> bool:
     return all(row.has_score for row in rows)
+
+
+def is_absent(rows: Sequence[Row]) -> bool:
+    """The student handed in no code for any case."""
+    return all(row.outcome == NotRunReason.MISSING for row in rows)
 
 
 def totals(rows: Sequence[Row]) -> tuple[float, float]:

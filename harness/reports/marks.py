@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from harness.reports.passages import lines_of
 from harness.values.compare import Compare, equal
 from harness.values.show import shared_length
 
@@ -161,7 +162,7 @@ def diff(before: str, after: str) -> Iterator[DiffLine]:
 
 
 def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []
+    return lines_of(text) if text else []
 
 
 class Stretch(NamedTuple):

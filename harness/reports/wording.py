@@ -73,7 +73,7 @@ def heading(case: Case) -> str:
     return visible(" / ".join(filter(None, (case.id, case.category))))
 
 
-def stage_title(implementation: Implementation, verified: bool = True) -> str:
+def stage_title(implementation: Implementation, verified: bool) -> str:
     """A repair that fails a check is not called verified."""
     titles = _STAGES if verified else _UNVERIFIED_STAGES
     title = titles[implementation.role]

@@ -130,7 +130,8 @@ def _owners(hand_in: HandIn, roster: Roster, has_same_ids: bool) -> list[Student
         # It was graded without a roster, so only its download says what kind of number it has.
         found = roster.owners(download)
     elif student.id and has_same_ids:
-        found = list(filter(None, [roster.with_id(student.id)]))
+        owner = roster.with_id(student.id)
+        found = [owner] if owner else []
     else:
         by_name = roster.named(student.name)
         by_number = roster.named(student.id)

@@ -20,7 +20,7 @@ from harness.python.imports import imports_of
 from harness.python.notebooks import is_notebook
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, folders_above
 
-_PACKAGE_FILE = "__init__.py"
+PACKAGE_FILE = "__init__.py"
 
 
 class Companions(NamedTuple):
@@ -155,10 +155,10 @@ class _PythonCollector(_Collector):
     def __init__(self, main: StudentFile, target: Target) -> None:
         self._main = main
         module = tuple(target.case.module.split("."))
-        self._package = module if main.original_name == _PACKAGE_FILE else module[:-1]
+        self._package = module if main.original_name == PACKAGE_FILE else module[:-1]
         depth = len(main.folder) - len(self._package)
         root = main.folder[:depth] if main.folder[depth:] == self._package else main.folder
-        ending = f"/{_PACKAGE_FILE}" if module == self._package else ".py"
+        ending = f"/{PACKAGE_FILE}" if module == self._package else ".py"
         super().__init__(root, ["/".join(module) + ending], target)
 
     def add_imported(self, python: Sequence[StudentFile]) -> None:
@@ -213,7 +213,7 @@ def _by_path(
 
 
 def _module_name(path: str) -> str:
-    return path.removesuffix(f"/{_PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
+    return path.removesuffix(f"/{PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
 
 
 def _package_of(path: str) -> str:

@@ -9,11 +9,10 @@ from functools import partial
 
 from harness.grading.classroom.files import StudentFile
 from harness.grading.classroom.projects import Project
-from harness.grading.classroom.targets import Target
+from harness.grading.classroom.targets import Target, code_among
 from harness.grading.classroom.uploads import Upload
 from harness.grading.model import Task
-from harness.languages.uses import CodeFile, used_by
-from harness.model.source import text_of_code
+from harness.languages.uses import used_by
 
 
 def earlier_files(later: Sequence[StudentFile], earlier: Task, target: Target) -> list[StudentFile]:
@@ -32,11 +31,7 @@ def earlier_files(later: Sequence[StudentFile], earlier: Task, target: Target) -
 
     spare = {earlier.path: earlier.data, **dict(earlier.files)}
     spare = {path: data for path, data in spare.items() if _name(path) not in names}
-    code = [
-        CodeFile(path, text_of_code(data), language)
-        for path, data in spare.items()
-        if path.endswith(language.endings + language.headers)
-    ]
+    code = code_among(spare.items(), language)
     # A file may have come back under another name.
     defined = {name for each in new if not each.is_header for name in each.defines}
     kept = [each for each in code if each.is_header or defined.isdisjoint(each.defines)]

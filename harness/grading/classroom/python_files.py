@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harness.grading.classroom.companions import Companions, companions_of
+from harness.grading.classroom.companions import PACKAGE_FILE, Companions, companions_of
 from harness.grading.classroom.files import MAX_NAMES_SHOWN, StudentFile, joined, listed, names_of
 from harness.grading.classroom.naming import stem
 from harness.grading.classroom.targets import Target
@@ -17,7 +17,6 @@ from harness.python.imports import imports_of
 from harness.python.notebooks import is_notebook
 from harness.support.files import decode_text
 
-_PACKAGE_FILE = "__init__.py"
 _TEST_FILE = re.compile(r"tests?(_.*)?\.py|.*_tests?\.py|conftest\.py|setup\.py", re.IGNORECASE)
 
 
@@ -177,12 +176,12 @@ def _modules(python: Sequence[StudentFile], target: Target) -> list[_Contender]:
     found = [each for each in named if (*each.folder, parts[-1])[-len(parts) :] == parts]
     if not found:
         inside = [each for each in python if each.folder[-len(parts) :] == parts]
-        found = [each for each in inside if each.original_name == _PACKAGE_FILE] or named
+        found = [each for each in inside if each.original_name == PACKAGE_FILE] or named
         is_package = any(each.startswith(f"{target.module}.") for each in target.imports)
         if inside and is_package and not found:
             # A package needs no `__init__.py`.
-            empty = Upload((*inside[0].folder, _PACKAGE_FILE), lambda _: b"")
-            found = [inside[0]._replace(upload=empty, name=_PACKAGE_FILE)]
+            empty = Upload((*inside[0].folder, PACKAGE_FILE), lambda _: b"")
+            found = [inside[0]._replace(upload=empty, name=PACKAGE_FILE)]
     return [_contender(each, target, set()) for each in found]
 
 
@@ -226,7 +225,7 @@ def _programs(files: list[_Contender], case: str) -> list[_Contender]:
     for fits in (
         lambda each: each.code.strip() or each.read_error,
         lambda each: each.source.is_exact,
-        lambda each: not _is_a_test(each) and each.source.original_name != _PACKAGE_FILE,
+        lambda each: not _is_a_test(each) and each.source.original_name != PACKAGE_FILE,
         lambda each: each.source.case == case and stem(each.source.original_name) not in imported,
         _is_named_as_main,
         lambda each: stem(each.source.original_name) not in imported,
@@ -239,10 +238,10 @@ def _programs(files: list[_Contender], case: str) -> list[_Contender]:
 def _of_one_kind(files: list[_Contender]) -> list[_Contender]:
     """A Python file wins over a notebook, unless the notebook has more of the answer."""
     scripts = [each for each in files if not is_notebook(each.source.name)]
-    best = max((each.binding for each in scripts), default=Binding.NONE)
-    better = [each for each in files if each.binding > best and not each.read_error]
     if not scripts:
         return files
+    best = max(each.binding for each in scripts)
+    better = [each for each in files if each.binding > best and not each.read_error]
     return better or scripts
 
 
@@ -299,7 +298,7 @@ def _is_written(name: str, code: bytes) -> bool:
 def _work(file: _Contender, case: str, companions: Files) -> Task | NotRun:
     if file.read_error:
         return NotRun(case, NotRunReason.UNREADABLE, file.read_error)
-    is_package = companions and file.source.original_name == _PACKAGE_FILE
+    is_package = companions and file.source.original_name == PACKAGE_FILE
     if not (is_package or decode_text(file.code, "", "replace").strip()):
         return NotRun(case, NotRunReason.EMPTY, "the file is empty")
     if file.code.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from harness.grading.model import CourseSystem, NotRunReason, Row, Student, total, totals
+from harness.grading.model import UNKNOWN_WORK, CourseSystem, Row, Student, is_absent, total, totals
 
 
 class GradeSheet(NamedTuple):
@@ -83,18 +83,17 @@ class UploadRules:
         held = self.sheet.grade_of(student)
         if is_excused(held):
             return None
-        is_absent = all(row.outcome == NotRunReason.MISSING for row in rows)
-        if is_absent and not self._missing_is_zero:
+        if is_absent(rows) and not self._missing_is_zero:
             self.absent += 1
             return None
         grade = self.sheet.scaled(*totals(rows))
         # An absent student's grade was given for work that we have not seen.
-        may_overwrite = self._overwrite and not is_absent
+        may_overwrite = self._overwrite and not is_absent(rows)
         reason = self._why_no_row(rows)
         is_free = self._is_free(student, held, grade)
         if not (reason or is_free or may_overwrite):
             reason = f"the roster's {held} stays, in place of {total([grade])}"
-            if not is_absent:
+            if not is_absent(rows):
                 self.has_kept_a_grade = True
         if reason:
             self.left_out[student] = reason
@@ -116,7 +115,7 @@ class UploadRules:
                 "is in the latest download, or enter the grade by hand"
             )
         for row in rows:
-            if row.outcome in (NotRunReason.AMBIGUOUS, NotRunReason.UNREADABLE):
+            if row.outcome in UNKNOWN_WORK:
                 return f"their work on {row.case.id} is {row.outcome}"
             if not row.has_score:
                 return f"a file that matched nobody may be their work on {row.case.id}"

@@ -17,6 +17,7 @@ from harness.grading.classroom.python_files import defined
 from harness.grading.classroom.roster import Roster
 from harness.grading.classroom.targets import Target, UndefinedNames
 from harness.grading.model import (
+    UNKNOWN_WORK,
     CourseSystem,
     NotRun,
     NotRunReason,
@@ -217,7 +218,7 @@ class Classroom:
         why_not_zero = self._why_not_zero(student)
         if reason is NotRunReason.MISSING and why_not_zero:
             return submission._replace(choice=why_not_zero, has_score=False)
-        if reason in (NotRunReason.AMBIGUOUS, NotRunReason.UNREADABLE):
+        if reason in UNKNOWN_WORK:
             # Only an autograder must give a score, and its student can hand in again.
             return submission._replace(has_score=bool(self._intake.only_student))
         return submission

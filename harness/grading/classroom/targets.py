@@ -1,6 +1,6 @@
 """What a case asks of a student's main file, read from the text of its checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.errors import closest
@@ -56,9 +56,14 @@ class Target(NamedTuple):
 
 def given_code(case: Case, language: Language) -> list[CodeFile]:
     """The files of `common/` that are compiled with each source in a language."""
+    return code_among(case.common_for(language.name), language)
+
+
+def code_among(files: Iterable[tuple[str, bytes]], language: Language) -> list[CodeFile]:
+    """The sources and headers of a language."""
     return [
         CodeFile(path, text_of_code(data), language)
-        for path, data in case.common_for(language.name)
+        for path, data in files
         if path.endswith(language.endings + language.headers)
     ]
 

@@ -57,11 +57,8 @@ class LineFormat:
         )
         self._stamps: dict[str, bytes] = {}
         self._max_scores: dict[str, float] = {}
-        self._with_scores: set[str] = set()
         for case in cases:
             self._cases[case.id] = case
-            if case.scores:
-                self._with_scores.add(case.id)
             stamp = to_json([*setting, case.id, case.digest, case.function, astuple(case.limits)])
             self._stamps[case.id] = stamp.encode()
             self._max_scores[case.id] = points_of(case.checks)
@@ -94,7 +91,7 @@ class LineFormat:
         members["outcome"] = record.outcome
         members["score"] = record.score
         members["max_score"] = self._max_scores[case]
-        if case in self._with_scores:
+        if self._cases[case].scores:
             members["passed_scores"] = list(map(json_text, record.passed_scores))
         if isinstance(submission.work, Task) and not submission.student:
             members |= _how_graded(submission.work, record)

@@ -16,6 +16,7 @@ from harness.model.steps import Call, Channel, Code, Criterion
 from harness.python.lasting import lasting_names
 from harness.python.returning import lacks_a_return
 from harness.python.syntax import tree_of
+from harness.reports.wording import rules_of
 from harness.values.compare import Compare, Tolerance, equal
 from harness.values.show import show, visible
 
@@ -163,7 +164,7 @@ def _of_none(observation: Observation, facts: SourceFacts) -> str:
 
 def _of_values(observation: Observation) -> str:
     """A slip is the cause only if it explains every difference between the two values."""
-    rules = observation.check.steps[observation.step].compare
+    rules = rules_of(observation)
     if rules.text or observation.first_line:
         return ""
     pairs = list(_differing_items(observation.actual, observation.expected, rules))

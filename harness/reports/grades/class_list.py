@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.grading.classroom.history import Points
-from harness.grading.model import NotRunReason, has_score, totals
+from harness.grading.model import NotRunReason, has_score, is_absent, totals
 from harness.model.results import Outcome
 from harness.reports.grades.behaviours import Person
-from harness.reports.grades.figures import is_absent
 from harness.reports.grades.texts import NotedRow
 
 _BANDS = 10

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.errors import counted
-from harness.grading.model import NotRunReason
+from harness.grading.model import UNKNOWN_WORK, NotRunReason, is_absent
 from harness.reports.grades.behaviours import CaseAnalysis, Person
-from harness.reports.grades.figures import is_absent, percent, why_not_run
+from harness.reports.grades.figures import percent, why_not_run
 from harness.reports.grades.texts import NotedRow
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 # A check is doubted if this share of at least so many students fail it.
 _DOUBTED_SHARE = 0.9
 _FEWEST_TO_DOUBT_A_CHECK = 10
-_UNKNOWN_WORK = (NotRunReason.AMBIGUOUS, NotRunReason.UNREADABLE)
 
 
 class DecisionEntry(NamedTuple):
@@ -50,7 +49,7 @@ class Decisions:
         # Canvas gives them the grade of their group.
         if self._upload and self._upload.representatives and is_absent(rows):
             return
-        is_unknown = any(row.outcome in _UNKNOWN_WORK for row in rows)
+        is_unknown = any(row.outcome in UNKNOWN_WORK for row in rows)
         if not_run:
             entry = DecisionEntry([person], _sentence(why_not_run(not_run, len(rows))))
             if is_unknown:

@@ -7,7 +7,15 @@ from functools import lru_cache
 from statistics import fmean, median
 
 from harness.errors import counted
-from harness.grading.model import NotRunReason, Row, has_score, total, totals
+from harness.grading.model import (
+    UNKNOWN_WORK,
+    NotRunReason,
+    Row,
+    has_score,
+    is_absent,
+    total,
+    totals,
+)
 from harness.reports.wording import percentage
 
 MAX_LISTED = 10
@@ -35,11 +43,6 @@ def score_text(rows: Sequence[Row]) -> str:
     return " of ".join(map(brief, totals(rows))) if has_score(rows) else "none"
 
 
-def is_absent(rows: Sequence[Row]) -> bool:
-    """The student handed in no code for any case."""
-    return all(row.outcome == NotRunReason.MISSING for row in rows)
-
-
 def why_not_run(rows: Sequence[Row], case_count: int) -> str:
     """For one student's rows in which nothing ran. What holds for every case is said once."""
     cases_by_problem: dict[str, list[str]] = {}
@@ -58,7 +61,7 @@ def _needs_a_look(row: Row) -> bool:
     """Nothing ran, and not because the student is excused or their work may be elsewhere."""
     if row.observations:
         return False
-    return row.has_score or row.outcome in (NotRunReason.AMBIGUOUS, NotRunReason.UNREADABLE)
+    return row.has_score or row.outcome in UNKNOWN_WORK
 
 
 @dataclass

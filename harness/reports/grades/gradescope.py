@@ -56,7 +56,9 @@ class GradescopeTests:
             # Hidden checks share one entry, because separate entries would show which ones failed.
             name = f"{row.case.id}: hidden checks"
             passed = view.hidden_passed == view.hidden_count
-            lines = [view.hidden_line, *filter(None, [view.problem])]
+            lines = [view.hidden_line]
+            if view.problem:
+                lines.append(view.problem)
             tests.append(_test(name, passed, view.hidden_score, view.hidden_max_score, lines))
         return ",\n".join(tests)
 

@@ -126,8 +126,10 @@ def _mistake(
         first_of_name.setdefault(each.check.name, each)
     # What sets this group apart from the larger ones comes first.
     names = sorted(first_of_name, key=lambda name: (name, _kind(first_of_name[name])) in leads)
-    shown = [first_of_name[name] for name in names[: 1 if group.blocked_by else most_examples]]
-    leads.update((each.check.name, _kind(each)) for each in shown[:1])
+    count = 1 if group.blocked_by else most_examples
+    shown = [first_of_name[name] for name in names[:count]]
+    if shown:
+        leads.add((shown[0].check.name, _kind(shown[0])))
     kinds = [] if group.blocked_by else list(dict.fromkeys(map(_kind, [*shown, *wrong])))
     examples = [
         MistakeExample(each.check, account_of(each, row.file_name, LONGEST_VALUE, case.files))
@@ -180,7 +182,9 @@ def _glimpse(observation: Observation, account: Account, errors_differ: bool) ->
     if error and error.unusable:
         return Glimpse("", actual if error.exception or not errors_differ else "", "")
     if account.diff and not wording.is_searched(observation):
-        actual, expected = _from_the_difference(*(_first_changed_line(account, s) for s in "-+"))
+        removed = _first_changed_line(account, "-")
+        added = _first_changed_line(account, "+")
+        actual, expected = _from_the_difference(removed, added)
     check = observation.check
     given = wording.call_text(check, _GLIMPSE_WIDTH)
     if error and error.in_setup:

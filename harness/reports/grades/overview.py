@@ -46,7 +46,9 @@ class Overview:
         student = noted[0].row.student
         person = Person(student.name, student.id, quote(staff_page), len(self._lines))
         for index, (row, gist) in enumerate(noted, 1):
-            at_case = person._replace(link=f"{person.link}#case-{index}") if noted[1:] else person
+            at_case = person
+            if len(noted) > 1:
+                at_case = person._replace(link=f"{person.link}#case-{index}")
             self._cases[row.case.id].add(row, gist.behaviour, at_case)
         self._decisions.add(noted, person)
         self._lines.append(line_of(noted, person))

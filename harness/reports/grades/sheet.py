@@ -75,7 +75,8 @@ def sheet_of(view: StudentView) -> Sheet:
         blocker = Blocker(lines, error_details(first, LONGEST_VALUE), words.cause, words.printed)
     passed = [each for each in view.shown if each.passed]
     notes = [SKIPPED_NOTE] if any(each.outcome is Outcome.SKIPPED for each in view.shown) else []
-    notes += filter(None, [wording.exposed_note(each.check for each in view.shown)])
+    if exposed := wording.exposed_note(each.check for each in view.shown):
+        notes.append(exposed)
     return Sheet(
         view=view,
         blocker=blocker,

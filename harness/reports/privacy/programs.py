@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from harness.grading.classroom.targets import given_code
+from harness.grading.classroom.targets import code_among, given_code
 from harness.languages.row import Language
 from harness.languages.uses import CodeFile, used_by, without_comments
 from harness.model.case import Case, Implementation, Role
@@ -73,11 +73,7 @@ def _programs(implementations: Iterable[Implementation], *roles: Role) -> list[S
 
 def _code_of(source: Source, language: Language) -> list[CodeFile]:
     files = [(source.path or "solution" + language.endings[0], source.data), *source.files]
-    return [
-        CodeFile(path, text_of_code(data), language)
-        for path, data in files
-        if path.endswith(language.endings + language.headers)
-    ]
+    return code_among(files, language)
 
 
 def _is_named(file: CodeFile, text: str) -> bool:

@@ -10,6 +10,7 @@ from harness.model.case import Case
 from harness.model.results import Observation, Outcome, Result
 from harness.model.source import Source
 from harness.model.steps import Channel, Criterion
+from harness.reports.wording import rules_of
 from harness.values.compare import equal
 from harness.values.text import same_text
 
@@ -42,7 +43,7 @@ def _may_pass_without_hook(row: Observation) -> bool:
 
 def _holds(row: Observation) -> bool:
     """Does the usual comparison let the row's values pass?"""
-    rules = row.check.steps[row.step].compare
+    rules = rules_of(row)
     if type(row.actual) is type(row.expected) is str:
         text_rule = rules.text or ("exact" if row.channel is Channel.VALUE else "")
         return same_text(row.actual, row.expected, replace(rules, text=text_rule))

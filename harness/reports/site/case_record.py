@@ -45,13 +45,13 @@ def readable(data: dict[str, Any], mark: str) -> str:
 def _indented(value: object, indent: str, has_rows: bool = False) -> str:
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        opening, closing = "{}"
+        opening, closing = "{", "}"
         items = [
             f"{json.dumps(key)}: {_indented(each, inner, key in _ROWS)}"
             for key, each in value.items()
         ]
     elif isinstance(value, list) and value:
-        opening, closing = "[]"
+        opening, closing = "[", "]"
         items = [json.dumps(each) if has_rows else _indented(each, inner) for each in value]
     else:
         return json.dumps(value)

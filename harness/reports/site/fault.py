@@ -11,6 +11,7 @@ from typing import NamedTuple
 from harness.model.case import Case, Role
 from harness.model.source import Source
 from harness.reports.listing import ListedFile, by_path, listed_name, with_common
+from harness.reports.passages import lines_of
 
 # More marks than this would point at nothing.
 _MOST_LINES = 6
@@ -32,7 +33,7 @@ class FaultyLines(NamedTuple):
 
     @property
     def excerpt(self) -> ListedFile:
-        lines = self.text.removesuffix("\n").split("\n")
+        lines = lines_of(self.text)
         start = max(self.indexes[0] - _LINES_AROUND, 0)
         stop = min(self.indexes[-1] + _LINES_AROUND + 1, len(lines))
         text = dedent("\n".join(lines[start:stop]) + "\n")
@@ -44,7 +45,7 @@ class FaultyLines(NamedTuple):
         """Any listed file, with the faulty lines marked if it shows them."""
         if file.name != self.name or file.text is None:
             return file
-        length = file.text.removesuffix("\n").count("\n") + 1
+        length = len(lines_of(file.text))
         shifted = (index + 1 - file.first_line for index in self.indexes)
         return file._replace(marked=tuple(index for index in shifted if 0 <= index < length))
 

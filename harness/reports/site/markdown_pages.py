@@ -9,6 +9,7 @@ from harness.reports import wording
 from harness.reports.listing import ListedFile
 from harness.reports.markdown import account_blocks, code, fenced, prose, table, text, with_code
 from harness.reports.marks import DiffLine
+from harness.reports.passages import lines_of
 from harness.reports.site import places
 from harness.reports.site.catalogue import ARTIFICIAL, CatalogueEntry
 from harness.reports.site.focus import Focus
@@ -253,7 +254,7 @@ def _files(files: list[ListedFile], where: places.CasePlaces) -> Iterator[str]:
 
 def _numbered_lines(file: ListedFile, content: str) -> Iterator[str]:
     """A code block has no line numbers and no marks of its own. In a diff, `!` colours a line."""
-    lines = content.removesuffix("\n").split("\n")
+    lines = lines_of(content)
     width = len(str(file.first_line + len(lines) - 1))
     for index, line in enumerate(lines):
         sign = "!" if index in file.marked else " "

@@ -109,7 +109,7 @@ LOOPS = {
         " -Wl,--whole-archive -lpthread -Wl,--no-whole-archive",
         "./a.out",
         60,
-        4,
+        12,
         2.5,
     ),
     "java": Loop(

@@ -1,8 +1,12 @@
 """What the harness says when it cannot go on, and whose fault that is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Product = TypeVar("Product")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,18 @@ class InputError(HarnessError):
 
 class HarnessFault(HarnessError):
     """The harness or the machine failed, so there is no verdict."""
+
+
+def returning_errors(work: Callable[[Item], Product]) -> Callable[[Item], Product | InputError]:
+    """For a `map` that goes on after a bad item, so that one pass finds all the problems."""
+
+    def attempt(item: Item) -> Product | InputError:
+        try:
+            return work(item)
+        except InputError as error:
+            return error
+
+    return attempt
 
 
 def closest(word: str, known: Iterable[str]) -> str:

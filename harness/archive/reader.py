@@ -47,6 +47,7 @@ _HOLDERS_OF_TEXT = FILES_KEYS | {"steps", "argv", "flags", "showing_bug", "pytes
 _PATTERN_KEYS = frozenset({"expected", "message", "stdout", "stderr"})
 # A value is nested in up to five levels: the document, `checks`, a check, `steps` and a step.
 _MAX_NESTING = MAX_DEPTH + 5
+# Deeper lists are read in the general way, which keeps the limit above.
 _SIMPLE_DEPTH = 10
 _CHARACTERS_PER_ITEM = 16
 _USUAL_KEYS = VALUE_KEYS | {"name"}

@@ -81,19 +81,14 @@ def read_plain(text: str) -> Any:
     return _read_short(text) if len(text) <= _SHORT else _read(text)
 
 
-@lru_cache(4096)
-def _read_short_and_simple(text: str) -> Any:
-    if not text or text[0] == "(" or text[-1] == ")":
-        return NOT_SIMPLE
-    try:
-        return _read(text)
-    except YamlError:
-        return NOT_SIMPLE
-
-
 def read_simple(text: str) -> Any:
     """As `read_plain`, but `NOT_SIMPLE` for a scalar that needs a message, or a look around it."""
-    return _read_short_and_simple(text) if len(text) <= _SHORT else NOT_SIMPLE
+    if len(text) > _SHORT or not text or "(" in text or ")" in text:
+        return NOT_SIMPLE
+    try:
+        return _read_short(text)
+    except YamlError:
+        return NOT_SIMPLE
 
 
 def _read(text: str) -> Any:

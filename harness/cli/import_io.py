@@ -9,7 +9,7 @@ from harness.archive.store import Archive
 from harness.cli import console, options
 from harness.cli.import_summary import finish
 from harness.commands.workspace import Workspace
-from harness.errors import InputError, Problem
+from harness.errors import InputError, Problem, returning_errors
 from harness.importers.batch import Imported, require_same_checks, write_cases
 from harness.importers.io.folders import problem_folders, read_problem
 from harness.importers.io.kattis import Package
@@ -67,11 +67,9 @@ def command(
     PROGRESS.total = len(packages)
     with workspace.runner(folder, *filter(None, [solution])) as runner:
 
-        def attempt(package: Package) -> Imported | InputError:
-            try:
-                return with_programs(package, runner, solution, cpu_seconds)
-            except InputError as error:
-                return error
+        @returning_errors
+        def attempt(package: Package) -> Imported:
+            return with_programs(package, runner, solution, cpu_seconds)
 
         summary = write_cases(map(attempt, packages), workspace.archive, force)
     summary.refused += len(folders) - len(packages)

@@ -12,6 +12,7 @@ from harness.importers.commit.code import TargetFunction
 from harness.judging.runner import Runner
 from harness.model.case import Case, Suite
 from harness.model.steps import MAX_DATA_FILE_BYTES
+from harness.python.imports import module_name_of
 from harness.python.syntax import definitions, tree_of
 from harness.repair.behaviour.changes import changed_functions
 from harness.repair.candidates.placing import is_beside_the_code
@@ -113,7 +114,7 @@ class FixInProject:
         else:
             root = max(roots, key=len, default=self._project.folder)
         inner = path.removeprefix(f"{root}/") if root else path
-        return inner.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        return module_name_of(inner)
 
     def _suite_of(self, case: Case, runner: Runner) -> Suite:
         assert self._options and self.interpreter

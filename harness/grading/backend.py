@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from harness.errors import InputError, closest
+from harness.errors import InputError, closest, returning_errors
 from harness.grading.model import (
     Form,
     Grade,
@@ -145,13 +145,11 @@ class LocalBackend:
     def __init__(self, runner: Runner, cases: Iterable[Case], *, whole_runs: bool) -> None:
         self._software = software_digest()
 
-        def attempt(case: Case) -> tuple[Judge, CaseRun] | InputError:
-            try:
-                if whole_runs:
-                    return runner.verified(case)
-                return _verified_once(runner, case, self._software), CaseRun(case, ())
-            except InputError as error:
-                return error
+        @returning_errors
+        def attempt(case: Case) -> tuple[Judge, CaseRun]:
+            if whole_runs:
+                return runner.verified(case)
+            return _verified_once(runner, case, self._software), CaseRun(case, ())
 
         tried = list(runner.map(attempt, cases))
         if errors := [each for each in tried if isinstance(each, InputError)]:

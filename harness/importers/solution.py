@@ -8,6 +8,7 @@ from harness.archive.code import read_code, read_folder, with_notebook
 from harness.errors import InputError, Problem
 from harness.model.case import Case
 from harness.model.source import Source, module_path
+from harness.python.imports import module_name_of
 from harness.support.files import as_typed
 from harness.support.tree import is_inside
 
@@ -29,11 +30,7 @@ def read_solution(path: Path, module: str, left_out: Collection[Path]) -> tuple[
     files = _files_of(path, left_out)
     if module or not any(name.endswith(".py") for name in files):
         files = with_notebook(files, module or Case.module, path)
-    modules = [
-        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        for name in files
-        if name.endswith(".py")
-    ]
+    modules = [module_name_of(name) for name in files if name.endswith(".py")]
     if not module:
         outermost = [name for name in modules if "." not in name]
         module = outermost[0] if len(outermost) == 1 else Case.module

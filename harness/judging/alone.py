@@ -18,7 +18,8 @@ async def with_checks_tried_alone(
 
     Only a source with a variable that lasts from call to call is run again, so few are.
     """
-    if judge.case.isolation != "variant" or not (source.is_python and lasting_names(source.text)):
+    has_wrong_call = any(map(_is_wrong_call, observations))
+    if not (judge.case.isolation == "variant" and has_wrong_call and lasting_names(source.text)):
         return observations
     suspects = _wrong_after_other_calls(observations)
     tried = list(observations)
@@ -29,6 +30,12 @@ async def with_checks_tried_alone(
         if alone.passed:
             tried[index] = replace(tried[index], passes_alone=True)
     return tuple(tried)
+
+
+def _is_wrong_call(observation: Observation) -> bool:
+    if observation.passed or observation.outcome is not Outcome.FAILED:
+        return False
+    return isinstance(observation.check.steps[0].action, Call)
 
 
 def _wrong_after_other_calls(observations: tuple[Observation, ...]) -> list[int]:

@@ -46,7 +46,7 @@ class _Process(NamedTuple):
 class _Compared(NamedTuple):
     """What the results of a process show so far. Checks are counted by their position in it."""
 
-    # For each check, its observation if that was known from an earlier source.
+    # For each check, its observation if its value alone has decided it.
     known: list[Observation | None]
     # The comparisons of each of the others.
     new: dict[int, list[Comparison]]
@@ -151,10 +151,10 @@ class Judge:
         for process in self._processes(may_stop_early=True):
             if process.stop.is_needed(failed):
                 observations = await self._observe(process, execution, source, failed)
-                # A check that runs again keeps a failure from either run.
-                wrong = {index: each for index, each in by_index.items() if not each.passed}
-                by_index.update(zip(process.indexes, observations, strict=False))
-                by_index.update(wrong)
+                for index, observation in zip(process.indexes, observations, strict=False):
+                    # The process may have been stopped for it, so a failure on a second run counts.
+                    if index not in by_index or by_index[index].passed:
+                        by_index[index] = observation
                 failed.update(each.check.variant for each in observations if not each.passed)
         return tuple(map(by_index.__getitem__, sorted(by_index)))
 
@@ -206,10 +206,11 @@ class Judge:
         self,
         process: _Process,
         results: list[StepResult],
-        known: list[Observation | None],
+        known: Sequence[Observation | None],
         failed: set[int] | None,
     ) -> _Compared:
         """All that can be decided without the sandbox, for the checks that have run."""
+        known = list(known)
         new: dict[int, list[Comparison]] = {}
         wrong = set(failed or ())
         for position, observation in enumerate(known):
@@ -231,13 +232,13 @@ class Judge:
 
     def _known_observations(
         self, process: _Process, results: list[StepResult], reply_digest: bytes = b""
-    ) -> list[Observation | None]:
+    ) -> Sequence[Observation | None]:
         """For each check that has run, the observation that its value gave before, or None."""
         if not process.is_plain:
             checks_run = bisect_right(process.starts, len(results)) - 1
             return [None] * checks_run
         if reply_digest in process.known_replies:
-            return list(process.known_replies[reply_digest])
+            return process.known_replies[reply_digest]
         known = self._known.observations(process.indexes, results)
         if all(known):
             process.known_replies.remember(reply_digest, cast(list[Observation], known))

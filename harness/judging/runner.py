@@ -27,6 +27,7 @@ from harness.model.source import Source
 from harness.python.constructs import unenforceable
 from harness.sandbox import caps, ulimits
 from harness.sandbox.guards import Guards, full_guards
+from harness.sandbox.jobs import Product
 from harness.sandbox.python.calls import load_failure
 from harness.sandbox.python.module import Module
 from harness.sandbox.python.pool import Sandbox
@@ -36,7 +37,6 @@ from harness.support.ordered import in_turn
 from harness.support.workers import available_cores
 
 Item = TypeVar("Item")
-Product = TypeVar("Product")
 
 # One thread judges a reply while another's job already waits for the next free parent.
 _THREADS_PER_JOB = 2

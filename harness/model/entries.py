@@ -22,7 +22,7 @@ from harness.model.steps import (
     Step,
 )
 from harness.values.codec import decode, json_data
-from harness.values.compare import Compare, Tolerance
+from harness.values.compare import USUAL_RULES, Compare, Tolerance
 
 Entry = dict[str, Any]
 
@@ -34,7 +34,6 @@ _LISTS_OF_VALUES = ("args", "args_after")
 _MAPPINGS_OF_VALUES = ("kwargs", "files", "files_after")
 _VALUES = ("expected", "message", "stdin", "stdout", "stderr")
 _KEYS_OF_A_BARE_CALL = {"name", "args", "expected"}
-_NO_RULES = Compare()
 
 
 def flag(value: object) -> bool:
@@ -78,7 +77,7 @@ def check_from_entry(
     entry: Entry,
     variant: int,
     function: str = "solve",
-    compare: Compare = _NO_RULES,
+    compare: Compare = USUAL_RULES,
     program: bool = False,
     place: str = "",
 ) -> Check:
@@ -145,7 +144,7 @@ def _step(action: Call | Code | Program, entry: Entry, compare: Compare) -> Step
 
 
 def entry_of(
-    check: Check, function: str = "", compare: Compare = _NO_RULES, program: bool = False
+    check: Check, function: str = "", compare: Compare = USUAL_RULES, program: bool = False
 ) -> Entry:
     """Undo `check_from_entry`. Keys at their defaults are left out."""
     entry: Entry = {"name": check.name}
@@ -193,7 +192,7 @@ def _step_keys(step: Step) -> Entry:
 
 
 def entry_to_json(entry: Entry) -> Entry:
-    """The entry as JSON data. `!file` and `!pattern` become tagged, as other values do."""
+    """The entry as JSON data, only for writing out. `!file` and `!pattern` become tagged."""
     return _map_values(entry, _encode)
 
 

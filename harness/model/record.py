@@ -75,6 +75,7 @@ def _failure_from(data: dict[str, Any]) -> Failure:
 
 
 def observation_data(observation: Observation) -> dict[str, Any]:
+    """It is only for writing out, as it may hold the observation's own values."""
     check = observation.check
     data: dict[str, Any] = {
         "variant": check.variant,

@@ -55,5 +55,10 @@ def _named(node: ast.AST, package: str) -> Iterator[str]:
                 yield package + text if text.startswith(".") else text
 
 
+def module_name_of(path: str) -> str:
+    """The name under which `a/b.py`, or `a/b/__init__.py`, is imported."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 def _module_at(path: str) -> str:
     return path.removeprefix("./").removesuffix(".py").replace("/", ".")

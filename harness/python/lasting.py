@@ -54,8 +54,11 @@ def _changed(function: _Function, top_level: set[str]) -> Iterator[str]:
     declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
     yield from sorted(declared & assigned)
     parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    lasting = (top_level - parameters | _with_mutable_defaults(function.args)) - assigned
-    yield from (name for name in map(_changed_name, nodes) if name in lasting)
+    with_defaults = _with_mutable_defaults(function.args)
+    for name in map(_changed_name, nodes):
+        is_global = name in top_level and name not in parameters
+        if (is_global or name in with_defaults) and name not in assigned:
+            yield name
 
 
 def _with_mutable_defaults(arguments: ast.arguments) -> set[str]:

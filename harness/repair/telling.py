@@ -1,7 +1,6 @@
 """Finds checks that tell two versions of some code apart, and checks on which they agree."""
 
 from dataclasses import replace
-from itertools import zip_longest
 from typing import NamedTuple
 
 from harness.errors import InputError, Problem
@@ -18,6 +17,7 @@ from harness.repair.search.parts import size_order
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import Reference
 from harness.sandbox.python.calls import load_failure
+from harness.support.ordered import round_robin
 from harness.values.show import show
 
 _ATTEMPTS_PER_CHECK = 4
@@ -105,4 +105,4 @@ def _different_answers_first(observations: list[Observation]) -> list[Observatio
     answers: dict[object, list[Observation]] = {}
     for each in observations:
         answers.setdefault((each.raises, show(each.expected, 200)), []).append(each)
-    return [each for turn in zip_longest(*answers.values()) for each in turn if each is not None]
+    return list(round_robin(answers.values()))

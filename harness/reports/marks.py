@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from harness.reports.passages import lines_of
-from harness.values.compare import Compare, equal
+from harness.values.compare import USUAL_RULES, Compare, equal
 from harness.values.show import shared_length
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -19,7 +19,6 @@ _IS_NUMBER = re.compile(_NUMBER).fullmatch
 _MOST_TOKENS = 400
 _MOST_LINES = 2000
 CONTEXT_LINES = 2
-_EXACT = Compare()
 
 
 class Piece(NamedTuple):
@@ -50,7 +49,9 @@ class DiffLine(NamedTuple):
         return self.text if self.sign == "@" else f"{self.sign} {self.text}"
 
 
-def mark_pair(left: str, right: str, rules: Compare = _EXACT) -> tuple[list[Piece], list[Piece]]:
+def mark_pair(
+    left: str, right: str, rules: Compare = USUAL_RULES
+) -> tuple[list[Piece], list[Piece]]:
     """Cut two texts into pieces. Differences that `rules` allow are not marked."""
     mine, theirs = _tokens(left), _tokens(right)
     my_flags, their_flags = _differing(mine, theirs, rules)

@@ -24,7 +24,7 @@ from harness.model.steps import (
     Program,
     Step,
 )
-from harness.values.compare import Compare
+from harness.values.compare import USUAL_RULES, Compare
 from harness.values.show import (
     ELLIPSIS,
     shorten,
@@ -58,7 +58,6 @@ _TEXT_NAMES = {
     Channel.STDOUT: "the printed text",
     Channel.STDERR: "standard error",
 }
-_USUAL_RULES = Compare()
 _NO_ERROR = "no error"
 
 
@@ -125,7 +124,7 @@ def size_text(size: int) -> str:
 
 def rules_text(check: Check) -> str:
     """How the check's steps are compared, or "" for the usual way."""
-    if all(step.compare == _USUAL_RULES for step in check.steps):
+    if all(step.compare == USUAL_RULES for step in check.steps):
         return ""
     rules = dict.fromkeys(rule for step in check.steps for rule in _rules(step))
     return f"Compared: {', '.join(rules)}." if rules else ""

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
+from itertools import chain, zip_longest
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -45,3 +46,8 @@ def in_chunks(
             length = min(most, length + 1 + length // 4)
     if chunk:
         yield chunk
+
+
+def round_robin(groups: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first of each group, then the second of each, and so on. No item may be None."""
+    return (each for each in chain.from_iterable(zip_longest(*groups)) if each is not None)

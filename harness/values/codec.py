@@ -354,8 +354,7 @@ def json_of(value: Any, reading: int = 0) -> str:
         return "true" if value else "false"
     if type(value) is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON:
         return str(value)
-    data = value if is_small_json(value) else encode(value, reading)
-    return "".join(_json_chunks(data, 0))
+    return to_json(value if is_small_json(value) else encode(value, reading))
 
 
 def json_data(value: Any) -> Any:

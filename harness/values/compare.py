@@ -51,6 +51,7 @@ class Compare:
     kattis: bool = False
 
 
+USUAL_RULES = Compare()
 EXACTLY = Compare(strict_types=True)
 
 
@@ -185,7 +186,7 @@ def _is_nan(number: Any) -> bool:
 
 def _numbers_agree(actual: Any, expected: Any, tolerance: Tolerance | None) -> bool:
     if _is_nan(actual) or _is_nan(expected):
-        return _fingerprint(actual, _DEFAULT_RULES) == _fingerprint(expected, _DEFAULT_RULES)
+        return _fingerprint(actual, USUAL_RULES) == _fingerprint(expected, USUAL_RULES)
     if actual == expected:
         return True
     if tolerance is None or not (type(actual) in _INEXACT or type(expected) in _INEXACT):
@@ -200,9 +201,6 @@ def _numbers_agree(actual: Any, expected: Any, tolerance: Tolerance | None) -> b
         return bool(gap <= max(tolerance.abs, tolerance.rel * max(abs(actual), abs(expected))))
     except OverflowError:
         return False
-
-
-_DEFAULT_RULES = Compare()
 
 
 def _fingerprint(value: Any, rules: Compare, shape_only: bool = False) -> Hashable:

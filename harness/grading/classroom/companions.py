@@ -16,7 +16,7 @@ from harness.grading.classroom.files import StudentFile
 from harness.grading.classroom.targets import Target
 from harness.grading.classroom.uploads import Parts
 from harness.model.source import Files
-from harness.python.imports import imports_of
+from harness.python.imports import imports_of, module_name_of
 from harness.python.notebooks import is_notebook
 from harness.support.files import MAX_SOURCE_BYTES, MEGABYTE, folders_above
 
@@ -87,7 +87,7 @@ def borrowed_files(code: bytes, own: Files, spare: Files, target: Target) -> Fil
 
 def _is_used(path: str, code: bytes, imported: set[str]) -> bool:
     if path.endswith(".py"):
-        return _module_name(path) in imported
+        return module_name_of(path) in imported
     return os.fsencode(path.rpartition("/")[2]) in code
 
 
@@ -189,11 +189,11 @@ class _PythonCollector(_Collector):
         # Canvas drops folders, so a package's modules may simply lie beside the main file.
         places = [(folder, self._package), (self._root, ())]
         places += [(folder[:depth], ()) for depth in range(len(folder), -1, -1)]
-        taken = {_module_name(path) for path, _ in case.common} | sys.stdlib_module_names
+        taken = {module_name_of(path) for path, _ in case.common} | sys.stdlib_module_names
         modules: dict[str, _Importable] = {}
         for source, destination in places:
             for path, files in _by_path(python, source, destination).items():
-                name = _module_name(path)
+                name = module_name_of(path)
                 answers_another = files[0].case not in ("", case.id)
                 if not (name in taken and (answers_another or files[0] is self._main)):
                     modules.setdefault(name, _Importable(path, files))
@@ -210,10 +210,6 @@ def _by_path(
             parts = (*destination, *each.folder[len(source) :], each.original_name)
             found.setdefault("/".join(parts), []).append(each)
     return found
-
-
-def _module_name(path: str) -> str:
-    return path.removesuffix(f"/{PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
 
 
 def _package_of(path: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.archive.install import Files, case_files
 from harness.archive.writer import case_text
-from harness.errors import InputError, Problem, counted
+from harness.errors import InputError, Problem, counted, returning_errors
 from harness.importers.page.dissect import Parts, dissect
 from harness.importers.page.files import read_pages
 from harness.importers.page.model import (
@@ -28,7 +28,7 @@ from harness.model.results import Observation
 from harness.model.source import Source
 from harness.model.steps import Code
 from harness.values.codec import encode
-from harness.values.show import show, show_call, show_pair, visible
+from harness.values.show import show, show_pair, visible
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,9 @@ def import_pages(
     """Every file as a case, or an InputError with what is wrong in each. Nothing is written."""
     problems: list[Problem] = []
 
-    def attempt(page: Page) -> ImportedPage | InputError:
-        try:
-            return _convert(runner, page, allow_exposed)
-        except InputError as error:
-            return error
+    @returning_errors
+    def attempt(page: Page) -> ImportedPage:
+        return _convert(runner, page, allow_exposed)
 
     imported = []
     for result in runner.map(attempt, read_pages(paths, case_id, problems)):
@@ -131,7 +129,7 @@ def _marked_variants(ran: _StageRun) -> tuple[Variant, ...]:
 
 def _exposed(check: Check) -> Check:
     """Only a check with steps can be marked so."""
-    call = Code(show_call(check.call.function, check.call.args, check.call.kwargs))
+    call = Code(check.call.text())
     step = replace(check.steps[0], action=call)
     return Check.of_steps(check.variant, check.name, [step], exposed=True)
 

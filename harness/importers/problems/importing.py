@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.archive.store import Archive, collecting
-from harness.errors import InputError, Problem, counted
+from harness.errors import InputError, Problem, counted, returning_errors
 from harness.importers.batch import Imported, Summary, write_cases
 from harness.importers.labels import implementation, try_role
 from harness.importers.problems.importer import Importer
@@ -122,11 +122,9 @@ def survey(paths: Sequence[Path]) -> Survey:
 def import_problems(found: Survey, archive: Archive, importer: Importer, force: bool) -> Summary:
     """Write a case for each record that can be converted, and report the others as problems."""
 
-    def attempt(record: Record) -> Imported | InputError:
-        try:
-            return convert(record, importer)
-        except InputError as error:
-            return error
+    @returning_errors
+    def attempt(record: Record) -> Imported:
+        return convert(record, importer)
 
     return write_cases(
         importer.runner.map(attempt, found.records(), _RECORDS_AHEAD), archive, force

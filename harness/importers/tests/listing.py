@@ -17,6 +17,7 @@ from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.source import Source, module_path
 from harness.model.steps import Call, Channel, Content
+from harness.python.imports import module_name_of
 from harness.python.names import name_bound_by
 from harness.python.syntax import parse
 from harness.sandbox.python.module import load_script
@@ -100,7 +101,7 @@ def home_of(file: Source, solution: Source | None, settings: Case) -> str:
         return settings.module
     files = (*settings.common, *(solution.files if solution else ()))
     path = next((path for path, data in files if data == file.data and path.endswith(".py")), "")
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    return module_name_of(path)
 
 
 def _path_of(file: Source) -> str:

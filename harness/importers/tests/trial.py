@@ -20,7 +20,7 @@ from harness.model.results import Observation, Outcome
 from harness.model.source import Source
 from harness.model.steps import Call, Channel, Code, Condition, Content, Step
 from harness.sandbox.python.module import load_script
-from harness.values.show import shorten, show, show_call
+from harness.values.show import shorten, show
 
 
 @dataclass
@@ -161,6 +161,6 @@ def _one_line(text: str) -> str:
 
 def action_text(action: object) -> str:
     if isinstance(action, Call):
-        return show_call(action.function, action.args, action.kwargs, NAME_LENGTH)
+        return action.text(NAME_LENGTH)
     assert isinstance(action, Code)
     return shorten(" ".join(action.source.split()), NAME_LENGTH)

@@ -9,8 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
-from typing import Any, NamedTuple, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple
 
 from harness.python.names import reads
 from harness.python.syntax import parse, tree_of
@@ -19,8 +19,7 @@ from harness.repair.behaviour.results import Snippet
 from harness.repair.behaviour.slicing import mock_parameters, snippets_of
 from harness.repair.projects.outcomes import SuiteRun, file_of
 from harness.repair.projects.suite import Extension
-
-Item = TypeVar("Item")
+from harness.support.ordered import round_robin
 
 _MOST_SEEDS = 300
 _MOST_TESTS = 60
@@ -58,7 +57,7 @@ def seeds_from(runs: Sequence[SuiteRun], favoured: Collection[str]) -> list[Seed
     seeds: dict[str, Seed] = {}
     files: set[str] = set()
     for group in _first_and_others(records, favoured):
-        for seed in _in_turns([_seeds_of(each, sources.get(each["function"])) for each in group]):
+        for seed in round_robin([_seeds_of(each, sources.get(each["function"])) for each in group]):
             file = file_of(seed.snippet.test)
             if file and file not in files:
                 if len(files) == _MOST_FILES:
@@ -88,12 +87,8 @@ def _first_and_others(
             by_function[record["function"]].append(record)
     first = [each for each in records if each["test"] in favoured]
     # New rows of a table of parameters are mostly its last.
-    others = _in_turns([reversed(each) for each in by_function.values()])
+    others = round_robin([reversed(each) for each in by_function.values()])
     return first[:_MOST_SEEDS], list(islice(others, _MOST_SEEDS))
-
-
-def _in_turns(groups: Sequence[Iterator[Item]]) -> Iterator[Item]:
-    return (each for each in chain.from_iterable(zip_longest(*groups)) if each is not None)
 
 
 def _records(run: SuiteRun) -> Iterator[dict[str, Any]]:
@@ -111,7 +106,7 @@ def _seeds_of(record: dict[str, Any], with_source: dict[str, Any] | None) -> Ite
         if tree_of(source)
     )
     slices = _slices(record, with_source) if with_source else iter(())
-    return islice(_in_turns([slices, calls]), _MOST_FROM_ONE_TEST)
+    return islice(round_robin([slices, calls]), _MOST_FROM_ONE_TEST)
 
 
 def _slices(record: dict[str, Any], with_source: dict[str, Any]) -> Iterator[Seed]:

@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, count, zip_longest
+from itertools import chain, count
 from random import Random
 
 from harness.model.case import Variant
 from harness.model.check import Check
 from harness.repair.mint.faults import Fault
 from harness.repair.mint.pool import READABLE_SIZE
+from harness.support.ordered import round_robin
 
 VARIANTS = 5
 _MOST_CHECKS = 7
@@ -45,7 +46,7 @@ def deal(fault: Fault, example: int, sizes: Sequence[int], random: Random) -> li
 
     for attempt in range(_ATTEMPTS):
         queues = [sorted(each, key=preference) for each in by_purpose.values()]
-        in_turn = [index for index in chain(*zip_longest(*queues)) if index is not None]
+        in_turn = list(round_robin(queues))
         # In a small pool, variants may have to differ in size too.
         extra = random.randrange(3)
         picked = in_turn[: size + extra] if attempt >= VARIANTS else in_turn[:size]

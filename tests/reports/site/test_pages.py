@@ -174,6 +174,7 @@ def test_a_diff_is_unified():
 
 @given(st.lists(st.sampled_from([*"'\"\\#\n\t f{}<&", "'''", '"""', "def "])).map("".join))
 @example("1+" * 5000)
+@example("\\'''\n" * 15_000 + "\\")
 def test_highlighting_keeps_the_source(source):
     assert Html(str(highlight(source + "\n"))).text == source + "\n"
 

@@ -33,7 +33,8 @@ from harness.model.results import Status
 from harness.model.source import Source
 from harness.python.syntax import parse
 from harness.repair.check import Checker
-from harness.repair.results import DEFAULT_TRIES, Findings
+from harness.repair.defaults import DEFAULT_TRIES
+from harness.repair.results import Findings
 from harness.reports.wording import call_text, row
 from harness.sandbox.python.calls import load_failure
 from harness.sandbox.python.module import Module

@@ -15,8 +15,9 @@ from harness.model.source import Source
 from harness.repair.audit.auditor import audit
 from harness.repair.candidates.reading import Candidate, from_code, from_path, from_revision
 from harness.repair.check import Checker
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.projects.suite import SuiteOptions
-from harness.repair.results import DEFAULT_TRIES, Audit, Judgement
+from harness.repair.results import Audit, Judgement
 from harness.reports.audit import audit_report
 from harness.reports.verdict import judgement_report
 from harness.support.copies import deep_copy

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from harness.repair.results import DEFAULT_TRIES
+from harness.repair.defaults import DEFAULT_TRIES
 
 root = click.option(
     "--root",

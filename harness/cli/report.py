@@ -14,7 +14,7 @@ from harness.commands.report import Reported, write_report
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem, counted
 from harness.model.results import CaseRun, Status
-from harness.reports import terminal, wording
+from harness.reports import wording
 from harness.reports.site import places
 from harness.reports.site.build import SiteBuild
 from harness.reports.site.case_writer import Settings
@@ -84,6 +84,9 @@ def _show_progress(
     for run in runs:
         statuses[run.status] += 1
         if run.problems:
+            # Imported here, so that other builds do not wait for tabulate to load.
+            from harness.reports import terminal
+
             console.say(terminal.case_line(run, console.width()))
         if statuses.total() % _PROGRESS_EVERY == 0:
             console.tell(f"{statuses.total():,} of {len(build.ids):,} cases")

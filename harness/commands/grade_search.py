@@ -11,8 +11,9 @@ from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.record import json_text
 from harness.repair.check import Checker, verdict_after
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.record import findings_data
-from harness.repair.results import DEFAULT_TRIES, Findings
+from harness.repair.results import Findings
 from harness.reports.verdict import found_in_one_line
 from harness.values.show import visible
 

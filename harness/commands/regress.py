@@ -9,13 +9,13 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.judging.runner import Runner
 from harness.repair.behaviour.watch import assess_with_search
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.projects.baseline import Baseline
 from harness.repair.projects.judge import JudgeOptions
 from harness.repair.projects.outcomes import SuiteRun
 from harness.repair.projects.project import Base, GitProject, Proposal
 from harness.repair.projects.results import Assessment, ProjectVerdict
 from harness.repair.projects.suite import ProjectSuite, SuiteOptions, SuiteSettings
-from harness.repair.results import DEFAULT_TRIES
 
 _BASE = "the base"
 

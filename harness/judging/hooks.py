@@ -313,7 +313,10 @@ def _plain(value: object) -> object:
 
 
 def _admits_step(call: Call) -> "StepData":
-    return _step("_harness_admits", call, [call.function])
+    step = call_step("_harness_admits", call.packed)
+    step["leading"] = call.function
+    step.pop("has_tables", None)
+    return step
 
 
 def _own_answers(check: Check) -> Iterator[HookQuestion]:

@@ -1,7 +1,7 @@
 """The result record as strict JSON. `schemas/run.schema.json` describes it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -19,7 +19,7 @@ from harness.model.results import (
     Result,
 )
 from harness.model.steps import Channel, Condition, Expectation, Pattern
-from harness.values.codec import decode, is_small_json, json_data, to_json
+from harness.values.codec import decode, is_small_json, json_data, json_of, to_json
 from harness.values.show import spelled_out
 
 FORMAT = 1
@@ -76,6 +76,32 @@ def _failure_from(data: dict[str, Any]) -> Failure:
 
 def observation_data(observation: Observation) -> dict[str, Any]:
     """It is only for writing out, as it may hold the observation's own values."""
+    data = _observation_facts(observation)
+    value = observation.expected
+    if observation.expectation:
+        expected = json_data(_as_data(value))
+    elif is_small_json(value):
+        expected = value
+    else:
+        # For a large value, this is many times faster than to encode it again.
+        expected = json.loads(observation.check.expected_json)
+    data["actual"] = expected if observation.actual is value else json_data(observation.actual)
+    data["expected"] = expected
+    return data
+
+
+def _observation_json(observation: Observation) -> str:
+    """Its `observation_data` as JSON. A check keeps the text of its value, which may be large."""
+    if observation.expectation:
+        return to_json(observation_data(observation))
+    check = observation.check
+    expected = check.expected_json
+    actual = expected if observation.actual is check.expected else json_of(observation.actual)
+    facts = to_json(_observation_facts(observation))
+    return with_member(with_member(facts, "actual", actual), "expected", expected)
+
+
+def _observation_facts(observation: Observation) -> dict[str, Any]:
     check = observation.check
     data: dict[str, Any] = {
         "variant": check.variant,
@@ -97,16 +123,6 @@ def observation_data(observation: Observation) -> dict[str, Any]:
         data["note"] = json_text(observation.note)
     if observation.passes_alone:
         data["passes_alone"] = True
-    value = observation.expected
-    if observation.expectation:
-        expected = json_data(_as_data(value))
-    elif is_small_json(value):
-        expected = value
-    else:
-        # For a large value, this is many times faster than to encode it again.
-        expected = json.loads(check.expected_json)
-    data["actual"] = expected if observation.actual is value else json_data(observation.actual)
-    data["expected"] = expected
     return data
 
 
@@ -171,7 +187,7 @@ def observations_json(observations: Iterable[Observation]) -> str:
     texts = []
     for observation in observations:
         if not observation.kept_json:
-            object.__setattr__(observation, "kept_json", to_json(observation_data(observation)))
+            object.__setattr__(observation, "kept_json", _observation_json(observation))
         texts.append(observation.kept_json)
     return f"[{','.join(texts)}]"
 
@@ -182,29 +198,29 @@ def check_data(check: Check) -> dict[str, Any]:
     return {"variant": check.variant, "check": json_text(entry.pop("name")), **entry}
 
 
-def results_data(results: Iterable[Result]) -> list[dict[str, Any]]:
+def results_data(results: Sequence[Result]) -> list[dict[str, Any]]:
     """Implementations that pass a check share its observation, and so its data."""
-    latest: dict[tuple[int, str], tuple[Observation, dict[str, Any]]] = {}
+    by_id: dict[int, dict[str, Any]] = {}
 
     def data_of(observation: Observation) -> dict[str, Any]:
-        if not observation.passed:
-            return observation_data(observation)
-        key = observation.check.variant, observation.check.name
-        if key not in latest or latest[key][0] is not observation:
-            latest[key] = observation, observation_data(observation)
-        return latest[key][1]
+        if id(observation) not in by_id:
+            by_id[id(observation)] = observation_data(observation)
+        return by_id[id(observation)]
 
     return [
-        {
-            "implementation": result.implementation.name,
-            "role": result.implementation.role.value,
-            "sha256": result.implementation.source.sha256,
-            "variant": result.variant,
-            "passed": result.passed,
-            "observations": list(map(data_of, result.observations)),
-        }
+        _result_facts(result) | {"observations": list(map(data_of, result.observations))}
         for result in results
     ]
+
+
+def _result_facts(result: Result) -> dict[str, Any]:
+    return {
+        "implementation": result.implementation.name,
+        "role": result.implementation.role.value,
+        "sha256": result.implementation.source.sha256,
+        "variant": result.variant,
+        "passed": result.passed,
+    }
 
 
 def exposed_member(case: Case) -> dict[str, int]:
@@ -213,15 +229,26 @@ def exposed_member(case: Case) -> dict[str, int]:
     return {"exposed": count} if count else {}
 
 
-def case_data(run: CaseRun) -> dict[str, Any]:
-    return {
+def case_json(run: CaseRun) -> str:
+    facts = {
         "id": json_text(run.case.id),
         "digest": run.case.digest,
         "status": run.status.value,
         "problems": list(map(json_text, run.problems)),
         **exposed_member(run.case),
-        "results": results_data(run.results),
     }
+    results = [
+        with_member(
+            to_json(_result_facts(each)), "observations", observations_json(each.observations)
+        )
+        for each in run.results
+    ]
+    return with_member(to_json(facts), "results", f"[{','.join(results)}]")
+
+
+def with_member(json_object: str, key: str, json_value: str) -> str:
+    """Add a member to an object that has some. To parse and write its value again would be slow."""
+    return f'{json_object.removesuffix("}")},"{key}":{json_value}}}'
 
 
 def conditions_data(conditions: Conditions) -> dict[str, Any]:

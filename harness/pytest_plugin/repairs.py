@@ -8,7 +8,8 @@ import pytest
 
 from harness.api import explain
 from harness.pytest_plugin.session import WIDTH, archive_at, without_traceback
-from harness.repair.results import DEFAULT_TRIES, Judgement
+from harness.repair.defaults import DEFAULT_TRIES
+from harness.repair.results import Judgement
 
 
 class RepairCheck:

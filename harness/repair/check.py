@@ -15,9 +15,10 @@ from harness.model.results import CaseRun, Observation, all_passed
 from harness.model.source import Source
 from harness.repair.candidates.reading import Candidate
 from harness.repair.case_suite import SuiteJudge
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.projects.results import Assessment, ProjectVerdict
 from harness.repair.projects.suite import SuiteOptions
-from harness.repair.results import DEFAULT_TRIES, Findings, Judgement, Verdict
+from harness.repair.results import Findings, Judgement, Verdict
 from harness.repair.search.finder import search
 from harness.repair.search.probes import Probes
 from harness.repair.search.reference import Reference

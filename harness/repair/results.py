@@ -11,8 +11,6 @@ from harness.model.source import Source
 from harness.repair.behaviour.results import BehaviourFindings
 from harness.repair.projects.results import Assessment
 
-DEFAULT_TRIES = 2000
-
 
 class Verdict(StrEnum):
     REPAIRED = "repaired"

@@ -10,7 +10,7 @@ from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
 from harness.model.results import Observation, Outcome
 from harness.model.source import Source
-from harness.repair.results import DEFAULT_TRIES
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.search.finder import search
 from harness.repair.search.forms import given_to
 from harness.repair.search.parts import size_order

@@ -20,12 +20,6 @@ def memory_file() -> int:
         return os.dup(file.fileno())
 
 
-def write_all(file: int, data: bytes) -> None:
-    while data:
-        count = os.write(file, data)
-        data = data[count:]
-
-
 def read_start(file: int, most: int) -> bytes:
     size = os.lseek(file, 0, os.SEEK_END)
     os.lseek(file, 0, os.SEEK_SET)

@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -36,6 +36,13 @@ def flush_whole(paths: Iterable[str]) -> None:
         # With more than these, the whole file system is flushed, so the rest need no listing.
         listed += islice(_paths_from(path), _MOST_SINGLE_FLUSHES + 1 if _has_syncfs() else None)
     flush(listed)
+
+
+def start_flushing(descriptor: int) -> None:
+    """Have the disk begin on a file that will not be read again. This does not wait."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @contextmanager

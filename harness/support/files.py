@@ -93,3 +93,8 @@ def folders_above(path: str) -> Iterator[str]:
     """For `a/b/c`, that is `a/b` and then `a`."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from harness.errors import InputError, Problem
-from harness.support.disk import flush
-from harness.support.files import as_typed
+from harness.support.disk import flush, start_flushing
+from harness.support.files import as_typed, write_all
 from harness.support.journal import (
     DONE,
     DRAFT,
@@ -32,6 +32,8 @@ from harness.support.writing import locked, writing_to
 # The bytes of a file, or the path of a file or a folder to copy.
 Content = bytes | Path
 Write = Callable[[bytes], None]
+
+_LARGE_BYTES = 256 << 10
 
 
 class Transaction:
@@ -86,8 +88,9 @@ class Transaction:
         """Put a file, or a copy of a folder, in the draft."""
         if isinstance(content, bytes):
             with writing_to(f"{self.root}/{path}"), self._create(path, buffering=0) as file:
-                while content:
-                    content = content[file.write(content) :]
+                write_all(file.fileno(), content)
+                if len(content) > _LARGE_BYTES:
+                    start_flushing(file.fileno())
         elif content.is_dir():
             for each in content.iterdir():
                 self.write(f"{path}/{each.name}", each)
@@ -158,8 +161,7 @@ def publishing(path: Path) -> Iterator[Write]:
     def write(data: bytes) -> None:
         # Other errors in the caller's block are not about this file.
         with writing_to(path):
-            while data:
-                data = data[spool.write(data) :]
+            write_all(spool.fileno(), data)
 
     with spool:
         yield write

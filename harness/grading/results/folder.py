@@ -18,7 +18,7 @@ from harness.errors import InputError, Problem
 from harness.grading.model import GradeRecord
 from harness.grading.results import layout
 from harness.grading.results.lines import FORMAT, OPENING
-from harness.support.files import as_typed
+from harness.support.files import as_typed, write_all
 from harness.support.transaction import Transaction, tidy
 from harness.support.writing import writing_to
 
@@ -119,8 +119,7 @@ class ResultsFolder:
     def append(self, line: bytes) -> None:
         """Write a line without buffering, so that it is kept if this process is killed."""
         with writing_to(self.path):
-            while line:
-                line = line[self._results.write(line) :]
+            write_all(self._results.fileno(), line)
 
     def write_summary(self, text: str) -> None:
         with Transaction(self.path) as change:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from harness.grading.samples.completions import language_of
 from harness.languages.row import Language
 from harness.languages.table import PYTHON
 from harness.model.case import Case
-from harness.model.record import json_text
+from harness.model.record import json_text, with_member
 from harness.model.results import Conditions
 from harness.model.source import sha256_of_files
 from harness.support.digests import harness_digest
@@ -101,20 +101,10 @@ class LineFormat:
             members["problem"] = json_text(record.problem)
         if fingerprint:
             members["fingerprint"] = fingerprint
-        objects = [to_json(members)]
+        line = to_json(members)
         if submission.sample:
-            objects.append(_sample_json(submission.sample))
-        return _joined_line(objects, record.observations)
-
-
-def _joined_line(objects: Sequence[str], observations: str) -> bytes:
-    """One line with the members of these JSON objects, and then the observations.
-
-    Those are most of a line and arrive as JSON text. To parse and write them again would cost
-    more than all else that is done with a result.
-    """
-    members = ",".join(each[1:-1] for each in objects)
-    return f'{{{members},"observations":{observations}}}\n'.encode()
+            line = line.removesuffix("}") + "," + _sample_json(submission.sample).removeprefix("{")
+        return f"{with_member(line, 'observations', record.observations)}\n".encode()
 
 
 def _how_graded(task: Task, record: GradeRecord) -> dict[str, Any]:

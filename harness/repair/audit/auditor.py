@@ -22,7 +22,8 @@ from harness.repair.check import (
     refuse_negative,
     require_python_repair,
 )
-from harness.repair.results import DEFAULT_TRIES, Audit, Findings, Survivor
+from harness.repair.defaults import DEFAULT_TRIES
+from harness.repair.results import Audit, Findings, Survivor
 from harness.repair.search.finder import search
 from harness.repair.search.forms import given_to
 from harness.repair.search.parts import size_order

@@ -19,9 +19,9 @@ from harness.repair.behaviour.recorded import Seed
 from harness.repair.behaviour.replay import Budget, ReplayError
 from harness.repair.behaviour.results import BehaviourFindings, Response, View
 from harness.repair.behaviour.sides import Sides, agree, expecting, observed
+from harness.repair.defaults import DEFAULT_TRIES
 from harness.repair.projects.outcomes import file_of
 from harness.repair.projects.suite import Copy
-from harness.repair.results import DEFAULT_TRIES
 from harness.repair.search.constants import Constants
 from harness.values.codec import ValueLimitError
 

@@ -11,7 +11,8 @@ from harness.sandbox import readable
 from harness.sandbox.command.access import PATH, AccessRules
 from harness.sandbox.command.job import Command
 from harness.sandbox.jobs import Reply
-from harness.sandbox.memory import read_start, write_all
+from harness.sandbox.memory import read_start
+from harness.support.files import write_all
 from harness.values.codec import Opaque
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from time import monotonic
 from harness.model.case import Limits
 from harness.sandbox import caps
 from harness.sandbox.jobs import Job, Reply
-from harness.sandbox.memory import read_start, write_all
+from harness.sandbox.memory import read_start
 from harness.sandbox.python.inside import protocol
+from harness.support.files import write_all
 
 _MOST_READ_EARLY = 1 << 20
 _FIRST_PAUSE_SECONDS = 0.005

@@ -259,6 +259,8 @@ class Executor:
                 args, kwargs = _unmarshal(step["arguments"])
                 if step["has_tags"]:
                     args, kwargs = _decoded(args, kwargs, step)
+                if "leading" in step:
+                    args.insert(0, step["leading"])
                 if arguments is not None:
                     arguments += args
                 value = function(*args, **kwargs)

@@ -58,6 +58,8 @@ if TYPE_CHECKING:
         function: str
         arguments: bytes
         has_tags: bool
+        # A text that goes before those arguments.
+        leading: str
         # Present if the function gets pandas objects in place of the tables among them.
         has_tables: bool
         # Replaces the first argument with a value that the harness did not decode.

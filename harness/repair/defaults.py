@@ -1,0 +1,3 @@
+"""What the command line shows as defaults, apart from the code that takes long to import."""
+
+DEFAULT_TRIES = 2000

@@ -152,11 +152,12 @@ class _DocumentBuilder:
         # Only an alias needs the size and the height of what it names.
         has_no_anchor = "&" not in text
         for event in events:
-            if type(event) is SequenceStartEvent and has_no_anchor and self.starts_a_value(event):
+            kind = type(event)
+            if kind is SequenceStartEvent and has_no_anchor and self.starts_a_value(event):
                 event = self.simple_lists(event, events)
                 if event is None:
                     continue
-            kind = type(event)
+                kind = type(event)
             if kind is ScalarEvent:
                 size = 1 + len(event.value) // _CHARACTERS_PER_ITEM
                 self.size += size
@@ -219,7 +220,7 @@ class _DocumentBuilder:
         try:
             if event.tag:
                 return self.tagged_scalar(event.tag, text, parent)
-            if event.style or (parent.wants_key and not parent.under and text in _USUAL_KEYS):
+            if event.style or (text in _USUAL_KEYS and parent.key is _NO_KEY and not parent.under):
                 return text
             if text == "<<" and parent.key is _NO_KEY and type(parent.items) is dict:
                 return _MERGE

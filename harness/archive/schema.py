@@ -25,6 +25,7 @@ _BOUND_WORDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum
 _ANY_TEXT = (VERBATIM_KEYS - {"module"}) | {"name", "hint", "praise", "checkpoint"}
 # What other tools call these keys. By spelling alone, `input` is nearest to `hint`.
 _OTHER_NAMES = {"input": "stdin", "output": "stdout", "exit_code": "exit", "returncode": "exit"}
+_BARE_CALL: dict[str, Any] = {"name": "text", "args": [], "expected": None}
 _MAX_KNOWN_SHAPES = 4096
 _valid_shapes: set[str] = set()
 
@@ -65,9 +66,18 @@ def _member_shape(key: Any, item: Any) -> Any:
         return {} if type(item) is dict else []
     if key in FILES_KEYS and type(item) is dict:
         return {str(name): _text_shape(content, bytes) for name, content in item.items()}
+    if key == "checks" and type(item) is list:
+        return [_BARE_CALL if _is_bare_call(each) else _shape(each) for each in item]
     if key in ("steps", "argv") and type(item) is list:
         return list(map(_text_shape, item))
     return _text_shape(item) if key in _ANY_TEXT and item != "" else _shape(item)
+
+
+def _is_bare_call(check: Any) -> bool:
+    """Most checks have just this shape, and that is quicker to see than to build."""
+    if type(check) is not dict or check.keys() != _BARE_CALL.keys():
+        return False
+    return type(check["args"]) is list and type(check["name"]) is str and check["name"] != ""
 
 
 def _text_shape(item: Any, *others: type) -> Any:
@@ -82,7 +92,8 @@ def _brief(shape: dict[str, Any], name: str) -> dict[str, Any]:
         if type(shape.get(key)) is str and shape[key]:
             brief[key] = "text"
     if type(shape.get("checks")) is list:
-        brief["checks"] = list({repr(check): check for check in shape["checks"]}.values())
+        objects = {id(check): check for check in shape["checks"]}.values()
+        brief["checks"] = list({repr(check): check for check in objects}.values())
     return brief
 
 

@@ -70,12 +70,22 @@ class Check:
 
     @classmethod
     def of_bare_call(cls, variant: int, name: str, step: Step, place: str) -> "Check":
-        """For a check that has only a name and a call. `__init__` would take twice as long."""
+        """For a check that has only a name, a call and a value. `__init__` is far slower."""
+        [expectation] = step.expectations
         check = cls.__new__(cls)
         vars(check).update(
-            variant=variant, name=name, steps=(step,), compare=step.compare, place=place, files={}
+            variant=variant,
+            name=name,
+            steps=(step,),
+            compare=step.compare,
+            place=place,
+            files={},
+            call=step.action,
+            expected=expectation.value,
+            raises=None,
+            is_plain_call=True,
+            _expected=expectation,
         )
-        check.__post_init__()
         return check
 
     def __post_init__(self) -> None:

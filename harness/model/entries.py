@@ -82,7 +82,7 @@ def check_from_entry(
     place: str = "",
 ) -> Check:
     """`function`, `compare` and `program` are the case's. The entry must be valid."""
-    if entry.keys() == _KEYS_OF_A_BARE_CALL:
+    if entry.keys() == _KEYS_OF_A_BARE_CALL and type(entry["expected"]) is not Pattern:
         call = Call(function, tuple(entry["args"]))
         step = Step(call, (Expectation(Channel.VALUE, entry["expected"]),), None, compare)
         return Check.of_bare_call(variant, entry["name"], step, place)

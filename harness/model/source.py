@@ -6,12 +6,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from harness.languages.row import Language
 from harness.languages.table import PYTHON
 from harness.python import magics, notebooks, otter
 from harness.python.syntax import TooComplexError, coding_of, tree_of
+from harness.support.cached import cached_property
 from harness.support.files import decode_text
 
 # Each file's path below its folder, with `/` between the parts, and its content. Sorted by path.

@@ -4,10 +4,10 @@ import hashlib
 import marshal
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from harness.support.cached import cached_property
 from harness.support.files import MEGABYTE, as_typed, decode_text, read_file
 from harness.values.codec import encode, json_of, to_json
 from harness.values.compare import Compare

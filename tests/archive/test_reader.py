@@ -33,9 +33,10 @@ def test_simple_lists_are_read_as_any_other_value(value, depth):
     assert outcome_of(f"{text}# and\n") == outcome_of(f"{text}# &\n")
 
 
-def test_a_bare_call_is_the_check_that_its_defaults_give():
+@pytest.mark.parametrize("expected", ["[2]", "null", "!pattern a"])
+def test_a_bare_call_is_the_check_that_its_defaults_give(expected):
     def fields_of(more):
-        text = f"checks: [{{name: a, args: [1], expected: [2]{more}}}]".encode()
+        text = f"checks: [{{name: a, args: [1], expected: {expected}{more}}}]".encode()
         [check] = read_variant(text, "file", 1, "solve", Compare(ignore_order=True)).checks
         return {name: getattr(check, name) for name in check.__dataclass_fields__}
 

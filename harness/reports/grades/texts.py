@@ -7,7 +7,6 @@ run it. This is the only cache of whole results.
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from harness.grading.model import Row, Submission
@@ -22,6 +21,7 @@ from harness.reports.grades.gradebook import note_on_result
 from harness.reports.grades.gradescope import GradescopeTests
 from harness.reports.grades.pages import CaseHtml, CaseRenderer
 from harness.reports.grades.sheet import Sheet, sheet_of, staff_sheet
+from harness.support.cached import cached_property
 from harness.support.recent import Recent
 
 # The results that are remembered are this long together, as JSON.

@@ -5,7 +5,7 @@ import marshal
 import math
 from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from harness.sandbox.python.job import ForkJob
 from harness.sandbox.python.module import Module, compiled_script, notebook_modules
 from harness.sandbox.python.preloading import wanted_by_code
 from harness.sandbox.python.reply import StepResult, only_values, read_parts, read_reply
+from harness.support.cached import cached_property
 
 if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import JobData, StepData

@@ -1,7 +1,7 @@
 """What a child loads: the source under test, in the place of the case's module."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
 
@@ -9,6 +9,7 @@ from harness.model.source import Files, Source, module_path
 from harness.python.syntax import compile_module
 from harness.sandbox.python.inside.libraries import COMMON
 from harness.sandbox.python.preloading import wanted_by_source, without_shadowed
+from harness.support.cached import cached_property
 
 _HARNESS_FOLDER = Path(__file__).parents[2]
 

@@ -59,7 +59,7 @@ def grade_all(
         notes = [
             record.problem,
             notes_on_parts(source, observations),
-            _note_on_left_out(left_out, task, case),
+            _note_on_left_out(left_out, task, case) if left_out else "",
         ]
         if task.form is not Form.FILE and source.is_python and record.outcome == Outcome.ERROR:
             notes.append(note_on_language(source.text, case))

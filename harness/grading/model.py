@@ -146,7 +146,7 @@ class Grade:
 
     @property
     def score(self) -> float:
-        return points_of(each.check for each in self.observations if each.passed)
+        return total([each.check.points for each in self.observations if each.passed])
 
     @property
     def max_score(self) -> float:

@@ -211,6 +211,8 @@ class Judge:
     ) -> _Compared:
         """All that can be decided without the sandbox, for the checks that have run."""
         known = list(known)
+        if failed is None and all(known):
+            return _Compared(known, {})
         new: dict[int, list[Comparison]] = {}
         wrong = set(failed or ())
         for position, observation in enumerate(known):

@@ -50,6 +50,10 @@ class CacheEntry:
                 parts = [salt, harness_digest(), sys.version, sys.prefix, *key]
                 self._path = folder / digest(_encoded(parts))
 
+    @property
+    def can_be_kept(self) -> bool:
+        return self._path is not None
+
     def load(self) -> Any:
         """The stored value, or None."""
         if not self._path:

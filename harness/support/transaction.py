@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -129,8 +130,9 @@ class Transaction:
         """
         known = {f"{self.staged}/{path}": digest for path, digest in (digests or {}).items()}
         changes = []
+        exists = cache(os.path.lexists)
         with writing_to(self.root):
-            for path in dict.fromkeys(map(self._first_missing, paths)):
+            for path in dict.fromkeys(self._first_missing(each, exists) for each in paths):
                 new = digest_of(f"{self.staged}/{path}", known)
                 old = digest_of(os.path.join(self.root, path))
                 if new != old:
@@ -138,10 +140,10 @@ class Transaction:
             flush(folder.parent for folder in self._new_folders)
         make_changes(self.root, self.staged, changes)
 
-    def _first_missing(self, path: str) -> str:
+    def _first_missing(self, path: str, exists: Callable[[str], bool]) -> str:
         """A folder that is not there yet moves in whole, so that undoing removes it too."""
         parent = os.path.dirname(path)
-        while parent and not os.path.lexists(os.path.join(self.root, parent)):
+        while parent and not exists(f"{self.root}/{parent}"):
             path, parent = parent, os.path.dirname(parent)
         return path
 

@@ -14,6 +14,7 @@ from harness.reports.site.catalogue import CatalogueEntry, catalogue_script, rea
 from harness.reports.site.folder import mark
 from harness.reports.site.reuse import BuiltPages, is_repeatable
 from harness.reports.site.tiers import LeftOut, Published, Tier, publish
+from harness.support.disk import flushing_meanwhile
 from harness.support.files import read_file
 from harness.support.workers import Workers
 
@@ -125,10 +126,11 @@ class SiteBuild:
         """Write the indexes and put all in place. Return how many cases they list."""
         folder, tier = self._folder, self._tier
         entries = [self._entries[each] for each in self._archive.ids if each in self._entries]
-        for path, text in html_pages.index_files(entries, tier):
-            folder.write(path, text)
-        folder.write(places.MARKDOWN_INDEX, markdown_pages.index_text(entries, tier))
-        folder.write(places.CATALOGUE, catalogue_script(entries, tier, mark(places.CATALOGUE)))
+        with flushing_meanwhile(folder.root, len(folder.paths)):
+            for path, text in html_pages.index_files(entries, tier):
+                folder.write(path, text)
+            folder.write(places.MARKDOWN_INDEX, markdown_pages.index_text(entries, tier))
+            folder.write(places.CATALOGUE, catalogue_script(entries, tier, mark(places.CATALOGUE)))
         folder.commit(self._earlier, lambda path: places.slug_of(path) in self._kept)
         paths = _by_slug(folder.paths)
         for case_id in self._repeatable:

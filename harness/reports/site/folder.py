@@ -88,6 +88,6 @@ class Folder:
             if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
                 yield Problem(as_typed(folder), "is in the way: it is not a plain folder", cure)
         for path in self._staged:
-            if path not in ours and os.path.lexists(self.root / path):
+            if path not in ours and os.path.lexists(f"{self.root}/{path}"):
                 cause = "is in the way, and `harness report` did not write it"
                 yield Problem(as_typed(self.root / path), cause, cure)

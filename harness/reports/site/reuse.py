@@ -59,6 +59,8 @@ class BuiltPages:
 
     def look_at(self, case_id: str, from_others: str) -> None:
         """Call this before the case is read. `from_others` is what other cases mean for it."""
+        if not self._cache.can_be_kept:
+            return
         try:
             files = list(self._files_of(case_id))
         except (OSError, InputError):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import JobData, StepData
 
 _SPARE_CPU_SECONDS = 10
+_KEYS_OF_CONTENTS = {"files", "stdin"}
 _MAX_PARTS_LEFT_OUT = 3
 # The exit code of a child that its parent has ended.
 _KILLED = -9
@@ -60,7 +61,7 @@ class Batch:
     @cached_property
     def keys(self) -> set[str]:
         """The keys that any of its steps has, such as `argv` or `stdin`."""
-        return {key for step in chain(*self.groups) for key in step}
+        return set(chain.from_iterable(chain(*self.groups)))
 
     @property
     def is_program(self) -> bool:
@@ -69,11 +70,15 @@ class Batch:
     @cached_property
     def libraries(self) -> int:
         """Those that the code of its steps and setups imports."""
+        if "code" not in self.keys:
+            return 0
         codes = (code for step in chain(*self.groups) for code in step.get("code", ()))
         return wanted_by_code(filter(None, codes))
 
     @cached_property
     def contents(self) -> list[Content]:
+        if not self.keys & _KEYS_OF_CONTENTS:
+            return []
         steps = list(chain(*self.groups))
         files = [content for step in steps for content in step.get("files", {}).values()]
         return [*files, *(step["stdin"] for step in steps if "stdin" in step)]
@@ -94,7 +99,10 @@ class Batch:
         return self._pack()
 
     def _pack(self) -> list[bytes]:
-        return [marshal.dumps(list(map(_with_bytes, group))) for group in self.groups]
+        groups: list[Any] = self.groups
+        if self.keys & _KEYS_OF_CONTENTS:
+            groups = [list(map(_with_bytes, group)) for group in groups]
+        return list(map(marshal.dumps, groups))
 
     def without_first(self, count: int) -> "Batch":
         """The batch that is left after so many steps."""

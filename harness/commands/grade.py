@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from harness.cluster.connection import Cluster
-from harness.cluster.work import ClusterBackend
 from harness.commands.grade_options import GradeOptions, refuse_unused_options
 from harness.commands.workspace import Workspace
 from harness.errors import counted
@@ -168,6 +166,10 @@ class _GradingRun:
         if options.scheduler is None:
             runner = self._workspace.runner(*options.paths, options.out)
             return LocalBackend(running.enter_context(runner), cases, whole_runs=self.is_class)
+        # Imported here, so that a run on this machine does not wait for them.
+        from harness.cluster.connection import Cluster
+        from harness.cluster.work import ClusterBackend
+
         private = [*self._archive.private, *options.paths, options.out]
         cluster = Cluster(options.scheduler, unconfined=self._workspace.unconfined, private=private)
         return ClusterBackend(running.enter_context(cluster), cases, whole_runs=self.is_class)

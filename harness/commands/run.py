@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from harness.cluster.work import ClusterRunner
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.results import CaseRun, Conditions
 from harness.support.workers import Workers
+
+if TYPE_CHECKING:
+    from harness.cluster.work import ClusterRunner
 
 
 @contextmanager
@@ -29,9 +32,12 @@ def running(
         yield runner.run(cases, variant), runner.conditions
 
 
-def _runner(workspace: Workspace, scheduler: str | None) -> Runner | ClusterRunner:
+def _runner(workspace: Workspace, scheduler: str | None) -> "Runner | ClusterRunner":
     if scheduler is None:
         return workspace.runner()
+    # Imported here, so that a run on this machine does not wait for it.
+    from harness.cluster.work import ClusterRunner
+
     private = workspace.archive.private
     return ClusterRunner(scheduler, unconfined=workspace.unconfined, private=private)
 

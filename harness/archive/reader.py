@@ -183,7 +183,7 @@ class _DocumentBuilder:
         return is_a_value and not event.tag and len(self.stack) + _SIMPLE_DEPTH < _MAX_NESTING
 
     def simple_lists(self, first: Any, events: Iterator[Any]) -> Any:
-        """Read lists of words and numbers, which are most of a fixture, in a third of the time.
+        """Read lists of words and numbers, which are most of a fixture, with no node for each.
 
         At any other event, the lists so far become open nodes, and that event is returned.
         """

@@ -87,7 +87,7 @@ def not_reached(check: Check, failure: Failure, output: str = "", step: int = 0)
 def of_plain_value(check: Check, result: StepResult) -> Observation | None:
     """What a `Comparer` gives for a check that is one call, if that just returned a small value.
 
-    It is the commonest row, and this takes a third of the time.
+    It is the commonest row, and needs none of the work on steps and channels.
     """
     if not check.is_plain_call or check.raises:
         return None

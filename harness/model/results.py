@@ -142,7 +142,7 @@ class Observation:
     def of_value(cls, check: Check, passed: bool, actual: object) -> "Observation":
         """The commonest row: a plain call returned `actual`, and printed nothing.
 
-        The class holds the other fields' defaults. `__init__` would take five times as long.
+        The class holds the other fields' defaults. `__init__` would set each, which is slow.
         """
         observation = cls.__new__(cls)
         outcome = Outcome.PASSED if passed else Outcome.FAILED

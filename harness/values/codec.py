@@ -363,7 +363,7 @@ def json_data(value: Any) -> Any:
 
 
 def is_small_json(value: Any) -> bool:
-    """Would `encode` only copy it? Most answers are such, and this shows so four times as fast."""
+    """Would `encode` only copy it? Most answers are such, and to look is quicker than to copy."""
     items = [value]
     for item in items:
         kind = type(item)

@@ -12,7 +12,7 @@ from harness.model.steps import Call, Channel, Code, Expectation, Pattern, Progr
 from harness.python.syntax import compile_cell
 from harness.python.wrapping import in_function
 from harness.sandbox import caps
-from harness.sandbox.python.execute import Batch, call_step
+from harness.sandbox.python.execute import Batch, call_step, decoded_ahead
 from harness.sandbox.python.inside import protocol
 from harness.sandbox.python.module import Module
 from harness.values import codec
@@ -57,7 +57,7 @@ def steps_of(case: Case, check: Check) -> list["StepData"]:
     setups = [] if check.is_program else case.setups(check)
     if check.is_plain_call and not setups and not case.files:
         reading = _reading_by(check.steps[0].compare)
-        return [call_step(check.call.function, check.call.packed, reading)]
+        return [decoded_ahead(call_step(check.call.function, check.call.packed, reading))]
     steps = [*map(setup_step, setups), *map(_step_data, check.steps)]
     for step in steps[1:]:
         step["continues"] = True

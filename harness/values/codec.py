@@ -14,7 +14,7 @@ from harness.values.tables import Table, from_pandas
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any
 
 # A private copy: an implementation that patches builtins must not change how its value is read.
@@ -35,7 +35,9 @@ NO_SUBCLASSES = 4
 KEEP_TYPES = 8
 
 _TAG = "$type"
-_EXACT_IN_JSON = 2**53
+# The integers that every reader of JSON holds exactly.
+_MOST_EXACT = 2**53
+_LEAST_EXACT = -_MOST_EXACT
 _INFINITY = float("inf")
 _SHORT_TEXT = 64
 _SHORT_LIST = 8
@@ -183,20 +185,12 @@ class _Encoder:
     def walk(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is list:
-            self.items_left -= len(value)
-            if self.items_left < 0 or depth >= MAX_DEPTH:
-                self.spend(0, depth)
-            if len(value) > _SHORT_LIST and _are_exact_numbers(value):
-                return value.copy()
-            # Every check of every submission comes through here, and most items are short texts.
-            items = []
-            for item in value:
-                is_short = type(item) is str and len(item) < _SHORT_TEXT and item.isascii()
-                items.append(item if is_short else self.walk(item, depth + 1))
-            return items
+            return self.items(value, depth)
+        if kind is tuple:
+            return _tagged("tuple", self.items(value, depth))
         if kind is str:
             return self.text(value)
-        if kind is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON:
+        if kind is int and _LEAST_EXACT <= value <= _MOST_EXACT:
             return value
         if kind is bool or value is None:
             return value
@@ -208,11 +202,23 @@ class _Encoder:
                 return {key: self.walk(item, depth + 1) for key, item in value.items()}
             pairs = [[self.walk(k, depth + 1), self.walk(v, depth + 1)] for k, v in value.items()]
             return _tagged("dict", pairs)
-        if kind is tuple or kind is set or kind is frozenset:
-            self.spend(len(value), depth)
-            items = [self.walk(item, depth + 1) for item in value]
-            return _tagged(kind.__name__, items if kind is tuple else _in_stable_order(items))
+        if kind is set or kind is frozenset:
+            return _tagged(kind.__name__, _in_stable_order(self.items(list(value), depth)))
         return self.uncommon(value, kind, depth)
+
+    def items(self, values: Sequence[Any], depth: int) -> list[Any]:
+        self.spend(len(values), depth)
+        if len(values) > _SHORT_LIST and _are_exact_numbers(values):
+            return list(values)
+        # Every check of every submission comes through here, and most items need no walk.
+        items = []
+        for item in values:
+            if type(item) is int:
+                is_plain = _LEAST_EXACT <= item <= _MOST_EXACT
+            else:
+                is_plain = type(item) is str and len(item) < _SHORT_TEXT and item.isascii()
+            items.append(item if is_plain else self.walk(item, depth + 1))
+        return items
 
     def text(self, value: str) -> object:
         self.spend_characters(len(value))
@@ -281,12 +287,12 @@ class _Encoder:
         return _tagged("table", self.walk(value.parts, depth)) if type(value) is Table else None
 
 
-def _are_exact_numbers(items: list[Any]) -> bool:
+def _are_exact_numbers(items: Sequence[Any]) -> bool:
     """Can JSON hold each as it is? This looks at a long list many times faster than `walk`."""
     if type(items[0]) not in (int, float) or not set(map(type, items)) <= {int, float}:
         return False
     # `min` and `max` may pass over a NaN, which shows in the sum.
-    return min(items) >= -_EXACT_IN_JSON and max(items) <= _EXACT_IN_JSON and sum(items) * 0 == 0
+    return min(items) >= _LEAST_EXACT and max(items) <= _MOST_EXACT and sum(items) * 0 == 0
 
 
 def _in_stable_order(items: list[Any]) -> list[Any]:
@@ -332,7 +338,7 @@ def _opaque(value: Any, kind: type) -> dict[str, object]:
 def encode(value: Any, reading: int = 0) -> Any:
     """Turn a value into strict JSON data. `reading` combines `DRAIN` and its kin."""
     kind = type(value)
-    if kind is bool or (kind is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON):
+    if kind is bool or (kind is int and _LEAST_EXACT <= value <= _MOST_EXACT):
         return value
     return _Encoder(reading).walk(value, 0)
 
@@ -350,10 +356,13 @@ def to_json(data: object) -> str:
 
 def json_of(value: Any, reading: int = 0) -> str:
     """The value's encoded form, as JSON text."""
-    if value is True or value is False:
+    kind = type(value)
+    if kind is bool:
         return "true" if value else "false"
-    if type(value) is int and -_EXACT_IN_JSON <= value <= _EXACT_IN_JSON:
+    if kind is int and _LEAST_EXACT <= value <= _MOST_EXACT:
         return str(value)
+    if kind is str and len(value) <= MAX_VALUE_BYTES and value.isascii():
+        return encode_basestring_ascii(value)
     return to_json(value if is_small_json(value) else encode(value, reading))
 
 
@@ -375,7 +384,10 @@ def is_small_json(value: Any) -> bool:
                 return False
             items += item
         elif kind is int:
-            if not -_EXACT_IN_JSON <= item <= _EXACT_IN_JSON:
+            if not _LEAST_EXACT <= item <= _MOST_EXACT:
+                return False
+        elif kind is float:
+            if not abs(item) < _INFINITY:
                 return False
         elif not (kind is bool or item is None):
             return False
@@ -397,6 +409,10 @@ def decode(data: Any, depth: int = 0) -> Any:
     if kind is list:
         return [decode(item, depth + 1) for item in data]
     return {key: decode(item, depth + 1) for key, item in data.items()}
+
+
+def decode_arguments(args: list[Any], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    return list(map(decode, args)), {name: decode(each) for name, each in kwargs.items()}
 
 
 def _decode_tagged(name: str, body: Any, depth: int) -> object:

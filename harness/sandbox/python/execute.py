@@ -21,12 +21,14 @@ from harness.sandbox.python.module import Module, compiled_script, notebook_modu
 from harness.sandbox.python.preloading import wanted_by_code
 from harness.sandbox.python.reply import StepResult, only_values, read_parts, read_reply
 from harness.support.cached import cached_property
+from harness.values.codec import decode_arguments
 
 if TYPE_CHECKING:
-    from harness.sandbox.python.inside.protocol import JobData, StepData
+    from harness.sandbox.python.inside.protocol import CallsData, JobData, StepData
 
 _SPARE_CPU_SECONDS = 10
 _KEYS_OF_CONTENTS = {"files", "stdin"}
+_KEYS_OF_A_CALL = {"function", "arguments", "has_tags", "reading"}
 _MAX_PARTS_LEFT_OUT = 3
 # The exit code of a child that its parent has ended.
 _KILLED = -9
@@ -41,6 +43,19 @@ def call_step(function: str, arguments: bytes, reading: int = 0) -> "StepData":
         step["has_tables"] = True
     step["reading"] = reading
     return step
+
+
+def decoded_ahead(step: "StepData") -> "StepData":
+    """For a call that many children make. If marshal can carry its values, none has to decode."""
+    # marshal would add a set's items in an order of its own, which can change how they iterate.
+    if not step["has_tags"] or b"set" in step["arguments"]:
+        return step
+    args, kwargs = marshal.loads(step["arguments"])
+    try:
+        arguments = marshal.dumps(decode_arguments(args, kwargs))
+    except ValueError:
+        return step
+    return step | {"arguments": arguments, "has_tags": False}
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,7 @@ class Batch:
         groups: list[Any] = self.groups
         if self.keys & _KEYS_OF_CONTENTS:
             groups = [list(map(_with_bytes, group)) for group in groups]
-        return list(map(marshal.dumps, groups))
+        return [marshal.dumps(_as_calls(group) or group) for group in groups]
 
     def without_first(self, count: int) -> "Batch":
         """The batch that is left after so many steps."""
@@ -121,6 +136,18 @@ class Batch:
                 break
             count += 1
         return count
+
+
+def _as_calls(steps: list["StepData"]) -> "CallsData | None":
+    """The short form of a group, if it has one."""
+    function = steps[0].get("function", "")
+    reading = steps[0]["reading"]
+    for step in steps:
+        if step.keys() != _KEYS_OF_A_CALL or step["has_tags"]:
+            return None
+        if step["function"] != function or step["reading"] != reading:
+            return None
+    return function, reading, [step["arguments"] for step in steps]
 
 
 def _with_bytes(step: "StepData") -> dict[str, Any]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
     from harness.sandbox.python.inside.frames import Frames
-    from harness.sandbox.python.inside.protocol import JobData, StepData
+    from harness.sandbox.python.inside.protocol import CallsData, JobData, StepData
 
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
@@ -49,7 +49,6 @@ _NO_MEMORY_LINE = (
 _OUT_OF_TIME_LINE = protocol.STOPPED + b' {"frames":[]}\n'
 _MAX_NAMES = 50
 _MAX_NAME_LENGTH = 200
-_WARM_UP_RUNS = 20
 # Reading the CPU time costs more than a quick step does, so it is read only this often.
 _CLOCK_SECONDS = 0.001
 
@@ -102,29 +101,62 @@ class Executor:
 
     def run(self) -> None:
         _running[:] = [self]
-        for index, group in enumerate(self._job["groups"]):
-            steps: list[StepData] = _unmarshal(group)
-            if "argv" in steps[0]:
-                self._run_program(steps[0])
-            self._is_in_step = False
-            line = self._load(steps[0], is_first=index == 0)
-            self._is_in_step = True
-            self._finish(line)
-            if line is _LOADED_LINE:
-                for step in steps:
-                    if self._must_end:
-                        return
-                    if "continues" not in step:
-                        self._names = None
-                    if "options" in step:
-                        self._finish(self._run_with_options(step))
-                    else:
-                        self._finish(self._act(step))
-                    if _stdout.in_step or _stderr.in_step:
-                        _stdout.next_step()
-                        _stderr.next_step()
+        for index, packed in enumerate(self._job["groups"]):
+            group: list[StepData] | CallsData = _unmarshal(packed)
+            if isinstance(group, tuple):
+                self._run_calls(group, is_first=index == 0)
+            elif "argv" in group[0]:
+                self._run_program(group[0])
+            else:
+                self._run_steps(group, is_first=index == 0)
             if self._must_end:
                 return
+
+    def _run_steps(self, steps: list[StepData], is_first: bool) -> None:
+        if not self._start_group(steps[0], is_first):
+            return
+        for step in steps:
+            if self._must_end:
+                return
+            if "continues" not in step:
+                self._names = None
+            if "options" in step:
+                self._finish(self._run_with_options(step))
+            else:
+                self._finish(self._act(step))
+            if _stdout.in_step or _stderr.in_step:
+                streams.next_step()
+
+    def _run_calls(self, calls: CallsData, is_first: bool) -> None:
+        """As `_run_steps`, whose questions about each step would cost more than a quick call."""
+        name, reading, all_arguments = calls
+        if not self._start_group({}, is_first):
+            return
+        for arguments in all_arguments:
+            if self._must_end:
+                return
+            try:
+                function = self._module.get(name)
+                if callable(function):
+                    args, kwargs = _unmarshal(arguments)
+                    line = self._value_line(_RETURNED, function(*args, **kwargs), reading)
+                else:
+                    line = self._no_function_line()
+            except BaseException as error:
+                line = self._raised_line(error)
+            # What one call was given must not count against the memory of the next.
+            args = kwargs = None
+            self._finish(line)
+            if _stdout.in_step or _stderr.in_step:
+                streams.next_step()
+
+    def _start_group(self, first: StepData, is_first: bool) -> bool:
+        """Load the module, and say whether that worked."""
+        self._is_in_step = False
+        line = self._load(first, is_first)
+        self._is_in_step = True
+        self._finish(line)
+        return line is _LOADED_LINE
 
     def _finish(self, line: bytes) -> None:
         """Send a step's line, unless the step took too long.
@@ -267,10 +299,13 @@ class Executor:
             if "options" in step and not step["options"]["send_value"]:
                 value = None
             return self._value_line(_RETURNED, value, step["reading"])
-        except codec.ValueLimitError as error:
-            return _line(protocol.OVER_LIMIT, {"cause": str(error)})
         except BaseException as error:
-            return self._failure_line(protocol.RAISED, error)
+            return self._raised_line(error)
+
+    def _raised_line(self, error: BaseException) -> bytes:
+        if type(error) is codec.ValueLimitError:
+            return _line(protocol.OVER_LIMIT, {"cause": str(error)})
+        return self._failure_line(protocol.RAISED, error)
 
     def _no_function_line(self) -> bytes:
         defined = [name[:_MAX_NAME_LENGTH] for name, each in self._module.items() if callable(each)]
@@ -396,6 +431,12 @@ def running_job_file() -> mmap | None:
     return _running[0].file if _running else None
 
 
+def forget_the_job() -> None:
+    """For a process that has run a job of our own, and goes on."""
+    _stdout.send = _stderr.send = streams.discard
+    _running.clear()
+
+
 def answer_the_watcher() -> None:
     """Call this once, before the first job."""
     if hasattr(_signal, "SIGXCPU"):
@@ -413,8 +454,7 @@ def _decoded(args: list[Any], kwargs: dict[str, Any], step: StepData) -> tuple[A
 
         hook = originals.restored if "restores_types" in step else None
         args = [json.loads(step["first_json"], object_hook=hook), *args[1:]]
-    args = [codec.decode(each) for each in args]
-    kwargs = {name: codec.decode(each) for name, each in kwargs.items()}
+    args, kwargs = codec.decode_arguments(args, kwargs)
     if "has_tables" in step:
         return tables.with_pandas((args, kwargs))  # type: ignore[no-any-return]
     return args, kwargs
@@ -422,41 +462,3 @@ def _decoded(args: list[Any], kwargs: dict[str, Any], step: StepData) -> tuple[A
 
 def _line(tag: bytes, body: object) -> bytes:
     return b"%b %b\n" % (tag, codec.to_json(body).encode())
-
-
-def warm_up() -> None:
-    """Run a job of our own in the parent.
-
-    The first `compile` of a process builds all the AST classes, and the first calls of a function
-    specialise its bytecode. When the parent has done both, no child has to.
-    """
-    source = "def solve(*args):\n    return args[0] or [{'a': sorted(args)}, [('b', 1.5)], None]"
-    arguments = [marshal.dumps(([value], {})) for value in ([["a", 1], None, True], 0, "b", 2)]
-    steps = [
-        {"function": "solve", "arguments": each, "has_tags": False, "reading": 0}
-        for each in arguments
-    ]
-    job: JobData = {
-        "memory_bytes": 0,
-        "cpu_seconds": 0,
-        "step_seconds": 60,
-        "file_bytes": 0,
-        "module": "solution",
-        "sources": [("<warm-up>", source)],
-        "parts": [],
-        "times_each_cell": False,
-        "checkpoints": {},
-        "notebook_modules": (),
-        "files": {},
-        "path": "",
-        "libraries": 0,
-        "groups": [marshal.dumps(steps)] * 2,
-    }
-    packed = marshal.dumps({**job})
-    with mmap(-1, len(packed) + caps.REPLY_BYTES) as file:
-        file.write(packed)
-        for _ in range(_WARM_UP_RUNS):
-            Executor(read_job(file), file).run()
-    _stdout.send = _stderr.send = streams.discard
-    _running.clear()
-    del sys.modules["solution"]

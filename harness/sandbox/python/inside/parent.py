@@ -32,10 +32,10 @@ from harness.sandbox.python.inside.executor import (
     answer_the_watcher,
     read_job,
     running_job_file,
-    warm_up,
 )
 from harness.sandbox.python.inside.specialists import IDLE, Specialists
 from harness.sandbox.python.inside.waiting import SlowChild
+from harness.sandbox.python.inside.warm_up import warm_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

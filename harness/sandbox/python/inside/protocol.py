@@ -54,7 +54,7 @@ if TYPE_CHECKING:
         """One step. It holds inputs only, and never an expected value."""
 
         # A call has these three. The encoded `(args, kwargs)` are marshalled apart, so that each
-        # call gets its own copy. `has_tags` is false if they are plain JSON data.
+        # call gets its own copy. `has_tags` is false if they need no decoding.
         function: str
         arguments: bytes
         has_tags: bool
@@ -83,6 +83,10 @@ if TYPE_CHECKING:
         # On a check's first step. The load before it stops there.
         checkpoint: str
 
+    # The usual group in short: steps that only call one function, with arguments that have no tags.
+    # It has their `function`, their `reading`, and the `arguments` of each.
+    CallsData = tuple[str, int, list[bytes]]
+
     class JobData(TypedDict):
         """The work of one child."""
 
@@ -109,7 +113,7 @@ if TYPE_CHECKING:
         # A mask of `libraries.GROUPS`. If it is 0, the code imports nothing, and so can change
         # only its own namespace.
         libraries: int
-        # Each is a marshalled list of StepData. The module is loaded again for each group.
+        # Each is marshalled CallsData, or a list of StepData. The module is loaded again for each.
         groups: list[bytes]
 
 

@@ -82,6 +82,11 @@ _real_stdout = sys.stdout
 _real_stderr = sys.stderr
 
 
+def next_step() -> None:
+    stdout.next_step()
+    stderr.next_step()
+
+
 def reset() -> None:
     """Give the code new stream objects, and an empty standard input."""
     null = os.open(os.devnull, os.O_RDWR)

@@ -19,10 +19,10 @@ from harness.judging.settling import accepted_fingerprints, settle
 from harness.judging.stopping import EarlyStop, in_parts
 from harness.model.case import Case, Limits
 from harness.model.check import Check
-from harness.model.results import Failure, Observation
+from harness.model.results import Failure, Observation, all_passed
 from harness.model.source import Source
 from harness.sandbox.jobs import Launcher
-from harness.sandbox.python.execute import Batch, Execution
+from harness.sandbox.python.execute import Batch, Execution, IsEnough
 from harness.sandbox.python.reply import StepResult
 from harness.values.text import MAX_KEPT_CHARACTERS, MAX_PUBLISHED_CHARACTERS
 
@@ -94,7 +94,7 @@ class Judge:
             starts=[*starts, len(steps)],
             is_plain="options" not in batch.keys,
             stop=EarlyStop(self.case, indexes, variants),
-            known_replies=KnownReplies(),
+            known_replies=KnownReplies(len(indexes)),
         )
 
     def on(self, checks: Sequence[Check]) -> "Judge":
@@ -146,16 +146,23 @@ class Judge:
         # A death is a wrong answer, but checks after it may still earn a score.
         limits = case.limits if case.scores else replace(case.limits, max_deaths=1)
         execution = execution_of(self.builder, case, source, limits)
-        by_index: dict[int, Observation] = {}
+        observed: list[tuple[_Process, list[Observation]]] = []
         failed = set[int]()
         for process in self._processes(may_stop_early=True):
-            if process.stop.is_needed(failed):
-                observations = await self._observe(process, execution, source, failed)
-                for index, observation in zip(process.indexes, observations, strict=False):
-                    # The process may have been stopped for it, so a failure on a second run counts.
-                    if index not in by_index or by_index[index].passed:
-                        by_index[index] = observation
+            if not process.stop.is_needed(failed):
+                continue
+            observations = await self._observe(process, execution, source, failed)
+            observed.append((process, observations))
+            if not all_passed(observations):
                 failed.update(each.check.variant for each in observations if not each.passed)
+        if self._runs_in_order:
+            return tuple(chain.from_iterable(observations for _, observations in observed))
+        by_index: dict[int, Observation] = {}
+        for process, observations in observed:
+            for index, observation in zip(process.indexes, observations, strict=False):
+                # The process may have been stopped for it, so a failure on a second run counts.
+                if index not in by_index or by_index[index].passed:
+                    by_index[index] = observation
         return tuple(map(by_index.__getitem__, sorted(by_index)))
 
     def _processes(self, may_stop_early: bool) -> list[_Process]:
@@ -185,9 +192,8 @@ class Judge:
             return self._compare(process, results, known, failed).stops_early
 
         may_stop = None if failed is None else is_enough
-        if process.is_plain and isinstance(execution, Execution):
-            results = await execution.run(process.batch, may_stop, process.known_replies)
-            known = self._known_observations(process, results, execution.reply_digest)
+        if process.is_plain and isinstance(execution, Execution) and execution.is_straightforward:
+            results, known = await self._run_calls(process, execution, may_stop)
         else:
             results = await execution.run(process.batch, may_stop)
             known = self._known_observations(process, results)
@@ -202,6 +208,18 @@ class Judge:
             return with_failed_parts(observations, source, execution.failed_parts)
         return observations
 
+    async def _run_calls(
+        self, process: _Process, execution: Execution, may_stop: IsEnough | None
+    ) -> tuple[list[StepResult], Sequence[Observation | None]]:
+        """The results, and what is known of them. A reply that is known whole needs no results."""
+        reply = await execution.job(process.batch, may_stop)
+        if known := process.known_replies.observations(reply):
+            return [], known
+        results = await execution.run(process.batch, may_stop, reply)
+        known = self._known_observations(process, results)
+        process.known_replies.remember(reply, known)
+        return results, known
+
     def _compare(
         self,
         process: _Process,
@@ -211,7 +229,7 @@ class Judge:
     ) -> _Compared:
         """All that can be decided without the sandbox, for the checks that have run."""
         known = list(known)
-        if failed is None and all(known):
+        if all(known) and (failed is None or all_passed(cast(list[Observation], known))):
             return _Compared(known, {})
         new: dict[int, list[Comparison]] = {}
         wrong = set(failed or ())
@@ -233,18 +251,13 @@ class Judge:
         return _Compared(known, new)
 
     def _known_observations(
-        self, process: _Process, results: list[StepResult], reply_digest: bytes = b""
+        self, process: _Process, results: list[StepResult]
     ) -> Sequence[Observation | None]:
         """For each check that has run, the observation that its value gave before, or None."""
         if not process.is_plain:
             checks_run = bisect_right(process.starts, len(results)) - 1
             return [None] * checks_run
-        if reply_digest in process.known_replies:
-            return process.known_replies[reply_digest]
-        known = self._known.observations(process.indexes, results)
-        if all(known):
-            process.known_replies.remember(reply_digest, cast(list[Observation], known))
-        return known
+        return self._known.observations(process.indexes, results)
 
     def _of_new_value(self, index: int, result: StepResult) -> Observation | None:
         """Not for a case with `accepts`, which another answer of the source may sway."""

@@ -1,9 +1,11 @@
 """Answers that have been judged before. Most sources give the right one, or a common wrong one."""
 
+import hashlib
 from collections.abc import Sequence
 
 from harness.model.check import Check
 from harness.model.results import Observation
+from harness.sandbox.jobs import Reply
 from harness.sandbox.python.reply import StepResult
 
 _VALUES_PER_CHECK = 8
@@ -32,12 +34,25 @@ class KnownValues:
             known[result.value_json] = observation
 
 
-class KnownReplies(dict[bytes, Sequence[Observation]]):
-    """For one process, the observations of a few replies whose values were all known, by digest."""
+class KnownReplies:
+    """For one process, the observations of a few whole replies whose values were all known."""
 
-    def remember(self, digest: bytes, observations: Sequence[Observation]) -> None:
-        if digest and len(self) < _REPLIES_PER_PROCESS:
-            self[digest] = tuple(observations)
+    def __init__(self, checks: int) -> None:
+        self._checks = checks
+        self._by_digest: dict[bytes, Sequence[Observation | None]] = {}
+
+    def observations(self, reply: Reply) -> Sequence[Observation | None]:
+        """Empty if this reply is not known."""
+        return self._by_digest.get(_digest(reply), ()) if self._by_digest else ()
+
+    def remember(self, reply: Reply, known: Sequence[Observation | None]) -> None:
+        has_room = len(self._by_digest) < _REPLIES_PER_PROCESS
+        if has_room and len(known) == self._checks and all(known):
+            self._by_digest[_digest(reply)] = tuple(known)
+
+
+def _digest(reply: Reply) -> bytes:
+    return hashlib.sha256(reply.data).digest()
 
 
 def _exact_pass(check: Check) -> dict[bytes, Observation]:

@@ -8,10 +8,9 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from harness.errors import InputError, Problem
 from harness.support.files import MEGABYTE, as_typed, decode_stream
@@ -30,8 +29,7 @@ _NOT_BY_LINE = re.compile(r"\s*(\[\s*[{\]]|\{[ \t\r]*\n\s*\")")
 _DECODER = json.JSONDecoder()
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """One object and its place. `item` is 0 in JSON Lines; in other forms it counts from 1."""
 
     file: str

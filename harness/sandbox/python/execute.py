@@ -1,10 +1,9 @@
 """Turns steps into jobs, and goes on in a new process when a step ends one."""
 
-import hashlib
 import marshal
 import math
-from collections.abc import Callable, Container
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -25,6 +24,9 @@ from harness.values.codec import decode_arguments
 
 if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import CallsData, JobData, StepData
+
+# Says whether the results so far make the later steps needless.
+IsEnough = Callable[[list[StepResult]], bool]
 
 _SPARE_CPU_SECONDS = 10
 _KEYS_OF_CONTENTS = {"files", "stdin"}
@@ -175,44 +177,36 @@ class Execution:
         self._left_out: dict[int, Failure] = {}
         # Those, and the parts that raised in the last batch.
         self.failed_parts: dict[int, Failure] = {}
-        # The SHA-256 of the reply to the last batch, if `known_replies` were given and it had one.
-        self.reply_digest = b""
+
+    @property
+    def is_straightforward(self) -> bool:
+        """Will the next batch start a job, whose reply alone decides its results if it is whole?"""
+        may_start = self._deaths < self._limits.max_deaths and not self._module.is_missing
+        return may_start and not self._module.source.parts
 
     async def run(
-        self,
-        batch: Batch,
-        is_enough: Callable[[list[StepResult]], bool] | None = None,
-        known_replies: Container[bytes] | None = None,
+        self, batch: Batch, is_enough: IsEnough | None = None, first_reply: Reply | None = None
     ) -> list[StepResult]:
         """A result for each step, in order. The batch starts in a new process.
 
         Slow code is stopped once the first results are enough, and later ones may then be missing.
-        A reply whose digest is among the `known_replies` is not read, and gives no results.
+        A caller that has awaited the batch's `job` itself gives the `first_reply`.
         """
         module = self._module
-        self.reply_digest = b""
-        if module.needs_folder and module.path not in module.files:
+        if module.is_missing:
             missing = Failure(FailureKind.LOAD, f"there is no {module.path}", while_loading=True)
             return [StepResult(failure=missing)] * batch.size
         results: list[StepResult] = []
         rest = batch
         self.failed_parts = {}
         while rest.size and self._deaths < self._limits.max_deaths:
-            job = self._job(rest)
-            # A stop while a part of the source loads would be blamed on that part.
-            if is_enough and not module.source.parts:
-                job = replace(job, may_end=partial(self._suffices, is_enough, results, rest))
-            reply = await job
-            if known_replies is not None and rest is batch and not module.source.parts:
-                self.reply_digest = hashlib.sha256(reply.data).digest()
-                if self.reply_digest in known_replies:
-                    return []
+            reply = first_reply or await self.job(rest, is_enough, results)
+            first_reply = None
             finished, died = read_reply(reply, rest.groups, module, self._limits)
             if module.source.parts and self._leaves_out_a_part(reply):
                 continue
             if not died:
                 return results + finished
-            self.reply_digest = b""
             # Whether the code got as far as this death is chance, so it must not count.
             before_death = results + finished[:-1]
             if is_enough and is_enough(before_death):
@@ -227,21 +221,17 @@ class Execution:
         return results + [StepResult(failure=skipped_after(self._deaths))] * rest.size
 
     def _suffices(
-        self,
-        is_enough: Callable[[list[StepResult]], bool],
-        earlier: list[StepResult],
-        batch: Batch,
-        written: bytes,
+        self, is_enough: IsEnough, earlier: Sequence[StepResult], batch: Batch, written: bytes
     ) -> bool:
         """Read the reply as it would be if the child were ended now, but for the step cut off."""
         whole_lines = written[: written.rfind(b"\n") + 1]
         if not batch.is_program and (values := only_values(whole_lines, batch.groups)):
-            return is_enough(earlier + values)
+            return is_enough([*earlier, *values])
         reply = Reply(written, _KILLED)
         so_far, is_cut = read_reply(reply, batch.groups, self._module, self._limits)
         if is_cut:
             so_far.pop()
-        return is_enough(earlier + so_far)
+        return is_enough([*earlier, *so_far])
 
     def _leaves_out_a_part(self, reply: Reply) -> bool:
         """Note the parts that failed. If one ended the process, the job is worth another try."""
@@ -253,7 +243,10 @@ class Execution:
         self.failed_parts = raised | self._left_out | self.failed_parts
         return tries_again
 
-    def _job(self, batch: Batch) -> ForkJob:
+    def job(
+        self, batch: Batch, is_enough: IsEnough | None, earlier: Sequence[StepResult] = ()
+    ) -> ForkJob:
+        """`earlier` are the results of the steps before this batch."""
         module = self._module
         limits = self._limits
         files = module.files if batch.is_program or module.needs_folder else {}
@@ -289,6 +282,10 @@ class Execution:
             "libraries": module.libraries(batch.libraries),
             "groups": [],
         }
+        may_end = None
+        # A stop while a part of the source loads would be blamed on that part.
+        if is_enough and not module.source.parts:
+            may_end = partial(self._suffices, is_enough, earlier, batch)
         return ForkJob(
             pack=lambda: marshal.dumps({**data, "groups": batch.pack()}),
             size=laid_bytes + len(main.code),
@@ -299,6 +296,7 @@ class Execution:
             output_bytes=batch.output_bytes,
             laid_bytes=laid_bytes,
             times_each_cell=times_each_cell,
+            may_end=may_end,
         )
 
     def _main_source(self, is_in_folder: bool) -> Source:

@@ -65,8 +65,8 @@ class FailureReader:
         self._reply = reply
         self._module = module
         self._limits = limits
-        # Wrong code often raises the same for hundreds of checks.
-        self._exceptions: dict[tuple[bytes, bytes, bool], StepFailure] = {}
+        # Wrong code often fails in the same way for hundreds of checks.
+        self._known: dict[tuple[bytes, bytes, str | None, bool], StepFailure] = {}
 
     def of_load(self, line: StepLine) -> Failure:
         """Why the module did not load."""
@@ -99,24 +99,21 @@ class FailureReader:
 
     def of_step(self, line: StepLine, step: "StepData") -> StepFailure:
         has_input = "argv" in step or "stdin" in step or "continues" in step
-        key = line.tag, line.body, has_input
-        if key in self._exceptions:
-            return self._exceptions[key]
-        match line.tag, _parse(line.body):
-            case protocol.NO_FUNCTION, {"functions": list(names)} if "function" in step:
-                message = f"no function named `{step['function']}` is defined"
-                near = closest(step["function"], _texts(names))
-                if near:
-                    message += f"; is `{near}` a misspelling of it?"
-                kind = FailureKind.MISSING_FUNCTION
-                return StepFailure(Failure(kind, message, missing_name=step["function"]))
-            case protocol.OVER_LIMIT, {"cause": str(cause)}:
-                message = f"the returned value {cause[:_MAX_TEXT]}"
-                return StepFailure(Failure(FailureKind.VALUE_LIMIT, message))
-        found = self._exception(line, protocol.RAISED, _END_OF_INPUT if has_input else _NO_INPUT)
-        if line.tag == protocol.RAISED:
-            self._exceptions[key] = found
-        return found
+        function = step.get("function")
+        key = line.tag, line.body, function, has_input
+        if key not in self._known:
+            self._known[key] = self._of_new_line(line, function, has_input)
+        return self._known[key]
+
+    def _of_new_line(self, line: StepLine, function: str | None, has_input: bool) -> StepFailure:
+        if line.tag in (protocol.NO_FUNCTION, protocol.OVER_LIMIT):
+            match line.tag, _parse(line.body):
+                case protocol.NO_FUNCTION, {"functions": list(names)} if function is not None:
+                    return StepFailure(_missing_function(function, _texts(names)))
+                case protocol.OVER_LIMIT, {"cause": str(cause)}:
+                    message = f"the returned value {cause[:_MAX_TEXT]}"
+                    return StepFailure(Failure(FailureKind.VALUE_LIMIT, message))
+        return self._exception(line, protocol.RAISED, _END_OF_INPUT if has_input else _NO_INPUT)
 
     def of_death(self, line: StepLine) -> Failure:
         """Why the process ended during this line's step."""
@@ -183,6 +180,13 @@ def with_frames(failure: Failure, frames: list[Frame]) -> Failure:
     del callers[1 : 1 - _MAX_CALLERS]
     file, line, code = frames[-1]
     return replace(failure, line=line, code=code, file=file, callers=tuple(callers))
+
+
+def _missing_function(function: str, defined: list[str]) -> Failure:
+    message = f"no function named `{function}` is defined"
+    if near := closest(function, defined):
+        message += f"; is `{near}` a misspelling of it?"
+    return Failure(FailureKind.MISSING_FUNCTION, message, missing_name=function)
 
 
 def _parse(body: bytes) -> object:

@@ -13,13 +13,14 @@ from harness.sandbox.memory import read_start
 from harness.sandbox.python.inside import protocol
 from harness.support.files import write_all
 
+_USUAL_READ_EARLY = 32 << 10
 _MOST_READ_EARLY = 1 << 20
-_FIRST_PAUSE_SECONDS = 0.005
+_FIRST_PAUSE_SECONDS = 0.015
 # Standard input, output and error.
 _STREAMS = 3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ForkJob(Job):
     """`pack` makes the marshalled `protocol.JobData`. It may read large files, so it runs late.
 
@@ -79,7 +80,11 @@ class JobFiles:
 
     def look_while_running(self) -> bool:
         """Look at a running child's reply, ever more rarely, and say whether it may be ended."""
-        if not self._job.may_end or monotonic() < self._next_look:
+        if not self._job.may_end:
+            return False
+        # To read a reply costs about as much as to let a quick job finish.
+        self._next_look = self._next_look or monotonic() + self._pause
+        if monotonic() < self._next_look:
             return False
         written = self._written()
         if written and self._job.may_end(written):
@@ -94,6 +99,9 @@ class JobFiles:
         """The start of a running child's reply. The file's position belongs to its watcher."""
         file = self.descriptors[0]
         start = os.fstat(file).st_size - caps.REPLY_BYTES
+        written, end_mark, _ = os.pread(file, _USUAL_READ_EARLY, start).partition(b"\0")
+        if end_mark:
+            return written
         return os.pread(file, _MOST_READ_EARLY, start).partition(b"\0")[0]
 
     def reply(self, exit_code: int, stop: bytes) -> Reply:

@@ -42,6 +42,11 @@ class Module:
         """If not, it can be loaded from memory."""
         return bool(self.source.files or self.source.path or self.common or "." in self.name)
 
+    @property
+    def is_missing(self) -> bool:
+        """Is it a folder that lacks the module's own file?"""
+        return self.needs_folder and self.path not in self.files
+
     @cached_property
     def path(self) -> str:
         """Where the module's own file lies in the folder."""

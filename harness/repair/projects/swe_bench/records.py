@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import InputError, Problem
@@ -97,7 +97,7 @@ def _entries(path: Path) -> Iterator[Entry]:
         count += 1
         if entry.data and all(isinstance(each, dict) for each in entry.data.values()):
             for item, (key, data) in enumerate(entry.data.items(), 1):
-                yield replace(entry, item=item, data={"instance_id": key} | data)
+                yield entry._replace(item=item, data={"instance_id": key} | data)
         else:
             yield entry
     if not count:

@@ -28,6 +28,7 @@ from harness.grading.results.rendered import RenderedFiles
 from harness.model.record import json_text
 from harness.model.results import CaseRun
 from harness.reports.grades import summary as summary_text
+from harness.support.disk import flushing_meanwhile
 from harness.support.files import as_typed
 from harness.support.transaction import Transaction
 
@@ -151,9 +152,11 @@ class ClassRun:
         with Transaction(self._folder.path) as change:
             rendered = RenderedFiles(change)
             files = ClassFiles(self._folder, rendered, runs, rules, self._assignment.scores)
-            drafts = files.draft(room, size, room.doubts, jobs)
+            drafts = files.draft_own(room, size, jobs)
             self._assignment.scores = files.history
-            self._store.draft([*others, self._assignment], change)
+            with flushing_meanwhile(self._folder.path, len(drafts)):
+                drafts |= files.draft_shared(room.doubts)
+                self._store.draft([*others, self._assignment], change)
             self.notes += rendered.publish(drafts, shows_other_work, also=[HAND_INS])
 
         unmatched = [each.path for each in room.unmatched]

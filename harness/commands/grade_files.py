@@ -23,7 +23,6 @@ from harness.reports.grades.overview import Overview
 from harness.reports.grades.pages import feedback_page, staff_page
 from harness.reports.grades.texts import NotedRow, ResultGist, RowReader, WordedRow
 from harness.reports.grades.upload import UploadFiles
-from harness.support.disk import flushing_meanwhile
 from harness.support.ordered import in_chunks
 from harness.support.workers import Workers
 
@@ -80,26 +79,25 @@ class ClassFiles:
         history: ScoreHistory,
     ) -> None:
         self._folder = folder
-        self._runs = runs
         self._rendered = rendered
         self._rules = rules
         self._upload = UploadFiles(rules.sheet) if rules else None
         self._reader = RowReader(run.case for run in runs)
+        self._gradebook = Gradebook([run.case for run in runs])
+        self._overview = Overview(runs, rules)
         self._waiting: deque[_OneStudent] = deque()
         self._taken: set[str] = set()
         self.scores = ClassScores()
         # With this run's scores, once the files are drafted.
         self.history = history
 
-    def draft(
-        self, submissions: Iterable[Submission], size: int, doubts: Sequence[str], jobs: int | None
+    def draft_own(
+        self, submissions: Iterable[Submission], size: int, jobs: int | None
     ) -> dict[str, str]:
-        """Write the files out of sight, and return each one's digest.
+        """Write the students' own files out of sight, and return each one's digest.
 
         `submissions` are those that were graded, in order, of a class of `size` students.
         """
-        gradebook = Gradebook([run.case for run in self._runs])
-        overview = Overview(self._runs, self._rules)
         digests: dict[str, str] = {}
         points = {}
         with Workers(jobs, size, inherited=[self._draft_chunk]) as workers:
@@ -113,14 +111,17 @@ class ClassFiles:
                 not_uploaded = self._add_to_upload(rows, drafted.feedback)
                 self.scores.add(rows)
                 points[rows[0].student] = {row.case.id: Points.of(row) for row in rows}
-                gradebook.add(rows, [each.note for each in noted], not_uploaded)
-                overview.add(noted, layout.staff_page(student.file_name))
+                self._gradebook.add(rows, [each.note for each in noted], not_uploaded)
+                self._overview.add(noted, layout.staff_page(student.file_name))
         self.history = self.history.with_run(points)
-        with flushing_meanwhile(self._folder.path, len(digests)):
-            files = dict(self._upload.files() if self._upload else ())
-            files[layout.GRADEBOOK] = gradebook.text()
-            files[layout.OVERVIEW] = overview.html(self.scores, doubts, self.history.changes())
-        return digests | {name: self._rendered.draft(name, text) for name, text in files.items()}
+        return digests
+
+    def draft_shared(self, doubts: Sequence[str]) -> dict[str, str]:
+        """The same for the files of the whole class. Call this after `draft_own`."""
+        files = dict(self._upload.files() if self._upload else ())
+        files[layout.GRADEBOOK] = self._gradebook.text()
+        files[layout.OVERVIEW] = self._overview.html(self.scores, doubts, self.history.changes())
+        return {name: self._rendered.draft(name, text) for name, text in files.items()}
 
     def _add_to_upload(self, rows: Sequence[Row], markdown: str) -> str:
         """Return why the student has no row, if that needs saying."""
@@ -144,9 +145,9 @@ class ClassFiles:
             yield _OneStudent(self._file_name(whose), list(group))
 
     def _draft_chunk(self, students: list[_OneStudent]) -> list[_Drafted]:
-        return list(map(self._draft_own, students))
+        return list(map(self._draft_student, students))
 
-    def _draft_own(self, student: _OneStudent) -> _Drafted:
+    def _draft_student(self, student: _OneStudent) -> _Drafted:
         read = [self._reader.read(*stored) for stored in student.stored]
         worded = [
             _with_code(each, submission)

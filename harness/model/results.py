@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
 from harness.model.steps import Channel, Expectation
+from harness.support.cached import cached_property
+from harness.values.codec import json_of
 
 
 class Outcome(StrEnum):
@@ -148,6 +150,10 @@ class Observation:
         outcome = Outcome.PASSED if passed else Outcome.FAILED
         vars(observation).update(check=check, outcome=outcome, actual=actual, passed=passed)
         return observation
+
+    @cached_property
+    def actual_json(self) -> str:
+        return json_of(self.actual)
 
     @property
     def has_failed(self) -> bool:

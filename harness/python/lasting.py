@@ -23,8 +23,9 @@ _CHANGING_METHODS = frozenset(
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAY_HAVE_DEFAULTS = re.compile(r"""def\s(?!\s*\w+\([^()=#'"]*\))""")
 _TOP_LEVEL_TARGETS = re.compile(r"^\S.*=", re.MULTILINE)
-# A word that may be followed by an attribute or a subscript.
-_OWNER = re.compile(r"\b(\w++)[\s)\\]*+[.\[#]")
+# What may lead from a name to an attribute or a subscript.
+_ACCESS = re.compile(r"[\s)\\]*+[.\[#]")
+_MOST_NAMES_SEARCHED = 50
 
 
 def lasting_names(text: str) -> tuple[str, ...]:
@@ -45,7 +46,9 @@ def _may_keep_state(text: str) -> bool:
     if "global" in text or _MAY_HAVE_DEFAULTS.search(text):
         return True
     names = set(re.findall(r"\w+", " ".join(_TOP_LEVEL_TARGETS.findall(text))))
-    return bool(names) and not names.isdisjoint(_OWNER.findall(text))
+    if len(names) > _MOST_NAMES_SEARCHED:
+        return True
+    return any(_ACCESS.match(rest) for name in names for rest in text.split(name)[1:])
 
 
 def _changed(function: _Function, top_level: set[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ Templates live in `templates/`. A page that must be a single file holds
 `<style>{% include "base.css" %}</style>`.
 """
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ from typing import Any
 import jinja2
 from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from harness.errors import counted
 from harness.reports.highlight import highlight
+from harness.reports.marks import Piece
 from harness.reports.prose import plain, spans
 from harness.support.cache import CacheEntry
 from harness.values.show import visible
@@ -27,6 +28,15 @@ def _printable(value: object) -> object:
     if isinstance(value, str) and not (isinstance(value, Markup) or value.isprintable()):
         return visible(value, keep="\n\t")
     return value
+
+
+def _marked(pieces: Iterable[Piece]) -> Markup:
+    """A filter, as a macro's call would cost more than all its work."""
+    parts = []
+    for text, differs in pieces:
+        escaped = escape(_printable(text))
+        parts.append(f"<mark>{escaped}</mark>" if differs else escaped)
+    return Markup("".join(parts))
 
 
 class _CompiledTemplates(BytecodeCache):
@@ -62,6 +72,7 @@ _JINJA = _Environment(
 )
 _JINJA.filters["counted"] = counted
 _JINJA.filters["highlight"] = highlight
+_JINJA.filters["marked"] = _marked
 _JINJA.filters["spans"] = spans
 _JINJA.filters["plain"] = plain
 
@@ -73,6 +84,6 @@ def render(template: str, /, **context: object) -> str:
 
 @cache
 def macro(template: str, name: str) -> Callable[..., Markup]:
-    """One macro of a template, for a part that is filled once and shown in many places."""
+    """One macro of a template. It is quicker than `render`, which repeats the imports."""
     found: Callable[..., Markup] = getattr(_JINJA.get_template(template).module, name)
     return found

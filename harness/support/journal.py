@@ -16,6 +16,7 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import count
@@ -101,18 +102,22 @@ def digest_of(path: str, known: Mapping[str, str] | None = None) -> str:
     """
     if known and path in known:
         return known[path]
-    if os.path.islink(path):
+    try:
+        mode = os.lstat(path).st_mode
+    except (OSError, ValueError):
+        return ""
+    if stat.S_ISLNK(mode):
         return f"link to {os.readlink(path)}"
-    if os.path.isfile(path):
+    if stat.S_ISREG(mode):
         digest = hashlib.sha256()
         with open(path, "rb", buffering=0) as file:
             while piece := file.read(MEGABYTE // 16):
                 digest.update(piece)
         return digest.hexdigest()
-    if os.path.isdir(path):
+    if stat.S_ISDIR(mode):
         entries = [(name, digest_of(f"{path}/{name}", known)) for name in sorted(os.listdir(path))]
         return f"folder {hashlib.sha256(json.dumps(entries).encode()).hexdigest()}"
-    return "special" if os.path.lexists(path) else ""
+    return "special"
 
 
 def remove_if_empty(folder: Path | str) -> None:

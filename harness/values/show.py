@@ -34,24 +34,25 @@ def visible(text: str, keep: str = "") -> str:
     Every renderer sends users' text through here before it applies its own format's quoting.
     Special spaces and joiners belong to many names, so they stay as typed.
     """
-    if text.isprintable():
+    if text.isprintable() or _is_printable_but_for(keep, text):
         return text
     return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
 def spelled_out(text: str, keep: str = "") -> str:
     """Spell out every character that cannot be seen. In code and in answers, each one matters."""
-    if text.isprintable():
-        return text
-    rest = text
-    for kept in keep:
-        rest = rest.replace(kept, "")
-    if rest.isprintable():
+    if text.isprintable() or _is_printable_but_for(keep, text):
         return text
     return "".join(
         character if character.isprintable() or character in keep else ascii(character)[1:-1]
         for character in text
     )
+
+
+def _is_printable_but_for(keep: str, text: str) -> bool:
+    for kept in keep:
+        text = text.replace(kept, "")
+    return text.isprintable()
 
 
 def show(value: object, limit: int | None = None) -> str:

@@ -103,10 +103,7 @@ class Intake:
             for path in containers
         ]
         # `harness grade class/*` names the students' own folders, and not several classes.
-        small = [
-            tree for tree in trees if self._is_one_students(tree) or len(self._code(tree)) <= 1
-        ]
-        are_students = several and 2 * (len(small) + len(loose)) > len(paths)
+        are_students = several and 2 * (sum(map(self._is_small, trees)) + len(loose)) > len(paths)
         given = {}
         for path, label, tree in zip(containers, _labels(containers), trees, strict=True):
             shown = label if several else ()
@@ -123,6 +120,9 @@ class Intake:
             tree = list(self.lister.file(str(path), label))
             given[path] = _Given(tree, _folder_around(path, label))
         return [given[path] for path in paths]
+
+    def _is_small(self, tree: Sequence[Upload]) -> bool:
+        return self._is_one_students(tree) or len(self._code(tree)) <= 1
 
     def _has_only_generic_names(self, tree: Sequence[Upload]) -> bool:
         """Is all the code here called `solution.py` or after a case, with no folder beside it?"""

@@ -240,7 +240,6 @@ class Classroom:
             self._submissions = kept
 
     def _read(self) -> Iterator[Submission]:
-        self.doubts = [*self._garbled_names(), *self._cases_left_out(), *self._doubts_about_names]
         undefined = {case: UndefinedNames(self._target_of(case)) for case in self.cases}
         # Equal choices are reported once, or a starter file would give a doubt for every student.
         students_by_choice: dict[tuple[str, str], list[str]] = {}
@@ -255,7 +254,8 @@ class Classroom:
                 if isinstance(chosen.work, Task):
                     undefined[case].add(chosen.work)
                 yield chosen
-        self.doubts[:0] = [doubt for each in undefined.values() for doubt in each.doubts()]
+        self.doubts = [doubt for each in undefined.values() for doubt in each.doubts()]
+        self.doubts += [*self._garbled_names(), *self._cases_left_out(), *self._doubts_about_names]
         if 2 * len(with_several_answers) > len(self.students) > 1:
             self.doubts.append(
                 f"{joined([*with_several_answers])}: each is graded as one student, but holds "

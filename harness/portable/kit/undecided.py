@@ -44,7 +44,7 @@ def _blocks(row: Row) -> Iterator[str]:
             continue
         outcome = "Undecided" if is_undecided(each) else wording.outcome_label(each.outcome)
         yield f"### {outcome}: {markdown.text(view.name_of(each.check))}"
-        account, cause, printed = view.words(each)
+        account, cause, printed, _ = view.words(each)
         yield from markdown.account_blocks(account)
         if cause:
             yield f"**Likely cause:** {markdown.with_code(cause)}"

@@ -11,7 +11,7 @@ from harness.grading.model import Row
 from harness.model.case import Case, Implementation, Role
 from harness.model.check import Check
 from harness.model.results import CaseRun, Failure, FailureKind, Observation, Outcome
-from harness.values.codec import json_data
+from harness.values.codec import to_json
 from harness.values.show import shorten
 
 _MOST_ERRORS = 5
@@ -212,9 +212,7 @@ def _blocker(observations: Sequence[Observation]) -> Failure | None:
 
 
 def _signature(observations: Sequence[Observation]) -> bytes:
-    return hashlib.sha256(
-        json.dumps(list(map(_essence, observations)), sort_keys=True).encode()
-    ).digest()
+    return hashlib.sha256(to_json(list(map(_essence, observations))).encode()).digest()
 
 
 def _essence(observation: Observation) -> object:
@@ -226,4 +224,8 @@ def _essence(observation: Observation) -> object:
         return [error.kind, detail, error.while_loading, error.in_setup, observation.step]
     file = observation.expectation.file if observation.expectation else ""
     place = [observation.step, observation.channel, file, observation.first_line]
-    return [json_data(observation.actual), place]
+    actual = observation.actual_json
+    if "{" in actual:
+        # The order of a dict's keys makes no other mistake.
+        actual = json.dumps(json.loads(actual), sort_keys=True)
+    return [actual, place]

@@ -5,6 +5,7 @@ the process already holds the hidden arguments. Besides the score, a student lea
 time or memory ran out in any of them.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +33,8 @@ class CheckWords(NamedTuple):
     account: Account
     cause: str
     printed: Passage | None
+    # The account as plain text.
+    lines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,9 @@ class StudentView:
     case: Case
     facts: SourceFacts
     is_for_staff: bool = False
-    # By the `id` of a row's observation. Every format asks for them, and the staff's view does too.
-    worded: dict[int, CheckWords] = field(default_factory=dict)
+    # By the `id` of a row's observation, and by its `_content`. Every format asks for them, and the
+    # staff's view does too.
+    worded: dict[Hashable, CheckWords] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -89,16 +93,30 @@ class StudentView:
         if observation.note and not self.is_for_staff:
             return self._words_for(replace(observation, note=""))
         if id(observation) not in self.worded:
-            self.worded[id(observation)] = self._words_for(observation)
+            content = _content(observation)
+            words = self.worded.get(content) or self._words_for(observation)
+            self.worded[id(observation)] = self.worded[content] = words
         return self.worded[id(observation)]
 
     def _words_for(self, observation: Observation) -> CheckWords:
         file_name = self.file_name if names_the_file(observation) else ""
-        return CheckWords(
-            account_of(observation, file_name, LONGEST_VALUE, self.case.files),
-            "" if observation.passed else likely_cause(observation, self.facts),
-            _printed(observation),
-        )
+        account = account_of(observation, file_name, LONGEST_VALUE, self.case.files)
+        cause = "" if observation.passed else likely_cause(observation, self.facts)
+        return CheckWords(account, cause, _printed(observation), tuple(account.opened().lines))
+
+
+def _content(observation: Observation) -> Hashable:
+    """All that the words for a plain wrong answer depend on, as variants often repeat a check.
+
+    Any other row stands only for itself.
+    """
+    check = observation.check
+    is_plain = check.is_plain_call and not (check.raises or observation.expectation)
+    has_more = observation.output or observation.note or observation.passes_alone
+    if not is_plain or observation.outcome is not Outcome.FAILED or observation.error or has_more:
+        return id(observation)
+    asked = check.call.key, check.expected_json, check.steps[0].compare
+    return wording.check_name(check), check.hint, asked, observation.actual_json
 
 
 def title_for_students(case: Case) -> str:

@@ -2,16 +2,27 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
 
 from harness.grading.model import Row, has_score, totals
 from harness.model.results import Observation
 from harness.reports.account import names_the_file
 from harness.reports.grades.disclosure import StudentView, praise
+from harness.values.codec import json_of
 from harness.values.show import visible
 
-# A test holds no list and no object, so this lays it out as `indent` would, and is much faster.
-_MEMBER_A_LINE = json.JSONEncoder(separators=(",\n      ", ": "), allow_nan=False)
+# It is laid out as `indent` would do it, which is several times slower.
+_TEST = """\
+    {{
+      "name": {name},
+      "name_format": "text",
+      "status": "{status}",
+      "score": {score},
+      "max_score": {most},
+      "output": {output},
+      "output_format": "text",
+      "visibility": "visible"
+    }}"""
 
 
 def results_json(rows: Sequence[Row], tests: Sequence[str]) -> str:
@@ -21,22 +32,19 @@ def results_json(rows: Sequence[Row], tests: Sequence[str]) -> str:
         text = visible(f"No score: {problem}.")
         return json.dumps({"output": text, "output_format": "text", "tests": []}, indent=2) + "\n"
     score, _ = totals(rows)
-    document = {"score": score, "stdout_visibility": "hidden", "tests": []}
     # Where nothing ran, the one test says why.
     notes = [f"{row.case.id}: {row.problem}" for row in rows if row.problem and row.observations]
-    if notes:
-        document |= {"output": visible("\n".join(notes), keep="\n"), "output_format": "text"}
-    return _with_tests(document, tests)
-
-
-def _with_tests(document: dict[str, Any], tests: Sequence[str]) -> str:
-    """Lay out a document whose first list is empty, and put the tests there.
-
-    To indent JSON is slow, so that is done once for all the students with equal tests.
-    """
-    frame = json.dumps(document, indent=2, allow_nan=False)
     items = ",\n".join(tests)
-    return frame.replace("[]", f"[\n{items}\n  ]", 1) + "\n"
+    return _without_tests(score, "\n".join(notes)).replace("[]", f"[\n{items}\n  ]", 1) + "\n"
+
+
+# To indent JSON is slow, and many students have the same score.
+@lru_cache(256, typed=True)
+def _without_tests(score: float, notes: str) -> str:
+    document = {"score": score, "stdout_visibility": "hidden", "tests": []}
+    if notes:
+        document |= {"output": visible(notes, keep="\n"), "output_format": "text"}
+    return json.dumps(document, indent=2, allow_nan=False)
 
 
 class GradescopeTests:
@@ -76,8 +84,8 @@ class GradescopeTests:
 def _open_test(observation: Observation, view: StudentView) -> str:
     name = f"{view.case.id}: {view.name_of(observation.check)}"
     points = observation.check.points
-    account, cause, printed = view.words(observation)
-    lines = account.opened().lines
+    _, cause, printed, account_lines = view.words(observation)
+    lines = list(account_lines)
     if words := praise(observation):
         lines.append(words)
     if cause:
@@ -88,15 +96,10 @@ def _open_test(observation: Observation, view: StudentView) -> str:
 
 
 def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> str:
-    test = {
-        "name": visible(name),
-        "name_format": "text",
-        "status": "passed" if passed else "failed",
-        "score": score,
-        "max_score": most,
-        "output": visible("\n".join(lines), keep="\n\t"),
-        "output_format": "text",
-        "visibility": "visible",
-    }
-    members = _MEMBER_A_LINE.encode(test)[1:-1]
-    return f"    {{\n      {members}\n    }}"
+    return _TEST.format(
+        name=json_of(visible(name)),
+        status="passed" if passed else "failed",
+        score=json_of(score),
+        most=json_of(most),
+        output=json_of(visible("\n".join(lines), keep="\n\t")),
+    )

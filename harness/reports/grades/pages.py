@@ -50,15 +50,14 @@ class CaseRenderer:
 
     def render(self, sheet: Sheet) -> CaseHtml:
         view = sheet.view
-        verdict = html.render(
-            "grades/verdict.html",
+        verdict = html.macro("grades/verdict.html", "verdict")(
             sheet=sheet,
             view=view,
             has_run=self._has_run,
             findings=_joined(self._finding(each, view) for each in sheet.findings),
             check_rows=_joined(map(_check_row, sheet.checks)),
         )
-        return CaseHtml(_heading(view.case.id, view.title), Markup(verdict))
+        return CaseHtml(_heading(view.case.id, view.title), verdict)
 
     def _finding(self, finding: CheckFinding, view: StudentView) -> Markup:
         seen, text = self._findings.get(finding.title, (None, None))
@@ -90,9 +89,8 @@ def feedback_page(rows: Sequence[Row], cases: Sequence[CaseHtml]) -> str:
     sections = [
         _FeedbackSection(row, points_text(row), case) for row, case in zip(rows, cases, strict=True)
     ]
-    return html.render(
-        "grades/feedback.html", name=rows[0].student.name, score=score_text(rows), sections=sections
-    )
+    page = html.macro("grades/feedback.html", "page")
+    return page(name=rows[0].student.name, score=score_text(rows), sections=sections)
 
 
 def staff_page(
@@ -102,8 +100,7 @@ def staff_page(
         _StaffSection(row, points_text(row), case, note, _code(row))
         for row, case, note in zip(rows, cases, notes, strict=True)
     ]
-    return html.render(
-        "grades/staff.html",
+    return html.macro("grades/staff.html", "page")(
         name=str(rows[0].student),
         score=score_text(rows),
         sections=sections,

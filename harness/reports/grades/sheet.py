@@ -124,7 +124,7 @@ def _findings(view: StudentView) -> Iterator[CheckFinding]:
     alike: dict[tuple[object, ...], list[tuple[Observation, CheckWords]]] = {}
     for each in failing + printing:
         words = view.words(each)
-        key = (*words.account.lines, each.output, each.check.hidden)
+        key = (words.lines, each.output, each.check.hidden)
         alike.setdefault(key, []).append((each, words))
     for (each, words), *others in alike.values():
         more = f", and {len(others)} more like it" if others else ""

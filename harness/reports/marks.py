@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -53,17 +52,19 @@ def mark_pair(
     left: str, right: str, rules: Compare = USUAL_RULES
 ) -> tuple[list[Piece], list[Piece]]:
     """Cut two texts into pieces. Differences that `rules` allow are not marked."""
-    mine, theirs = _tokens(left), _tokens(right)
+    # The items that both start with need no closer look. A comma always starts a token.
+    start = max(left.rfind(", ", 0, shared_length(left, right)), 0)
+    mine, theirs = _tokens(left, start), _tokens(right, start)
     my_flags, their_flags = _differing(mine, theirs, rules)
     if not (any(my_flags) or any(their_flags)):
         return _mark_middle(left, right)
     return _pieces(mine, my_flags), _pieces(theirs, their_flags)
 
 
-# Every student's value is compared with the same expected one.
-@lru_cache(512)
-def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text)
+def _tokens(text: str, start: int) -> list[str]:
+    """All before `start` counts as one."""
+    tokens = _TOKEN.findall(text, start)
+    return [text[:start], *tokens] if start else tokens
 
 
 def _differing(mine: list[str], theirs: list[str], rules: Compare) -> tuple[list[bool], list[bool]]:

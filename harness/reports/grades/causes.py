@@ -92,12 +92,12 @@ def _is_wrong_answer(observation: Observation) -> bool:
 
 
 def _printed_nothing(observation: Observation) -> bool:
-    return observation.channel is Channel.STDOUT and observation.actual == ""
+    return observation.actual == "" and observation.channel is Channel.STDOUT
 
 
 def _function_that_gave_none(observation: Observation) -> str:
     """Its name, or "" if the step's value is not None, or is not that of a call."""
-    if observation.channel is not Channel.VALUE or observation.actual is not None:
+    if observation.actual is not None or observation.channel is not Channel.VALUE:
         return ""
     action = observation.check.steps[observation.step].action
     if isinstance(action, Call):

@@ -11,19 +11,6 @@ from harness.reports.grades.disclosure import StudentView, praise
 from harness.values.codec import json_of
 from harness.values.show import visible
 
-# It is laid out as `indent` would do it, which is several times slower.
-_TEST = """\
-    {{
-      "name": {name},
-      "name_format": "text",
-      "status": "{status}",
-      "score": {score},
-      "max_score": {most},
-      "output": {output},
-      "output_format": "text",
-      "visibility": "visible"
-    }}"""
-
 
 def results_json(rows: Sequence[Row], tests: Sequence[str]) -> str:
     """`tests` has the `GradescopeTests.json_of` each row."""
@@ -96,10 +83,16 @@ def _open_test(observation: Observation, view: StudentView) -> str:
 
 
 def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> str:
-    return _TEST.format(
-        name=json_of(visible(name)),
-        status="passed" if passed else "failed",
-        score=json_of(score),
-        most=json_of(most),
-        output=json_of(visible("\n".join(lines), keep="\n\t")),
-    )
+    """It is laid out as `indent` would do it, which is several times slower."""
+    output = visible("\n".join(lines), keep="\n\t")
+    return f"""\
+    {{
+      "name": {json_of(visible(name))},
+      "name_format": "text",
+      "status": "{"passed" if passed else "failed"}",
+      "score": {json_of(score)},
+      "max_score": {json_of(most)},
+      "output": {json_of(output)},
+      "output_format": "text",
+      "visibility": "visible"
+    }}"""

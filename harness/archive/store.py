@@ -16,7 +16,7 @@ from harness.archive.data import DataFolder
 from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.languages import language_problems, read_language_rows
 from harness.archive.layout import CaseFiles, has_case_file_ending, listing
-from harness.errors import InputError, Problem, did_you_mean
+from harness.errors import InputError, Problem, did_you_mean, returning_errors
 from harness.languages.table import SHIPPED, LanguageRows, LanguageTable
 from harness.model.case import (
     MAX_CHECKS,
@@ -40,7 +40,7 @@ from harness.values.compare import Compare
 MAX_FIXTURE_BYTES = 32 * MEGABYTE
 # Half of what a child may send back, as a right answer can be longer than the expected one.
 MAX_EXPECTED_BYTES = 32 * MEGABYTE
-LEAST_CACHED_BYTES = 16 << 10
+LEAST_CACHED_BYTES = 4 << 10
 _LOADED_AHEAD = 50
 
 
@@ -49,6 +49,8 @@ class Archive:
         """`language_rows` take the place of its `languages.yaml`, as a draft has none."""
         self.root = Path(os.path.abspath(root))
         self._given_rows = language_rows
+        # The bytes of variant files that were taken from the cache, less those that were parsed.
+        self._cache_balance = 0
 
     @cached_property
     def language_rows(self) -> LanguageRows:
@@ -165,7 +167,7 @@ class Archive:
                 text = read_file(path, MAX_FIXTURE_BYTES)
                 # A case.yaml that cannot be read may well say `program: true`.
                 if are_settings_known or not _is_valid_for_programs(text, number, defaults, data):
-                    variants.append(_variant(text, as_typed(path), number, inherited, data))
+                    variants.append(self._variant(text, as_typed(path), number, inherited, data))
         with collecting(problems):
             common = read_folder(files.common) if files.common else {}
         for name, (role, path) in files.implementations.items():
@@ -223,10 +225,7 @@ class Archive:
         """
         problems: list[Problem] = []
         held: list[Case] = []
-        # A mistake in languages.yaml is raised here, and not once for each case.
-        load = partial(_try_load, self.root, self.language_rows)
-        attempts = (workers or Workers()).map(load, ids)
-        for count, attempt in enumerate(attempts):
+        for count, attempt in enumerate(self._attempts(iter(ids), workers or Workers())):
             if isinstance(attempt, InputError):
                 problems += attempt.problems
             elif not problems:
@@ -237,21 +236,41 @@ class Archive:
             raise InputError(*problems)
         yield from held
 
+    def _attempts(self, ids: Iterator[str], workers: Workers) -> Iterator[Case | InputError]:
+        """To get a case from a helper costs more than from the cache. So they only parse."""
+        # A mistake in languages.yaml is raised here, and not once for each case.
+        rows = self.language_rows
+        self._cache_balance = 0
+        for case_id in ids:
+            yield returning_errors(self.load)(case_id)
+            if self._cache_balance < 0:
+                break
+        yield from workers.map(partial(_try_load, self.root, rows), ids)
 
-def _variant(
-    text: bytes, name: str, number: int, inherited: tuple[str, Compare, bool], data: DataFolder
-) -> Variant:
-    """A large file is parsed and validated only once, unless it names other files."""
-    if len(text) < LEAST_CACHED_BYTES:
-        return read_variant(text, name, number, *inherited, data)
-    entry = CacheEntry("variant", yaml.__version__, repr((name, number, inherited)), text)
-    variant: Variant | None = entry.load()
-    if not variant:
+    def _variant(
+        self,
+        text: bytes,
+        name: str,
+        number: int,
+        inherited: tuple[str, Compare, bool],
+        data: DataFolder,
+    ) -> Variant:
+        """A large file is parsed and validated only once, unless it names other files."""
+        entry = None
+        if len(text) >= LEAST_CACHED_BYTES:
+            entry = CacheEntry("variant", yaml.__version__, repr((name, number, inherited)), text)
+        variant: Variant | None = entry.load() if entry else None
+        if variant:
+            self._cache_balance += len(text)
+            return variant
+        self._cache_balance -= len(text)
         times_asked = data.times_asked
         variant = read_variant(text, name, number, *inherited, data)
-        if data.times_asked == times_asked:
+        if entry and entry.can_be_kept and data.times_asked == times_asked:
+            # Once it is worked out, it is stored with the variant.
+            _ = variant.rows_for_digest
             entry.store(variant)
-    return variant
+        return variant
 
 
 def _is_valid_for_programs(text: bytes, number: int, defaults: Case, data: DataFolder) -> bool:
@@ -263,10 +282,7 @@ def _is_valid_for_programs(text: bytes, number: int, defaults: Case, data: DataF
 
 
 def _try_load(root: Path, rows: LanguageRows, case_id: str) -> Case | InputError:
-    try:
-        return Archive(root, rows).load(case_id)
-    except InputError as error:
-        return error
+    return returning_errors(Archive(root, rows).load)(case_id)
 
 
 @contextmanager

@@ -89,6 +89,16 @@ class Variant:
     checks: tuple[Check, ...]
     setup: str = ""
 
+    @cached_property
+    def rows_for_digest(self) -> str:
+        """Its checks as the items of a JSON list. They are most of the work of a case's digest."""
+        rows = []
+        # Most checks have the rules of the one before.
+        for rules, checks in groupby(self.checks, key=attrgetter("compare")):
+            changed_rules = _changed(rules, Compare())
+            rows += [_for_digest(check, changed_rules) for check in checks]
+        return to_json(rows).removeprefix("[").removesuffix("]")
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -301,18 +311,14 @@ class Case:
 
         Settings at their defaults are left out, so that a new setting changes no old digest.
         """
-        rows = []
-        # Most checks have the rules of the one before.
-        for rules, checks in groupby(self.checks, key=attrgetter("compare")):
-            changed_rules = _changed(rules, Compare())
-            rows += [_for_digest(check, changed_rules) for check in checks]
-        content = [
-            sorted((name, value) for name, value in self._settings().items() if value),
-            rows,
-            self.hooks.sha256 if self.hooks else None,
-            [[each.name, each.source.sha256] for each in self.implementations],
+        rows = ",".join(variant.rows_for_digest for variant in self.variants if variant.checks)
+        members = [
+            to_json(sorted((name, value) for name, value in self._settings().items() if value)),
+            f"[{rows}]",
+            to_json(self.hooks.sha256 if self.hooks else None),
+            to_json([[each.name, each.source.sha256] for each in self.implementations]),
         ]
-        return hashlib.sha256(to_json(content).encode()).hexdigest()
+        return hashlib.sha256(f"[{','.join(members)}]".encode()).hexdigest()
 
     def _settings(self) -> dict[str, object]:
         """Those that the digest covers. One that is at its default is empty or absent."""

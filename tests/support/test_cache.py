@@ -11,6 +11,7 @@ from harness.archive import store
 from harness.archive.store import Archive
 from harness.support import cache
 from harness.support.cache import CacheEntry, cache_folder
+from harness.support.workers import Workers
 
 from grading_support import DOUBLE, results, write_samples
 from support import harness, write
@@ -127,3 +128,20 @@ def test_grading_samples_verifies_a_case_once_but_run_always_runs(tmp_path):
     write(tmp_path / "implementations/double/repaired.py", "solve = abs")
     for out in ("broken", "still-broken"):
         assert "the case is broken" in grade(out, status=2).stderr
+
+
+def test_cases_come_in_order_and_alike_however_many_are_cached(tmp_path):
+    def load_all():
+        archive = Archive(tmp_path)
+        with Workers(2, len(archive.ids)) as workers:
+            return [(case.id, case.digest) for case in archive.cases(archive.ids, workers)]
+
+    write_large_case(tmp_path)
+    for number in range(20):
+        shutil.copytree(tmp_path / "fixtures/double", tmp_path / f"fixtures/copy-{number}")
+    cold = load_all()
+    assert load_all() == cold
+    for path in entries()[::3]:
+        path.unlink()
+    assert load_all() == cold
+    assert [case_id for case_id, _ in cold] == Archive(tmp_path).ids

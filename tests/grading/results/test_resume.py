@@ -289,6 +289,7 @@ def test_memory_is_flat_also_when_resuming(tmp_path):
         finally:
             tracemalloc.stop()
 
-    # The first run pays for the imports. The queues are full at 1,000 results.
+    # The first run pays for the imports. The queues are full at 1,000 results. Python 3.12 also
+    # keeps a text in a cache of its own for each class pattern that it matches, up to about 2,000.
     peak(10)
-    assert peak(1100) + 30_000 > peak(2000)
+    assert peak(2000) + 30_000 > peak(3000)

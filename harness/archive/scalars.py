@@ -83,10 +83,15 @@ def read_plain(text: str) -> Any:
 
 def read_simple(text: str) -> Any:
     """As `read_plain`, but `NOT_SIMPLE` for a scalar that needs a message, or a look around it."""
-    if len(text) > _SHORT or not text or "(" in text or ")" in text:
+    return _read_simple(text) if len(text) <= _SHORT else NOT_SIMPLE
+
+
+@lru_cache(4096)
+def _read_simple(text: str) -> Any:
+    if not text or "(" in text or ")" in text:
         return NOT_SIMPLE
     try:
-        return _read_short(text)
+        return _read(text)
     except YamlError:
         return NOT_SIMPLE
 

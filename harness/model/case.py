@@ -5,7 +5,6 @@ import hashlib
 import math
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -16,8 +15,9 @@ from harness.model.entries import data_files, entry_of, entry_to_json
 from harness.model.source import Files, Source, sha256_of_files
 from harness.model.steps import Content, DataFile
 from harness.python.syntax import tree_of
+from harness.support.cached import cached_property
 from harness.values.codec import to_json
-from harness.values.compare import Compare
+from harness.values.compare import USUAL_RULES, Compare
 
 MAX_CHECKS = 100_000
 # Beside a `contract.py` that has this setting, the program in this folder stands for `accepts`.
@@ -95,7 +95,7 @@ class Variant:
         rows = []
         # Most checks have the rules of the one before.
         for rules, checks in groupby(self.checks, key=attrgetter("compare")):
-            changed_rules = _changed(rules, Compare())
+            changed_rules = _changed(rules, USUAL_RULES)
             rows += [_for_digest(check, changed_rules) for check in checks]
         return to_json(rows).removeprefix("[").removesuffix("]")
 

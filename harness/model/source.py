@@ -63,7 +63,7 @@ class Source:
     def data(self) -> bytes:
         return self.code.encode(errors="surrogatepass") if isinstance(self.code, str) else self.code
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         """Of the file. For several files, of the listing that `sha256sum` prints for them."""
         if self.files or self.path:

@@ -16,6 +16,10 @@ _NON_BREAKING_SPACE = re.compile("(?:^[ -]*|:)\xa0")
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
+def line_of(event: Any) -> int:
+    return event.start_mark.line + 1  # type: ignore[no-any-return]
+
+
 def too_deep(line: int) -> YamlError:
     cause = f"this nests deeper than the limit of {MAX_DEPTH}"
     return YamlError(cause, "Flatten the value, or look for a missing bracket.", line)

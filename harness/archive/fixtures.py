@@ -6,9 +6,10 @@ from typing import Any
 
 from harness.archive import rules
 from harness.archive.data import DataFolder
+from harness.archive.document import Document
 from harness.archive.languages import languages_taken
 from harness.archive.layout import SUITE_FILE
-from harness.archive.reader import Document, read_document
+from harness.archive.reader import read_document
 from harness.archive.scalars import YamlError
 from harness.archive.schema import validate
 from harness.languages.table import SHIPPED, LanguageTable

@@ -9,7 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from harness.archive.reader import Document, read_document
+from harness.archive.document import Document
+from harness.archive.reader import read_document
 from harness.archive.schema import validate
 from harness.errors import InputError, Problem, did_you_mean
 from harness.languages.table import PYTHON, SHIPPED, LanguageRows, LanguageTable

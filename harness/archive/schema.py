@@ -8,7 +8,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
-from harness.archive.reader import FILES_KEYS, VALUE_KEYS, VERBATIM_KEYS, Document
+from harness.archive.document import FILES_KEYS, VALUE_KEYS, VERBATIM_KEYS, Document
 from harness.errors import closest, did_you_mean
 from harness.model.steps import DataFile, Pattern
 from harness.values.show import show

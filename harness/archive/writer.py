@@ -12,7 +12,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from harness.archive.reader import FILES_KEYS, VERBATIM_KEYS
+from harness.archive.document import FILES_KEYS, VERBATIM_KEYS
 from harness.model.case import Case, Limits, Suite
 from harness.model.check import Check
 from harness.model.entries import changed_rules, entry_of

@@ -237,7 +237,10 @@ class Archive:
         yield from held
 
     def _attempts(self, ids: Iterator[str], workers: Workers) -> Iterator[Case | InputError]:
-        """To get a case from a helper costs more than from the cache. So they only parse."""
+        """Load the cases here for as long as most of their text is cached, and then in helpers.
+
+        To get a case from a helper costs more than to take it from the cache.
+        """
         # A mistake in languages.yaml is raised here, and not once for each case.
         rows = self.language_rows
         self._cache_balance = 0

@@ -33,7 +33,7 @@ async def with_checks_tried_alone(
 
 
 def _is_wrong_call(observation: Observation) -> bool:
-    if observation.passed or observation.outcome is not Outcome.FAILED:
+    if observation.outcome is not Outcome.FAILED:
         return False
     return isinstance(observation.check.steps[0].action, Call)
 

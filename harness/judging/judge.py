@@ -193,7 +193,7 @@ class Judge:
 
         may_stop = None if failed is None else is_enough
         if process.is_plain and isinstance(execution, Execution) and execution.is_straightforward:
-            results, known = await self._run_calls(process, execution, may_stop)
+            results, known = await self._run_plain(process, execution, may_stop)
         else:
             results = await execution.run(process.batch, may_stop)
             known = self._known_observations(process, results)
@@ -208,13 +208,13 @@ class Judge:
             return with_failed_parts(observations, source, execution.failed_parts)
         return observations
 
-    async def _run_calls(
+    async def _run_plain(
         self, process: _Process, execution: Execution, may_stop: IsEnough | None
     ) -> tuple[list[StepResult], Sequence[Observation | None]]:
         """The results, and what is known of them. A reply that is known whole needs no results."""
         reply = await execution.job(process.batch, may_stop)
-        if known := process.known_replies.observations(reply):
-            return [], known
+        if observations := process.known_replies.observations(reply):
+            return [], observations
         results = await execution.run(process.batch, may_stop, reply)
         known = self._known_observations(process, results)
         process.known_replies.remember(reply, known)

@@ -39,16 +39,17 @@ class KnownReplies:
 
     def __init__(self, checks: int) -> None:
         self._checks = checks
-        self._by_digest: dict[bytes, Sequence[Observation | None]] = {}
+        self._by_digest: dict[bytes, Sequence[Observation]] = {}
 
-    def observations(self, reply: Reply) -> Sequence[Observation | None]:
+    def observations(self, reply: Reply) -> Sequence[Observation]:
         """Empty if this reply is not known."""
         return self._by_digest.get(_digest(reply), ()) if self._by_digest else ()
 
     def remember(self, reply: Reply, known: Sequence[Observation | None]) -> None:
-        has_room = len(self._by_digest) < _REPLIES_PER_PROCESS
-        if has_room and len(known) == self._checks and all(known):
-            self._by_digest[_digest(reply)] = tuple(known)
+        if len(self._by_digest) < _REPLIES_PER_PROCESS:
+            observations = tuple(filter(None, known))
+            if len(observations) == self._checks:
+                self._by_digest[_digest(reply)] = observations
 
 
 def _digest(reply: Reply) -> bytes:

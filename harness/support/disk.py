@@ -39,7 +39,7 @@ def flush_whole(paths: Iterable[str]) -> None:
 
 
 def start_flushing(descriptor: int) -> None:
-    """Have the disk begin on a file that will not be read again. This does not wait."""
+    """Have the disk begin on a large file, which then leaves the memory. This does not wait."""
     if hasattr(os, "posix_fadvise"):
         with suppress(OSError):
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)

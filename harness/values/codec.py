@@ -184,10 +184,21 @@ class _Encoder:
 
     def walk(self, value: Any, depth: int) -> Any:
         kind = type(value)
-        if kind is list:
-            return self.items(value, depth)
-        if kind is tuple:
-            return _tagged("tuple", self.items(value, depth))
+        if kind is list or kind is tuple:
+            self.spend(len(value), depth)
+            if len(value) > _SHORT_LIST and _are_exact_numbers(value):
+                items = list(value)
+            else:
+                # Most items need no walk. The loop stays here, as the code under test may have set
+                # a recursion limit that leaves only one frame for each level.
+                items = []
+                for item in value:
+                    if type(item) is int:
+                        is_plain = _LEAST_EXACT <= item <= _MOST_EXACT
+                    else:
+                        is_plain = type(item) is str and len(item) < _SHORT_TEXT and item.isascii()
+                    items.append(item if is_plain else self.walk(item, depth + 1))
+            return items if kind is list else _tagged("tuple", items)
         if kind is str:
             return self.text(value)
         if kind is int and _LEAST_EXACT <= value <= _MOST_EXACT:
@@ -203,22 +214,8 @@ class _Encoder:
             pairs = [[self.walk(k, depth + 1), self.walk(v, depth + 1)] for k, v in value.items()]
             return _tagged("dict", pairs)
         if kind is set or kind is frozenset:
-            return _tagged(kind.__name__, _in_stable_order(self.items(list(value), depth)))
+            return _tagged(kind.__name__, _in_stable_order(self.walk(list(value), depth)))
         return self.uncommon(value, kind, depth)
-
-    def items(self, values: Sequence[Any], depth: int) -> list[Any]:
-        self.spend(len(values), depth)
-        if len(values) > _SHORT_LIST and _are_exact_numbers(values):
-            return list(values)
-        # Every check of every submission comes through here, and most items need no walk.
-        items = []
-        for item in values:
-            if type(item) is int:
-                is_plain = _LEAST_EXACT <= item <= _MOST_EXACT
-            else:
-                is_plain = type(item) is str and len(item) < _SHORT_TEXT and item.isascii()
-            items.append(item if is_plain else self.walk(item, depth + 1))
-        return items
 
     def text(self, value: str) -> object:
         self.spend_characters(len(value))

@@ -65,3 +65,23 @@ def test_a_group_of_calls_gives_what_its_steps_give(runner, code):
     forms = [type(marshal.loads(Batch([each]).pack()[0])) for each in (calls, steps)]
     assert forms == [tuple, list]
     assert outcomes(runner, code, calls) == outcomes(runner, code, steps)[:-1]
+
+
+@pytest.mark.parametrize(("kind", "depth"), [("[value]", 150), ("(value,)", 75)])
+def test_a_deep_value_comes_back_under_a_tight_recursion_limit(runner, kind, depth):
+    code = (
+        "import sys\nsys.setrecursionlimit(170)\n"
+        f"def solve(depth):\n    value = 0\n    for _ in range(depth): value = {kind}\n"
+        "    return value"
+    )
+    [(value_json, _, failure)] = outcomes(
+        runner, code, [call_step("solve", Call("", (depth,)).packed)]
+    )
+    assert failure is None
+    assert value_json.count(b"[") == depth
+
+
+def test_a_subclass_of_list_that_holds_itself_is_named_as_such(runner):
+    code = "class Own(list): pass\ndef solve(): own = Own(); own.append(own); return own"
+    [(_, _, failure)] = outcomes(runner, code, [call_step("solve", Call("").packed)])
+    assert "contains itself" in failure.message

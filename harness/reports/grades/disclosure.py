@@ -33,7 +33,7 @@ class CheckWords(NamedTuple):
     account: Account
     cause: str
     printed: Passage | None
-    # The account as plain text.
+    # The opened account as plain text.
     lines: tuple[str, ...]
 
 
@@ -58,9 +58,10 @@ class StudentView:
     case: Case
     facts: SourceFacts
     is_for_staff: bool = False
-    # By the `id` of a row's observation, and by its `_content`. Every format asks for them, and the
-    # staff's view does too.
-    worded: dict[Hashable, CheckWords] = field(default_factory=dict)
+    # By the `id` of a row's observation. Every format asks for them, and the staff's view does too.
+    worded: dict[int, CheckWords] = field(default_factory=dict)
+    # Those of plain wrong answers also by their `_content`, as variants often repeat a check.
+    worded_by_content: dict[Hashable, CheckWords] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -93,10 +94,16 @@ class StudentView:
         if observation.note and not self.is_for_staff:
             return self._words_for(replace(observation, note=""))
         if id(observation) not in self.worded:
-            content = _content(observation)
-            words = self.worded.get(content) or self._words_for(observation)
-            self.worded[id(observation)] = self.worded[content] = words
+            self.worded[id(observation)] = self._shared_words_for(observation)
         return self.worded[id(observation)]
+
+    def _shared_words_for(self, observation: Observation) -> CheckWords:
+        content = _content(observation)
+        if content is None:
+            return self._words_for(observation)
+        words = self.worded_by_content.get(content) or self._words_for(observation)
+        self.worded_by_content[content] = words
+        return words
 
     def _words_for(self, observation: Observation) -> CheckWords:
         file_name = self.file_name if names_the_file(observation) else ""
@@ -106,15 +113,12 @@ class StudentView:
 
 
 def _content(observation: Observation) -> Hashable:
-    """All that the words for a plain wrong answer depend on, as variants often repeat a check.
-
-    Any other row stands only for itself.
-    """
+    """All that the words for a plain wrong answer depend on. It is None for any other row."""
     check = observation.check
     is_plain = check.is_plain_call and not (check.raises or observation.expectation)
     has_more = observation.output or observation.note or observation.passes_alone
     if not is_plain or observation.outcome is not Outcome.FAILED or observation.error or has_more:
-        return id(observation)
+        return None
     asked = check.call.key, check.expected_json, check.steps[0].compare
     return wording.check_name(check), check.hint, asked, observation.actual_json
 

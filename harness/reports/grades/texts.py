@@ -63,7 +63,9 @@ class ResultTexts:
     def _variation(self, file_name: str, facts: SourceFacts) -> "ResultTexts":
         if texts := self._variations.get((file_name, facts)):
             return texts
-        view = replace(self._view, file_name=file_name, facts=facts, worded={})
+        view = replace(
+            self._view, file_name=file_name, facts=facts, worded={}, worded_by_content={}
+        )
         texts = ResultTexts(self._row, view, self._tests)
         if len(self._variations) < _MOST_VARIATIONS:
             self._variations[file_name, facts] = texts

@@ -50,6 +50,7 @@ def call_step(function: str, arguments: bytes, reading: int = 0) -> "StepData":
 def decoded_ahead(step: "StepData") -> "StepData":
     """For a call that many children make. If marshal can carry its values, none has to decode."""
     # marshal would add a set's items in an order of its own, which can change how they iterate.
+    # This look also finds texts such as "offset", which then only take the slower way.
     if not step["has_tags"] or b"set" in step["arguments"]:
         return step
     args, kwargs = marshal.loads(step["arguments"])
@@ -57,7 +58,12 @@ def decoded_ahead(step: "StepData") -> "StepData":
         arguments = marshal.dumps(decode_arguments(args, kwargs))
     except ValueError:
         return step
-    return step | {"arguments": arguments, "has_tags": False}
+    return {
+        "function": step["function"],
+        "arguments": arguments,
+        "has_tags": False,
+        "reading": step["reading"],
+    }
 
 
 @dataclass(frozen=True)
@@ -180,7 +186,10 @@ class Execution:
 
     @property
     def is_straightforward(self) -> bool:
-        """Will the next batch start a job, whose reply alone decides its results if it is whole?"""
+        """May a caller await the next batch's `job` itself?
+
+        Not if `run` would start none, or if it has to look for the source's parts in the reply.
+        """
         may_start = self._deaths < self._limits.max_deaths and not self._module.is_missing
         return may_start and not self._module.source.parts
 

@@ -9,7 +9,7 @@ from harness.cli.grade import command
 
 from grading_support import RIGHT, TELLTALE, UPPER_MIDDLE, all_files, grade, gradebook, median_case
 from site_support import Html
-from support import strict_json, write
+from support import strict_json, write, write_case
 
 REMEMBERS = "NAME = []\n" + UPPER_MIDDLE.replace("    if not", "    NAME.append(1)\n    if not")
 # The sources of each pair give equal results, or results that Python calls equal.
@@ -105,3 +105,21 @@ def test_a_link_that_leads_out_of_the_folder_is_refused(root, tmp_path):
     assert "leads out of linked" in grade(root, ONE, out="linked", status=2).stderr
     assert not all_files(tmp_path)
     assert gradebook(root / "linked") == gradebook(root / "one")
+
+
+def test_a_check_that_variants_repeat_shares_its_words_only_if_all_is_alike(tmp_path):
+    checks = [
+        "args: [1], expected: 5",
+        "args: [1], expected: 5",
+        "args: [true], expected: 5",
+        "args: [1], expected: 5.0",
+        "args: [1], expected: 5, hint: Count again.",
+    ]
+    variants = [f"checks:\n- {{name: same, {each}}}\n" for each in checks]
+    write_case(tmp_path, "count", *variants)
+    write(tmp_path / "ann.py", "def solve(n): return 0")
+    grade(tmp_path, "ann.py")
+    findings = (tmp_path / "out/feedback/ann.md").read_text().split("### Failed: ")[1:]
+    own_words = ["and 1 more like it", "solve(True)", "Expected: 5.0", "Count again."]
+    for finding, words in zip(findings, own_words, strict=True):
+        assert words in finding

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
 # The frames of the executor, which should not count against the code's recursion limit.
-_OWN_FRAMES = 16
+_OWN_FRAMES = 18
 _HIGHEST_LIMIT = 2**31 - 1
 
 original_builtins: dict[str, Any] = {}

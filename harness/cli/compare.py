@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import console
+from harness.cli import console, options
 from harness.grading.results.comparison import compare
 from harness.grading.results.counts import USUAL_KS
 from harness.reports.grades.comparison import comparison_text
@@ -16,9 +16,10 @@ from harness.reports.grades.comparison import comparison_text
     "-k",
     "ks",
     multiple=True,
-    type=click.IntRange(1),
+    callback=options.split_ks,
     metavar="K",
-    help=f"Compare pass@K; repeat it for several. By default, {', '.join(map(str, USUAL_KS))}.",
+    help="Compare pass@K; several may be given, as in 1,10. "
+    f"By default, {', '.join(map(str, USUAL_KS))}.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, with every task.")
 @click.option("--root", hidden=True, expose_value=False)

@@ -88,9 +88,9 @@ def _encoding(_context: object, _option: object, name: str | None) -> str | None
     "-k",
     "ks",
     multiple=True,
-    type=click.IntRange(1),
+    callback=options.split_ks,
     metavar="K",
-    help="Report pass@K for samples; repeat it for several. "
+    help="Report pass@K for samples; several may be given, as in 1,10. "
     f"By default, {', '.join(map(str, USUAL_KS))}.",
 )
 @click.option(

@@ -55,6 +55,14 @@ _seed = click.option(
 )
 
 
+def split_ks(_context: object, _option: object, texts: list[str]) -> tuple[int, ...]:
+    """For `-k`, which other graders take as a list such as `1,10`."""
+    numbers = [number for text in texts for number in text.split(",")]
+    if not all(each.strip().isdecimal() and int(each) for each in numbers):
+        raise click.BadParameter("write whole numbers from 1 up, as in `-k 1,10`.")
+    return tuple(map(int, numbers))
+
+
 def workspace(command: Any) -> Any:
     """Add the options that are the arguments of a `Workspace`."""
     return root(jobs(unconfined(command)))

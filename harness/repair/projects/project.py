@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable
@@ -20,6 +21,7 @@ from harness.support.files import MEGABYTE, as_typed, folders_above, read_file
 WORKING_TREE = "the working tree"
 
 _SIGNS_OF_A_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg")
+_RANGE = re.compile(r"(\w\S*?)\.\.\.?(\w\S*)")
 _KINDS = "Name a patch, a folder, or a commit, branch or tag of the repository."
 
 
@@ -201,6 +203,9 @@ def _read_patch(name: str) -> bytes:
             raise InputError(Problem(name, cause, "Name the revision instead."))
         return patch
     if not os.path.lexists(name):
+        if ends := _RANGE.fullmatch(name):
+            cure = f"Name its last revision, and the base apart: `{ends[2]} --base {ends[1]}`."
+            raise InputError(Problem(name, "a range of revisions is no candidate", cure))
         raise InputError(Problem(name, "there is no such file, folder or revision", _KINDS))
     if name.endswith(".py"):
         cure = "To run only some tests, name them after `--`. " + _KINDS

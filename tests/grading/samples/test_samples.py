@@ -42,7 +42,7 @@ def test_verdicts_outcomes_and_pass_at_k(root):
         {"task_id": "b", "solution": "#" * 1_100_000},
     ]
     write_samples(root / "s.jsonl", samples)
-    done = grade(root, "s.jsonl", "--json", "-k", 1, "-k", 2, "-k", 3, "--max-deaths", 1)
+    done = grade(root, "s.jsonl", "--json", "-k", "1,2", "-k", 3, "--max-deaths", 1)
     lines, summary = results(root / "out"), strict_json(done.stdout)
     assert [(line["outcome"], line["score"]) for line in lines] == [
         ("passed", 2), ("passed", 2), ("failed", 1), ("timeout", 0), ("error", 0),
@@ -136,6 +136,7 @@ def test_one_case_is_chosen(root):
         (["s.jsonl", "--case", "b"], "another case"),
         (["broken.jsonl"], "the case is broken"),
         (["a.py", "-k", "2"], "pass@k is for samples"),
+        (["a.py", "-k", "1,0"], "'-k': write whole numbers from 1 up"),
     ],
 )
 def test_bad_usage(root, arguments, cause):

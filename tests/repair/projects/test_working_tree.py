@@ -179,6 +179,7 @@ def test_a_candidate_has_to_pass_its_own_tests_and_may_not_hide_their_failures(t
         ({"conftest.py": "import absent"}, [], "the environment is the cause"),
         ({"test_a.py": "def test_a(): pass"}, ["--", "--no-such"], "pytest refuses an argument"),
         ({"a.py": ""}, ["nothing.diff"], "no such file, folder or revision"),
+        ({"a.py": ""}, ["main..fix"], "`fix --base main`"),
         ({"a.py": ""}, ["a.py"], "name them after `--`"),
         ({"tests/a.py": ""}, ["tests"], "harness regress -- tests"),
         ({"a.py": ""}, ["--base", "nowhere"], "no such revision"),

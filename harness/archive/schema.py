@@ -4,14 +4,16 @@ import json
 import math
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from jsonschema import Draft202012Validator, ValidationError
+from typing import TYPE_CHECKING, Any
 
 from harness.archive.document import FILES_KEYS, VALUE_KEYS, VERBATIM_KEYS, Document
 from harness.errors import closest, did_you_mean
 from harness.model.steps import DataFile, Pattern
+from harness.support.cache import CacheEntry
 from harness.values.show import show
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, ValidationError
 
 SCHEMAS = Path(__file__).parents[1] / "schemas"
 _TYPE_WORDS = {
@@ -31,8 +33,16 @@ _valid_shapes: set[str] = set()
 
 
 @cache
-def validator(name: str) -> Draft202012Validator:
-    return Draft202012Validator(json.loads((SCHEMAS / f"{name}.schema.json").read_bytes()))
+def validator(name: str) -> "Draft202012Validator":
+    # Imported here, as it takes a fifth of a command's start, and most files have a known shape.
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(_schema(name))
+
+
+@cache
+def _schema(name: str) -> Any:
+    return json.loads((SCHEMAS / f"{name}.schema.json").read_bytes())
 
 
 class _NotJson:
@@ -100,9 +110,8 @@ def _brief(shape: dict[str, Any], name: str) -> dict[str, Any]:
 @cache
 def _free_texts(name: str) -> list[str]:
     """The keys at the top of a file that take any text, if only it is not empty."""
-    schema: Any = validator(name).schema
     free = []
-    for key, rules in schema.get("properties", {}).items():
+    for key, rules in _schema(name).get("properties", {}).items():
         limits = {rule: value for rule, value in rules.items() if rule != "description"}
         if limits in ({"type": "string"}, {"type": "string", "minLength": 1}):
             free.append(key)
@@ -112,20 +121,29 @@ def _free_texts(name: str) -> list[str]:
 def validate(document: Document, name: str) -> None:
     """Note each violation of the schema in the document."""
     shape = _shape(document.data)
-    # Validation is slow and most files have the same shape, so each shape is validated once.
     brief = _brief(shape, name) if type(shape) is dict else shape
-    fingerprint = name + repr(brief)
-    if fingerprint in _valid_shapes:
-        return
-    if validator(name).is_valid(brief):
-        if len(_valid_shapes) < _MAX_KNOWN_SHAPES:
-            _valid_shapes.add(fingerprint)
+    if _is_valid(brief, name):
         return
     for error in validator(name).iter_errors(shape):
         _explain(error, document)
 
 
-def _explain(error: ValidationError, document: Document) -> None:
+def _is_valid(brief: Any, name: str) -> bool:
+    """Validation is slow and most files have the same shape, so each shape is validated once."""
+    fingerprint = name + repr(brief)
+    if fingerprint in _valid_shapes:
+        return True
+    entry = CacheEntry("valid shape", fingerprint)
+    if not entry.load():
+        if not validator(name).is_valid(brief):
+            return False
+        entry.store(True)
+    if len(_valid_shapes) < _MAX_KNOWN_SHAPES:
+        _valid_shapes.add(fingerprint)
+    return True
+
+
+def _explain(error: "ValidationError", document: Document) -> None:
     path = tuple(error.absolute_path)
     schema: Any = error.schema
     instance: Any = error.instance
@@ -171,7 +189,7 @@ def _unknown_keys(instance: dict[str, Any], schema: Any) -> list[str]:
     return [key for key in instance if key not in schema["properties"] and not key.startswith(free)]
 
 
-def _violation(error: ValidationError) -> str:
+def _violation(error: "ValidationError") -> str:
     rule: Any = error.validator_value
     found = _TYPE_WORDS["array"] if type(error.instance) is list else show(error.instance, 40)
     found = "a mapping" if type(error.instance) is dict else found

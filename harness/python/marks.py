@@ -63,6 +63,8 @@ REASONING = (
 # several times faster if it tries the marks only there.
 BEGINNINGS = (r"<[^\s=]", r"\[/?THINK", "◁", "assistant", "to=")
 BEGINNING = rf"(?={'|'.join(BEGINNINGS)}|\A)"
+# How those others begin.
+FIRST_WORDS = r"\s*(?:analysis|Here)"
 
 # Granite 3 marks both parts in plain English. Any model may write the first half alone.
 SPOKEN_REASONING = r"\A\s*Here(?:'s| is) my thought process:[\s\S]*?Here(?:'s| is) my response:"

@@ -11,41 +11,38 @@ from harness.python import marks
 from harness.python.blocks import Block, blocks_in, lines_of
 from harness.python.syntax import tree_of
 
+# Most samples have no tag. To compile these takes longer than to read hundreds of samples, so it is
+# left to `re`, which does it at their first use.
 _OPENS = "|".join(each.opens for each in marks.REASONING)
 _CLOSES = "|".join(each.closes for each in marks.REASONING)
-_REASONING = re.compile(
-    f"{marks.BEGINNING}(?:(?P<opens>{_OPENS})|{_CLOSES}|{marks.SPOKEN_REASONING})"
-)
-_PAIRS = [(re.compile(each.opens), re.compile(each.closes)) for each in marks.REASONING]
-_START = re.compile(marks.ANSWER_STARTS)
-_END = re.compile(marks.ANSWER_ENDS)
-_STOP = re.compile(marks.TURN_ENDS)
-_ALL = "|".join(each.pattern for each in (_REASONING, _START, _END, _STOP))
-ANY_TAG = re.compile(f"{marks.BEGINNING}(?:{_ALL})")
+_REASONING = f"{marks.BEGINNING}(?:(?P<opens>{_OPENS})|{_CLOSES}|{marks.SPOKEN_REASONING})"
+_ALL = "|".join((_REASONING, marks.ANSWER_STARTS, marks.ANSWER_ENDS, marks.TURN_ENDS))
+ANY_TAG = f"{marks.BEGINNING}(?:{_ALL})"
+_LAST_OPENING = rf"(?:{_OPENS})\Z"
+_LAST_STOP = rf"(?:{marks.TURN_ENDS})\s*\Z"
+
+_FIRST_WORDS = re.compile(marks.FIRST_WORDS)
 _BEGINNINGS = list(map(re.compile, marks.BEGINNINGS))
-_LAST_OPENING = re.compile(rf"(?:{_OPENS})\Z")
-_LAST_STOP = re.compile(rf"(?:{marks.TURN_ENDS})\s*\Z")
 _LONGEST_TAG = 64
 # Each part of reasoning has the rest of the reply parsed again, so their number is limited.
 _MAX_PARTS = 16
 
 
 def has_a_tag(text: str) -> bool:
-    """Most samples have none, and this shows so far sooner than `ANY_TAG.search` does."""
-    if ANY_TAG.match(text):
-        return True
-    return any(each.search(text) for each in _BEGINNINGS) and bool(ANY_TAG.search(text))
+    """Most samples have none, and this shows so far sooner than a search for `ANY_TAG` does."""
+    may_have_one = _FIRST_WORDS.match(text) or any(each.search(text) for each in _BEGINNINGS)
+    return bool(may_have_one and re.search(ANY_TAG, text))
 
 
 def opening_in(prompt: str) -> str:
     """The tag with which a prompt ends if it starts the model's reasoning, or else ""."""
     prompt = prompt.rstrip()
-    found = _LAST_OPENING.search(prompt, max(len(prompt) - _LONGEST_TAG, 0))
+    found = re.compile(_LAST_OPENING).search(prompt, max(len(prompt) - _LONGEST_TAG, 0))
     return found[0] if found else ""
 
 
 def count_reasoning_tags(reply: str) -> int:
-    return len(_REASONING.findall(reply))
+    return len(re.findall(_REASONING, reply))
 
 
 def without_reasoning(reply: str, is_program: Callable[[str], bool]) -> str:
@@ -54,7 +51,7 @@ def without_reasoning(reply: str, is_program: Callable[[str], bool]) -> str:
     A closing tag may come alone, as some templates put the opening one in the prompt.
     """
     # The last token would keep code that holds a tag from being seen as a program.
-    if (last := _LAST_STOP.search(reply)) and not is_program(reply):
+    if (last := re.search(_LAST_STOP, reply)) and not is_program(reply):
         reply = reply[: last.start()]
     position = 0
     for _ in range(_MAX_PARTS):
@@ -72,22 +69,24 @@ def without_reasoning(reply: str, is_program: Callable[[str], bool]) -> str:
             reply = reply[: tag.start()]
     else:
         return ""
-    stop = _first_tag(_STOP, reply)
+    stop = _first_tag(marks.TURN_ENDS, reply)
     return reply[: stop.start()] if stop and not is_program(reply) else reply
 
 
 def answers_in(reply: str) -> list[str]:
     """Where to look for code, in turn: within the last `<answer>` tags, and then around them."""
-    starts, ends = list(_tags(_START, reply)), list(_tags(_END, reply))
+    starts = list(_tags(marks.ANSWER_STARTS, reply))
+    ends = list(_tags(marks.ANSWER_ENDS, reply))
     if not (starts or ends):
         return [reply]
     start = starts[-1].end() if starts else 0
     end = next((tag.start() for tag in ends if tag.start() >= start), len(reply))
-    return [_without(reply[:end], 0, start), _END.sub("", _START.sub("", reply))]
+    without_starts = re.sub(marks.ANSWER_STARTS, "", reply)
+    return [_without(reply[:end], 0, start), re.sub(marks.ANSWER_ENDS, "", without_starts)]
 
 
-def _closing_for(opening: str) -> re.Pattern[str]:
-    return next(closes for opens, closes in _PAIRS if opens.fullmatch(opening))
+def _closing_for(opening: str) -> str:
+    return next(each.closes for each in marks.REASONING if re.fullmatch(each.opens, opening))
 
 
 def _without(reply: str, start: int, end: int) -> str:
@@ -96,12 +95,13 @@ def _without(reply: str, start: int, end: int) -> str:
     return reply[:start] + "\n" * reply.count("\n", start, end) + rest
 
 
-def _first_tag(pattern: re.Pattern[str], reply: str, position: int = 0) -> re.Match[str] | None:
+def _first_tag(pattern: str, reply: str, position: int = 0) -> re.Match[str] | None:
     return next(_tags(pattern, reply, position), None)
 
 
-def _tags(pattern: re.Pattern[str], reply: str, position: int = 0) -> Iterator[re.Match[str]]:
+def _tags(expression: str, reply: str, position: int = 0) -> Iterator[re.Match[str]]:
     """The tags that count. One in a block of valid code, or in quotes, is only text."""
+    pattern = re.compile(expression)
     if not pattern.search(reply, position):
         return
     # Blocks are parsed only as far as tags are asked for, as a reply may have thousands of both.

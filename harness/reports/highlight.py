@@ -2,10 +2,10 @@
 
 import builtins
 import keyword
+import posixpath
 import re
 from functools import cache, lru_cache
 from itertools import groupby
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
@@ -39,14 +39,14 @@ _PYTHON_WORDS = {
 }
 # Pygments takes longer over a student's Python than all else in grading it, so Python is cut into
 # tokens here. They cover every character, so a wrong cut can change colours, but not the text.
-# A string always finds an end, so no text is searched twice.
+# A string may lack its end, so no text is searched twice.
 _PYTHON_TOKEN = re.compile(
     r"""
     [^\w\#'"@.]+
     | \#[^\n]*
     | [rRbBuUfFtT]{0,2} (?:
-        \'\'\' (?:\\.|[^\\])*? (?:\'\'\'|\Z) | ' (?:\\.|[^\\\n])*? (?:'|(?=\n)|\Z)
-        | \"\"\" (?:\\.|[^\\])*? (?:\"\"\"|\Z) | " (?:\\.|[^\\\n])*? (?:"|(?=\n)|\Z)
+        \'\'\' (?:[^\\']+|\\.|'(?!''))*+ (?:\'\'\')? | ' (?:[^\\\n']+|\\.)*+ '?
+        | \"\"\" (?:[^\\"]+|\\.|"(?!""))*+ (?:\"\"\")? | " (?:[^\\\n"]+|\\.)*+ "?
     )
     | (?:def|class)[ ]+\w+
     | \.?\d (?:[eE][-+]\d|[\w.])*
@@ -78,7 +78,8 @@ _STYLES: dict[tuple[str, ...], str] = {
 
 
 def language_of(file_name: str) -> str:
-    return _BY_ENDING.get(PurePosixPath(file_name).suffix.lower(), PLAIN_TEXT)
+    _, ending = posixpath.splitext(file_name)
+    return _BY_ENDING.get(ending.lower(), PLAIN_TEXT)
 
 
 @lru_cache(64)

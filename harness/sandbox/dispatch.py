@@ -9,12 +9,12 @@ import errno
 import os
 import resource
 import select
-import threading
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol
 
 from harness.errors import HarnessFault, Problem
@@ -82,6 +82,25 @@ class _StartedWork(Generic[Product]):
             self.product = end.value
 
 
+class _Slots:
+    """A semaphore. That of `threading` is written in Python, and takes ten times as long."""
+
+    def __init__(self, count: int) -> None:
+        self._free: SimpleQueue[None] = SimpleQueue()
+        for _ in range(count):
+            self.give_back()
+
+    def take(self, may_block: bool) -> bool:
+        try:
+            self._free.get(may_block)
+        except Empty:
+            return False
+        return True
+
+    def give_back(self) -> None:
+        self._free.put(None)
+
+
 class Dispatcher:
     """The harness's end of the queues. Safe to call from many threads."""
 
@@ -93,7 +112,7 @@ class Dispatcher:
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         if descriptors != resource.RLIM_INFINITY:
             most = min(most, descriptors // _DESCRIPTORS_PER_JOB)
-        self.free_slots = threading.Semaphore(max(most, 1))
+        self.slots = _Slots(max(most, 1))
 
     def run_all(self, works: Iterable[Work[Product]]) -> Iterator[Product]:
         loop = _Loop(self, iter(works))
@@ -185,7 +204,7 @@ class _Loop(Generic[Product]):
         may_block = not self._sent
         with as_fault():
             parcel, queue = self._dispatcher.route(task.job)
-        if not self._dispatcher.free_slots.acquire(may_block):
+        if not self._dispatcher.slots.take(may_block):
             return False
         sent = SentJob(parcel)
         self._sent[sent] = task
@@ -234,7 +253,7 @@ class _Loop(Generic[Product]):
     def _release(self, sent: "SentJob") -> _StartedWork[Product]:
         sent.close()
         self._sent_bytes -= sent.parcel.size
-        self._dispatcher.free_slots.release()
+        self._dispatcher.slots.give_back()
         return self._sent.pop(sent)
 
     def close(self) -> None:

@@ -53,7 +53,7 @@ def read_changes(data: bytes, name: str, main_file: str) -> list[FileChange]:
     changes = _DiffReader(text, main_file).read()
     if not changes:
         raise InputError(Problem(name, "this patch changes no file", "Write it with `git diff`."))
-    if ANY_TAG.search(text) and not _START_OF_A_COMMIT.match(text):
+    if re.search(ANY_TAG, text) and not _START_OF_A_COMMIT.match(text):
         changes = _changes_in_answer(text, changes, main_file)
     if not changes:
         cause = "this reply has a patch only in its reasoning, and none in its answer"
@@ -92,7 +92,7 @@ def _changes_in_answer(text: str, changes: list[FileChange], main_file: str) -> 
             shown[index] = _HIDDEN_LINE
         if hunk.starts:
             # After its numbers, a header quotes a line of the code.
-            shown[hunk.line - 1] = ANY_TAG.sub("", hunk.header)
+            shown[hunk.line - 1] = re.sub(ANY_TAG, "", hunk.header)
     reply = without_reasoning("\n".join(shown), is_program=lambda _: False)
     for answer in answers_in(reply):
         # What was taken out has left its line ends, so every line still has its number.

@@ -4,6 +4,8 @@ import os
 
 # The harness looks at running jobs this often, and a fork that runs for longer gets a watcher.
 TICK_MILLISECONDS = 20
+# For this long, a parent waits for nothing but its child's end, which is the cheapest way to wait.
+QUICK_JOB_MILLISECONDS = 10
 
 # This one is written once, to standard error, when the process can take jobs.
 READY = b"ready"

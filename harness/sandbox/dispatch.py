@@ -33,6 +33,10 @@ _BYTES_IN_FLIGHT = 16 << 20
 _WAITING_PER_SERVER = 1500
 _WAITING_BYTES_PER_SERVER = 32 << 20
 _MOST_LOST_JOBS = 2
+# Samples for one task are often wrong and slow alike. So after a job has been ended early, the next
+# ones are looked at sooner.
+_SHORT_WAITS = 8
+_SHORT_WAIT_MILLISECONDS = 3
 SERVER_DIED = "one of its processes died; the machine may be short of memory"
 
 
@@ -140,6 +144,9 @@ class _Loop(Generic[Product]):
         self.waiting_bytes = 0
         self._unsent: deque[_StartedWork[Product]] = deque()
         self._sent: dict[SentJob, _StartedWork[Product]] = {}
+        self._by_channel: dict[int, SentJob] = {}
+        self._channels = select.poll()
+        self._short_waits_left = 0
         self._sent_bytes = 0
         # The size of recent replies. It starts high, so the first few are a trial.
         self._recent_bytes = _BYTES_IN_FLIGHT // 4
@@ -216,20 +223,43 @@ class _Loop(Generic[Product]):
             if error.errno not in (errno.EAGAIN, errno.ETOOMANYREFS):
                 raise _fault(error) from None
             return False
+        self._by_channel[sent.channel] = sent
+        self._channels.register(sent.channel, select.POLLIN)
         return True
 
     def collect_replies(self) -> None:
         with as_fault():
             self._dispatcher.replace_dead()
-            _poll(list(self._sent))
-        for sent in [each for each in self._sent if each.is_lost]:
-            self._send_again(sent)
-        for sent in [each for each in self._sent if each.status is not None]:
-            self._hand_back_reply(sent)
+            heard_from = self._wait_for_news()
+            for sent in heard_from:
+                sent.read_channel()
+        for sent in heard_from:
+            if sent.is_lost:
+                self._send_again(sent)
+            elif sent.status is not None:
+                self._hand_back_reply(sent)
         # Jobs start in order, so only the oldest can be running.
         with as_fault():
             for sent in islice(self._sent, self._dispatcher.servers):
-                sent.end_if_it_may()
+                if sent.end_if_it_may():
+                    self._short_waits_left = _SHORT_WAITS
+
+    def _wait_for_news(self) -> list["SentJob"]:
+        """Sleep for up to a tick, and return the jobs whose servers have sent something.
+
+        To wake for every job would cost more than judging it. So of many jobs only the middle one
+        is waited for, and the servers still have the later ones to work on.
+        """
+        if not self._sent:
+            return []
+        milliseconds = channel.TICK_MILLISECONDS
+        if self._short_waits_left:
+            self._short_waits_left -= 1
+            milliseconds = _SHORT_WAIT_MILLISECONDS
+        middle = select.poll()
+        middle.register(list(self._by_channel)[len(self._by_channel) // 2], select.POLLIN)
+        middle.poll(milliseconds)
+        return [self._by_channel[descriptor] for descriptor, _ in self._channels.poll(0)]
 
     def _send_again(self, sent: "SentJob") -> None:
         task = self._release(sent)
@@ -251,6 +281,8 @@ class _Loop(Generic[Product]):
         self._queue_or_keep(task)
 
     def _release(self, sent: "SentJob") -> _StartedWork[Product]:
+        if self._by_channel.pop(sent.channel, None):
+            self._channels.unregister(sent.channel)
         sent.close()
         self._sent_bytes -= sent.parcel.size
         self._dispatcher.slots.give_back()
@@ -277,25 +309,6 @@ class as_fault:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, OSError):
             raise _fault(error) from None
-
-
-def _poll(jobs: list["SentJob"]) -> None:
-    """Sleep for up to a tick, and then read what the servers have sent.
-
-    To wake for every job would cost more than judging it. So of many jobs only the middle one is
-    waited for, and the servers still have the later ones to work on.
-    """
-    if not jobs:
-        return
-    events = select.poll()
-    events.register(jobs[len(jobs) // 2].channel, select.POLLIN)
-    events.poll(channel.TICK_MILLISECONDS)
-    for job in jobs:
-        events.register(job.channel, select.POLLIN)
-    readable = dict(events.poll(0))
-    for job in jobs:
-        if job.channel in readable:
-            job.read_channel()
 
 
 class SentJob:
@@ -336,12 +349,14 @@ class SentJob:
             elif tag == channel.STOPPED:
                 self._stop = body
 
-    def end_if_it_may(self) -> None:
+    def end_if_it_may(self) -> bool:
         """Its server ends it as it would end any job that the harness has given up."""
-        if self.parcel.look_while_running():
-            # Some systems refuse this if the job has just ended by itself.
-            with suppress(OSError):
-                self._socket.shutdown(_socket.SHUT_WR)
+        if not self.parcel.look_while_running():
+            return False
+        # Some systems refuse this if the job has just ended by itself.
+        with suppress(OSError):
+            self._socket.shutdown(_socket.SHUT_WR)
+        return True
 
     def reply(self) -> Reply:
         assert self.status is not None

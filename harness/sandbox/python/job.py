@@ -15,7 +15,6 @@ from harness.support.files import write_all
 
 _USUAL_READ_EARLY = 32 << 10
 _MOST_READ_EARLY = 1 << 20
-_FIRST_PAUSE_SECONDS = 0.015
 # Standard input, output and error.
 _STREAMS = 3
 
@@ -65,8 +64,8 @@ class JobFiles:
         self.descriptors: list[int] = []
         self.message = protocol.LIBRARIES.pack(job.libraries) + job.packed_limits
         self.size = job.size
+        self._first_seen = 0.0
         self._next_look = 0.0
-        self._pause = _FIRST_PAUSE_SECONDS
 
     def create(self, new_file: Callable[[], int]) -> None:
         file = new_file()
@@ -80,19 +79,18 @@ class JobFiles:
 
     def look_while_running(self) -> bool:
         """Look at a running child's reply, ever more rarely, and say whether it may be ended."""
-        if not self._job.may_end:
+        now = monotonic()
+        if not self._job.may_end or now < self._next_look:
             return False
         # To read a reply costs about as much as to let a quick job finish.
-        self._next_look = self._next_look or monotonic() + self._pause
-        if monotonic() < self._next_look:
+        written = self._written() if self._first_seen else b""
+        if not written:
+            self._first_seen = now
             return False
-        written = self._written()
-        if written and self._job.may_end(written):
+        if self._job.may_end(written):
             self._next_look = math.inf
             return True
-        if written:
-            self._pause *= 2
-        self._next_look = monotonic() + self._pause
+        self._next_look = now + 2 * (now - self._first_seen)
         return False
 
     def _written(self) -> bytes:

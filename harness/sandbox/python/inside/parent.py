@@ -17,7 +17,7 @@ from os import WNOHANG, _exit, close, closerange, fork, read, stat, waitpid, wri
 from struct import Struct
 
 from harness.sandbox import kernel, scratch
-from harness.sandbox.channel import ENDED, FAULT, READY, TICK_MILLISECONDS, tell
+from harness.sandbox.channel import ENDED, FAULT, QUICK_JOB_MILLISECONDS, READY, tell
 from harness.sandbox.python.inside import (
     allocator,
     compat,
@@ -50,7 +50,7 @@ _TWO_DESCRIPTORS = Struct("2i")
 _FIVE_DESCRIPTORS = Struct("5i")
 _ANCILLARY_BYTES = _socket.CMSG_SPACE(_FIVE_DESCRIPTORS.size)
 _CHILD_SIGNAL = (_signal.SIGCHLD,)
-_TICK_SECONDS = TICK_MILLISECONDS / 1000
+_QUICK_JOB_SECONDS = QUICK_JOB_MILLISECONDS / 1000
 _MESSAGE_BYTES = protocol.LIBRARIES.size + protocol.LIMITS.size
 _NO_LIBRARIES = protocol.LIBRARIES.pack(0)
 _LONGEST_IMPORT_SECONDS = 120
@@ -133,7 +133,7 @@ class Parent:
                     if pid == 0:
                         _become_child(descriptors, confine, in_use, start_writer, descriptor_limit)
                     reaped = 0
-                    if wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _TICK_SECONDS):
+                    if wait_for_signal and wait_for_signal(_CHILD_SIGNAL, _QUICK_JOB_SECONDS):
                         reaped, status = waitpid(pid, WNOHANG)
                     if not reaped:
                         status = self.wait_for_slow_child(pid, descriptors, message)

@@ -1,4 +1,4 @@
-"""The parent's wait for a child that has run for more than a tick, or that runs unconfined."""
+"""The parent's wait for a child that is not quick, or that runs unconfined."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ class SlowChild:
 
     def wait(self, limits: bytes, scratch: str, is_confined: bool) -> int:
         """Return the child's status. It is killed if the harness shuts the channel, or is gone."""
+        waited = channel.QUICK_JOB_MILLISECONDS if is_confined else 0
         try:
-            # An unconfined child has not had its first tick yet.
-            if is_confined or not self._wait_for_end(channel.TICK_MILLISECONDS):
+            if not self._wait_for_end(channel.TICK_MILLISECONDS - waited):
                 _unpin(self._pid, self._cores)
                 self._start_watcher(limits, scratch)
                 self._wait_for_end(None)

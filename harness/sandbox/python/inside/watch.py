@@ -34,8 +34,8 @@ class _Activity:
 class _Stopwatch:
     """The time since a step or a cell began."""
 
-    def __init__(self, start: _Activity) -> None:
-        self._cpu_at_start = start.cpu_seconds
+    def __init__(self, cpu_seconds: float) -> None:
+        self._cpu_at_start = cpu_seconds
         self.asleep = 0.0
 
     def limit_passed(self, now: _Activity, cpu_limit: float, wall_limit: float) -> bytes:
@@ -123,7 +123,7 @@ class Watch:
             self._steps_left -= ended_steps
             self._start_step()
         elif self._times_each_cell and _starts_a_part(lines):
-            self._cell = _Stopwatch(sample)
+            self._cell = _Stopwatch(sample.cpu_seconds)
         limit = self._cell.limit_passed(sample, self._cpu_limit, self._wall_limit)
         if limit:
             return limit
@@ -138,7 +138,7 @@ class Watch:
 
     def _start_step(self) -> None:
         """Unless a cell is started and timed, the whole step counts as one cell."""
-        start = _sample(self._pid)
+        start = _cpu_seconds(self._pid)
         self._step = _Stopwatch(start)
         self._cell = _Stopwatch(start)
 
@@ -170,10 +170,16 @@ def _sample(pid: int) -> _Activity:
     if not state:
         return _Activity(cpu_seconds=0.0, threads=1, wants_a_core=False)
     wants_a_core = state.threads > caps.MAX_THREADS or state.wants_a_core()
+    return _Activity(_cpu_seconds(pid), state.threads, wants_a_core)
+
+
+def _cpu_seconds(pid: int) -> float:
+    if sys.platform != "linux":
+        return 0.0
     try:
         # This is how Linux numbers the CPU clock of another process. That clock is exact.
-        cpu_seconds = time.clock_gettime((~pid << 3) | 2)
+        return time.clock_gettime((~pid << 3) | 2)
     except OSError:
         # /proc rounds its two parts down to 10 ms each.
-        cpu_seconds = state.cpu_seconds
-    return _Activity(cpu_seconds, state.threads, wants_a_core)
+        state = usage.state_of(pid)
+        return state.cpu_seconds if state else 0.0

@@ -1,10 +1,12 @@
 """A check: one row of a table."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.model.steps import Call, Channel, Code, Content, Criterion, Expectation, Program, Step
+from harness.support.cached import cached_property
 from harness.values.compare import Compare
 
 _NO_CALL = Call("")
@@ -104,6 +106,18 @@ class Check:
     @property
     def expected_json(self) -> str:
         return self._expected.json
+
+    @cached_property
+    def likeness(self) -> bytes:
+        """A hash that plain calls share if they differ only in their variant, points or secrecy.
+
+        It is empty for any other check, and for one that expects an exception.
+        """
+        if not self.is_plain_call or self.raises:
+            return b""
+        told = self.name, self.exposed, self.hint
+        asked = self.call.key, self.expected_json, self.steps[0].compare
+        return hashlib.sha256(ascii((told, asked)).encode()).digest()
 
     @property
     def is_program(self) -> bool:

@@ -63,6 +63,7 @@ class Account(NamedTuple):
     whole_diff: list[DiffLine]
     hint: str
 
+    @property
     def marked_values(self) -> tuple[list[Piece], list[Piece]]:
         """The row's actual and expected value, cut where they differ."""
         if self.rules is None:

@@ -35,6 +35,7 @@ Content = bytes | Path
 Write = Callable[[bytes], None]
 
 _LARGE_BYTES = 256 << 10
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
 class Transaction:
@@ -88,10 +89,8 @@ class Transaction:
     def write(self, path: str, content: Content) -> None:
         """Put a file, or a copy of a folder, in the draft."""
         if isinstance(content, bytes):
-            with writing_to(f"{self.root}/{path}"), self._create(path, buffering=0) as file:
-                write_all(file.fileno(), content)
-                if len(content) > _LARGE_BYTES:
-                    start_flushing(file.fileno())
+            with writing_to(f"{self.root}/{path}"):
+                self._write_bytes(path, content)
         elif content.is_dir():
             for each in content.iterdir():
                 self.write(f"{path}/{each.name}", each)
@@ -105,18 +104,27 @@ class Transaction:
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
         """A new file in the draft, for content that comes in pieces."""
-        with writing_to(f"{self.root}/{path}"), self._create(path) as file:
+        with writing_to(f"{self.root}/{path}"), open(self._create(path), "wb") as file:
             yield file
 
-    def _create(self, path: str, buffering: int = -1) -> BinaryIO:
-        if os.path.isabs(path) or ".." in path.split("/"):
+    def _write_bytes(self, path: str, content: bytes) -> None:
+        descriptor = self._create(path)
+        try:
+            write_all(descriptor, content)
+            if len(content) > _LARGE_BYTES:
+                start_flushing(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def _create(self, path: str) -> int:
+        if path.startswith("/") or ".." in path.split("/"):
             raise InputError(Problem(path, f"leads out of {as_typed(self.root)}", "Rename it."))
         staged = f"{self.staged}/{path}"
         try:
-            return open(staged, "wb", buffering)
+            return os.open(staged, _NEW_FILE, 0o666)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(staged), exist_ok=True)
-            return open(staged, "wb", buffering)
+            return os.open(staged, _NEW_FILE, 0o666)
 
     def is_unchanged(self, path: str) -> bool:
         """Does the draft hold just what is at `path` now?"""

@@ -114,13 +114,13 @@ class StudentView:
 
 def _content(observation: Observation) -> Hashable:
     """All that the words for a plain wrong answer depend on. It is None for any other row."""
-    check = observation.check
-    is_plain = check.is_plain_call and not (check.raises or observation.expectation)
-    has_more = observation.output or observation.note or observation.passes_alone
-    if not is_plain or observation.outcome is not Outcome.FAILED or observation.error or has_more:
+    has_more = observation.error or observation.output or observation.note
+    if observation.outcome is not Outcome.FAILED or has_more:
         return None
-    asked = check.call.key, check.expected_json, check.steps[0].compare
-    return wording.check_name(check), check.hint, asked, observation.actual_json
+    if observation.expectation or observation.passes_alone:
+        return None
+    asked = observation.check.likeness
+    return (asked, observation.actual_json) if asked else None
 
 
 def title_for_students(case: Case) -> str:

@@ -71,28 +71,38 @@ class GradescopeTests:
 def _open_test(observation: Observation, view: StudentView) -> str:
     name = f"{view.case.id}: {view.name_of(observation.check)}"
     points = observation.check.points
-    _, cause, printed, account_lines = view.words(observation)
-    lines = list(account_lines)
+    _, cause, printed, lines = view.words(observation)
     if words := praise(observation):
-        lines.append(words)
+        lines += (words,)
     if cause:
-        lines.append(f"Likely cause: {cause}")
+        lines += (f"Likely cause: {cause}",)
     if printed:
-        lines += ["", "Your code printed:", printed.text]
+        lines += ("", "Your code printed:", printed.text)
     return _test(name, observation.passed, points if observation.passed else 0, points, lines)
 
 
-def _test(name: str, passed: bool, score: float, most: float, lines: list[str]) -> str:
+def _test(name: str, passed: bool, score: float, most: float, lines: Sequence[str]) -> str:
     """It is laid out as `indent` would do it, which is several times slower."""
-    output = visible("\n".join(lines), keep="\n\t")
+    return f"""\
+{_start_of_test(name, passed, score, most)}
+      "output": {_output_json(tuple(lines))},
+      "output_format": "text",
+      "visibility": "visible"
+    }}"""
+
+
+@lru_cache(4096, typed=True)
+def _start_of_test(name: str, passed: bool, score: float, most: float) -> str:
     return f"""\
     {{
       "name": {json_of(visible(name))},
       "name_format": "text",
       "status": "{"passed" if passed else "failed"}",
       "score": {json_of(score)},
-      "max_score": {json_of(most)},
-      "output": {json_of(output)},
-      "output_format": "text",
-      "visibility": "visible"
-    }}"""
+      "max_score": {json_of(most)},"""
+
+
+# Variants often repeat a check, and a student then reads the same for each.
+@lru_cache(64)
+def _output_json(lines: tuple[str, ...]) -> str:
+    return json_of(visible("\n".join(lines), keep="\n\t"))

@@ -106,14 +106,14 @@ def _passed_line(view: StudentView) -> str:
 
 def _check_line(observation: Observation, view: StudentView) -> CheckLine:
     check = observation.check
-    outcome, points = _outcome_and_points(observation.outcome, check.points)
-    return CheckLine(view.name_of(check), outcome, points, observation.passed, check.hidden)
+    return _line_of(view.name_of(check), observation.outcome, check.points, check.hidden)
 
 
-@lru_cache(1024, typed=True)
-def _outcome_and_points(outcome: Outcome, points: float) -> tuple[str, str]:
-    earned = points if outcome is Outcome.PASSED else 0
-    return wording.outcome_label(outcome), f"{brief(earned)} of {brief(points)}"
+@lru_cache(8192, typed=True)
+def _line_of(name: str, outcome: Outcome, points: float, hidden: bool) -> CheckLine:
+    passed = outcome is Outcome.PASSED
+    earned = f"{brief(points if passed else 0)} of {brief(points)}"
+    return CheckLine(name, wording.outcome_label(outcome), earned, passed, hidden)
 
 
 def _findings(view: StudentView) -> Iterator[CheckFinding]:

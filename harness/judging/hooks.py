@@ -299,7 +299,11 @@ def _likely_hook(source: Source) -> str:
 def _step(function: str, call: Call, leading: Sequence[object] = ()) -> "StepData":
     """Call a function with `leading`, which are encoded, and then the arguments of `call`."""
     args, kwargs = call.encoded
-    step = call_step(function, marshal.dumps(([*leading, *args], kwargs)))
+    return _hook_step(function, marshal.dumps(([*leading, *args], kwargs)))
+
+
+def _hook_step(function: str, arguments: bytes) -> "StepData":
+    step = call_step(function, arguments)
     # A hook gets a table in its plain form, and so needs no pandas.
     step.pop("has_tables", None)
     return step
@@ -313,9 +317,8 @@ def _plain(value: object) -> object:
 
 
 def _admits_step(call: Call) -> "StepData":
-    step = call_step("_harness_admits", call.packed)
+    step = _hook_step("_harness_admits", call.packed)
     step["leading"] = call.function
-    step.pop("has_tables", None)
     return step
 
 

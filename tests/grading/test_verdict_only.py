@@ -97,6 +97,22 @@ def test_code_that_hangs_after_a_wrong_answer_is_ended_before_its_limit(tmp_path
     assert until_wrong(tmp_path, runner, HANGS.format(start, 1)) == ([True, False], [KILLED])
 
 
+def test_right_code_among_samples_that_are_ended_one_after_another_runs_to_its_end(
+    tmp_path, runner
+):
+    checks = [f"args: [{n}], expected: {n}" for n in (1, 2, 3, 4)]
+    write_case(tmp_path, "c", checks, settings="limits: {cpu_seconds: 30}")
+    judge = runner.judge(Archive(tmp_path).load("c"))
+    # These take from less than the parent's quick wait to more than the wait for a watcher.
+    sleeps = "import time\ndef solve(n):\n    time.sleep({})\n    return n"
+    sources = []
+    for seconds in (0.001, 0.003, 0.005, 0.01):
+        sources += [HANGS.format("", 1), HANGS.format("import time", 1), sleeps.format(seconds)]
+    works = (judge.observe_until_wrong(Source("s.py", source)) for source in sources)
+    passes = [[each.passed for each in made] for made in runner.sandbox.run_all(works)]
+    assert passes == [[True, False], [True, False], [True] * 4] * 4
+
+
 def test_the_first_of_many_checks_get_a_process_of_their_own(tmp_path, runner):
     write_case(tmp_path, "c", ["args: [1], expected: 1"], ["args: [3], expected: 3"] * 400)
     assert until_wrong(tmp_path, runner, HANGS.format("", 0)) == ([False], [ENDED])

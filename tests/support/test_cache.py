@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 
 import pytest
@@ -14,7 +16,7 @@ from harness.support.cache import CacheEntry, cache_folder
 from harness.support.workers import Workers
 
 from grading_support import DOUBLE, results, write_samples
-from support import harness, write
+from support import harness, write, write_case
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +81,18 @@ def test_old_entries_go_and_then_the_oldest_until_the_rest_fits(monkeypatch):
         CacheEntry("new").store("")
         assert len(entries()) == left
     assert CacheEntry("newer of two").load()
+
+
+def test_a_shape_is_validated_once_and_a_wrong_one_every_time(tmp_path):
+    def validate():
+        command = [sys.executable, "-X", "importtime", "-m", "harness", "validate"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, "jsonschema" in done.stderr
+
+    write_case(tmp_path, "c", ["args: [1], expected: 2, points: 2"])
+    assert [validate(), validate()] == [(0, True), (0, False)]
+    write_case(tmp_path, "c", ["args: [1], expected: 2, points: -2"])
+    assert [validate(), validate()] == [(2, True), (2, True)]
 
 
 def test_a_large_variant_is_parsed_once_until_it_or_its_rules_change(tmp_path, monkeypatch):

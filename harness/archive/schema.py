@@ -29,6 +29,8 @@ _ANY_TEXT = (VERBATIM_KEYS - {"module"}) | {"name", "hint", "praise", "checkpoin
 _OTHER_NAMES = {"input": "stdin", "output": "stdout", "exit_code": "exit", "returncode": "exit"}
 _BARE_CALL: dict[str, Any] = {"name": "text", "args": [], "expected": None}
 _MAX_KNOWN_SHAPES = 4096
+# A stored shape spares only the import of jsonschema, which matters to a small archive.
+_MAX_STORED_SHAPES = 64
 _valid_shapes: set[str] = set()
 
 
@@ -133,11 +135,13 @@ def _is_valid(brief: Any, name: str) -> bool:
     fingerprint = name + repr(brief)
     if fingerprint in _valid_shapes:
         return True
-    entry = CacheEntry("valid shape", fingerprint)
-    if not entry.load():
+    may_be_stored = len(_valid_shapes) < _MAX_STORED_SHAPES
+    entry = CacheEntry("valid shape", fingerprint) if may_be_stored else None
+    if not (entry and entry.load()):
         if not validator(name).is_valid(brief):
             return False
-        entry.store(True)
+        if entry:
+            entry.store(True)
     if len(_valid_shapes) < _MAX_KNOWN_SHAPES:
         _valid_shapes.add(fingerprint)
     return True

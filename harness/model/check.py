@@ -109,7 +109,7 @@ class Check:
 
     @cached_property
     def likeness(self) -> bytes:
-        """A hash that plain calls share if they differ only in their variant, points or secrecy.
+        """A hash of all that a student's feedback on a wrong answer takes from a plain call.
 
         It is empty for any other check, and for one that expects an exception.
         """

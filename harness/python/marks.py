@@ -63,7 +63,7 @@ REASONING = (
 # several times faster if it tries the marks only there.
 BEGINNINGS = (r"<[^\s=]", r"\[/?THINK", "◁", "assistant", "to=")
 BEGINNING = rf"(?={'|'.join(BEGINNINGS)}|\A)"
-# How those others begin.
+# How the marks that stand only at the start of a reply begin.
 FIRST_WORDS = r"\s*(?:analysis|Here)"
 
 # Granite 3 marks both parts in plain English. Any model may write the first half alone.

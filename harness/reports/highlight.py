@@ -39,14 +39,14 @@ _PYTHON_WORDS = {
 }
 # Pygments takes longer over a student's Python than all else in grading it, so Python is cut into
 # tokens here. They cover every character, so a wrong cut can change colours, but not the text.
-# A string may lack its end, so no text is searched twice.
+# A string always finds an end, so no text is searched twice.
 _PYTHON_TOKEN = re.compile(
     r"""
     [^\w\#'"@.]+
     | \#[^\n]*
     | [rRbBuUfFtT]{0,2} (?:
-        \'\'\' (?:[^\\']+|\\.|'(?!''))*+ (?:\'\'\')? | ' (?:[^\\\n']+|\\.)*+ '?
-        | \"\"\" (?:[^\\"]+|\\.|"(?!""))*+ (?:\"\"\")? | " (?:[^\\\n"]+|\\.)*+ "?
+        \'\'\' (?:\\.|[^\\])*? (?:\'\'\'|\Z) | ' (?:\\.|[^\\\n])*? (?:'|(?=\n)|\Z)
+        | \"\"\" (?:\\.|[^\\])*? (?:\"\"\"|\Z) | " (?:\\.|[^\\\n])*? (?:"|(?=\n)|\Z)
     )
     | (?:def|class)[ ]+\w+
     | \.?\d (?:[eE][-+]\d|[\w.])*

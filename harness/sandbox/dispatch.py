@@ -144,6 +144,7 @@ class _Loop(Generic[Product]):
         self.waiting_bytes = 0
         self._unsent: deque[_StartedWork[Product]] = deque()
         self._sent: dict[SentJob, _StartedWork[Product]] = {}
+        # These two hold each job of `_sent` from when it is in a queue until it is released.
         self._by_channel: dict[int, SentJob] = {}
         self._channels = select.poll()
         self._short_waits_left = 0

@@ -15,6 +15,7 @@ from harness.support.files import write_all
 
 _USUAL_READ_EARLY = 32 << 10
 _MOST_READ_EARLY = 1 << 20
+_LONGEST_PAUSE_SECONDS = 0.25
 # Standard input, output and error.
 _STREAMS = 3
 
@@ -64,7 +65,8 @@ class JobFiles:
         self.descriptors: list[int] = []
         self.message = protocol.LIBRARIES.pack(job.libraries) + job.packed_limits
         self.size = job.size
-        self._first_seen = 0.0
+        # About when the child began to write. It is None before the first look.
+        self._began: float | None = None
         self._next_look = 0.0
 
     def create(self, new_file: Callable[[], int]) -> None:
@@ -82,15 +84,15 @@ class JobFiles:
         now = monotonic()
         if not self._job.may_end or now < self._next_look:
             return False
-        # To read a reply costs about as much as to let a quick job finish.
-        written = self._written() if self._first_seen else b""
-        if not written:
-            self._first_seen = now
+        # To read a reply costs about as much as to let a quick job finish, so the first look only
+        # notes the time.
+        if self._began is None or not (written := self._written()):
+            self._began = now
             return False
         if self._job.may_end(written):
             self._next_look = math.inf
             return True
-        self._next_look = now + 2 * (now - self._first_seen)
+        self._next_look = now + min(now - self._began, _LONGEST_PAUSE_SECONDS)
         return False
 
     def _written(self) -> bytes:

@@ -30,7 +30,7 @@ _OTHER_NAMES = {"input": "stdin", "output": "stdout", "exit_code": "exit", "retu
 _BARE_CALL: dict[str, Any] = {"name": "text", "args": [], "expected": None}
 _MAX_KNOWN_SHAPES = 4096
 # A stored shape spares only the import of jsonschema, which matters to a small archive.
-_MAX_STORED_SHAPES = 64
+MAX_STORED_SHAPES = 64
 _valid_shapes: set[str] = set()
 
 
@@ -135,7 +135,7 @@ def _is_valid(brief: Any, name: str) -> bool:
     fingerprint = name + repr(brief)
     if fingerprint in _valid_shapes:
         return True
-    may_be_stored = len(_valid_shapes) < _MAX_STORED_SHAPES
+    may_be_stored = len(_valid_shapes) < MAX_STORED_SHAPES
     entry = CacheEntry("valid shape", fingerprint) if may_be_stored else None
     if not (entry and entry.load()):
         if not validator(name).is_valid(brief):

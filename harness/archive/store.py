@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,6 +16,7 @@ from harness.archive.data import DataFolder
 from harness.archive.fixtures import read_settings, read_variant
 from harness.archive.languages import language_problems, read_language_rows
 from harness.archive.layout import CaseFiles, has_case_file_ending, listing
+from harness.archive.schema import MAX_STORED_SHAPES, validator
 from harness.errors import InputError, Problem, did_you_mean, returning_errors
 from harness.languages.table import SHIPPED, LanguageRows, LanguageTable
 from harness.model.case import (
@@ -274,6 +275,14 @@ class Archive:
             _ = variant.rows_for_digest
             entry.store(variant)
         return variant
+
+
+def workers_for(jobs: int | None, cases: int, inherited: Sequence[Any] = ()) -> Workers:
+    """The helpers for `Archive.cases`."""
+    if cases > MAX_STORED_SHAPES:
+        # They get this through the fork. Each would otherwise import jsonschema for itself.
+        validator("case")
+    return Workers(jobs, cases, inherited)
 
 
 def _is_valid_for_programs(text: bytes, number: int, defaults: Case, data: DataFolder) -> bool:

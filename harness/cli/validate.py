@@ -2,11 +2,10 @@ from pathlib import Path
 
 import click
 
-from harness.archive.store import Archive
+from harness.archive.store import Archive, workers_for
 from harness.cli import options
 from harness.cli.console import complain, say
 from harness.errors import counted
-from harness.support.workers import Workers
 
 
 @click.command("validate")
@@ -17,7 +16,7 @@ def command(names: tuple[str, ...], root: Path | None) -> None:
     archive = Archive.find(root)
     ids = archive.select(names)
     variants = checks = 0
-    with Workers(items=len(ids)) as workers:
+    with workers_for(None, len(ids)) as workers:
         for case in archive.cases(ids, workers):
             complain(*case.warnings)
             variants += len(case.variants)

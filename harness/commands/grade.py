@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from harness.archive.store import workers_for
 from harness.commands.grade_options import GradeOptions, refuse_unused_options
 from harness.commands.workspace import Workspace
 from harness.errors import counted
@@ -25,7 +26,6 @@ from harness.model.results import CaseRun
 from harness.reports.grades import summary as summary_text
 from harness.support.files import as_typed
 from harness.support.transaction import Transaction
-from harness.support.workers import Workers
 
 # Takes the results and their number, and passes each result on.
 Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
@@ -129,7 +129,7 @@ class _GradingRun:
         self._closing.enter_context(self.folder)
 
     def _load(self, ids: Sequence[str]) -> list[Case]:
-        with Workers(self._workspace.jobs, len(ids)) as workers:
+        with workers_for(self._workspace.jobs, len(ids)) as workers:
             loaded = self._archive.cases(ids, workers)
             cases = [with_max_deaths(case, self._options.max_deaths) for case in loaded]
         if most := self._options.max_memory:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.archive.store import workers_for
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
 from harness.model.results import CaseRun, Status
@@ -19,7 +20,6 @@ from harness.sandbox.software import software_digest
 from harness.support.files import as_typed
 from harness.support.transaction import Transaction
 from harness.support.tree import is_inside
-from harness.support.workers import Workers
 
 Watch = Callable[[SiteBuild, Iterator[CaseRun]], Iterator[CaseRun]]
 
@@ -48,7 +48,7 @@ def write_report(
         machine = (platform.node(), platform.release(), software_digest(), workspace.unconfined)
         built = BuiltPages(archive.root, out, repr((settings, machine)))
         build = SiteBuild(archive, names, writer, built)
-        workers = Workers(workspace.jobs, len(build.ids), inherited=[writer])
+        workers = workers_for(workspace.jobs, len(build.ids), inherited=[writer])
         with workers, workspace.runner(out) as runner:
             runs = runner.run(archive.cases(build.ids, workers))
             build.add(watch(build, runs), runner.conditions, workers)

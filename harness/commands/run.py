@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from harness.archive.store import workers_for
 from harness.commands.workspace import Workspace
 from harness.errors import InputError, Problem
 from harness.judging.runner import Runner
 from harness.model.case import Case
 from harness.model.results import CaseRun, Conditions
-from harness.support.workers import Workers
 
 if TYPE_CHECKING:
     from harness.cluster.work import ClusterRunner
@@ -25,7 +25,7 @@ def running(
 ) -> Iterator[tuple[Iterator[CaseRun], Conditions]]:
     """The runs are made as they are read, so read them inside the `with` block."""
     with (
-        Workers(workspace.jobs, len(ids)) as workers,
+        workers_for(workspace.jobs, len(ids)) as workers,
         _runner(workspace, scheduler) as runner,
     ):
         cases = _with_variant(variant, workspace.archive.cases(ids, workers), warn)

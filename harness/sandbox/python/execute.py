@@ -86,7 +86,7 @@ class Batch:
         """The keys that any of its steps has, such as `argv` or `stdin`."""
         return set(chain.from_iterable(chain(*self.groups)))
 
-    @property
+    @cached_property
     def is_program(self) -> bool:
         return "argv" in self.keys
 

@@ -37,7 +37,7 @@ class Module:
     # time, so it is the case that decides.
     times_each_cell: bool = False
 
-    @property
+    @cached_property
     def needs_folder(self) -> bool:
         """If not, it can be loaded from memory."""
         return bool(self.source.files or self.source.path or self.common or "." in self.name)

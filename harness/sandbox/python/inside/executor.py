@@ -23,6 +23,7 @@ from harness.sandbox.python.inside.frames import (
 )
 from harness.sandbox.python.inside.loader import ModuleLoader
 from harness.values import codec, originals, tables
+from harness.values.codec import MAX_VALUE_BYTES, json_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -328,10 +329,10 @@ class Executor:
             raise
 
     def _value_line(self, tag: str, value: object, reading: int) -> bytes:
-        text = codec.json_of(value, reading)
+        text = json_of(value, reading)
         size = len(text)
-        if size > codec.MAX_VALUE_BYTES:
-            raise codec.ValueLimitError(f"is over the limit of {codec.MAX_VALUE_BYTES >> 20} MB")
+        if size > MAX_VALUE_BYTES:
+            raise codec.ValueLimitError(f"is over the limit of {MAX_VALUE_BYTES >> 20} MB")
         if size > self._room:
             limit = caps.MAX_VALUES_BYTES >> 20
             raise codec.ValueLimitError(f"takes all results together past the limit of {limit} MB")

@@ -46,10 +46,10 @@ if TYPE_CHECKING:
     from harness.sandbox.python.inside.protocol import ParentSettings
 
 _STARTED = b"+"
+_ENDED_LINE = ENDED + b" %d\n"
 # A job's channel and memory file, and perhaps its three stream files.
-_TWO_DESCRIPTORS = Struct("2i")
-_FIVE_DESCRIPTORS = Struct("5i")
-_ANCILLARY_BYTES = _socket.CMSG_SPACE(_FIVE_DESCRIPTORS.size)
+_UNPACK_BY_SIZE = {layout.size: layout.unpack for layout in (Struct("2i"), Struct("5i"))}
+_ANCILLARY_BYTES = _socket.CMSG_SPACE(max(_UNPACK_BY_SIZE))
 _CHILD_SIGNAL = (_signal.SIGCHLD,)
 _QUICK_JOB_SECONDS = QUICK_JOB_MILLISECONDS / 1000
 _MESSAGE_BYTES = protocol.LIBRARIES.size + protocol.LIMITS.size
@@ -121,8 +121,7 @@ class Parent:
             if not message:
                 return
             packed = ancillary[0][2]
-            layout = _TWO_DESCRIPTORS if len(packed) == _TWO_DESCRIPTORS.size else _FIVE_DESCRIPTORS
-            descriptors = layout.unpack(packed)
+            descriptors = _UNPACK_BY_SIZE[len(packed)](packed)
             channel = descriptors[0]
             try:
                 is_handed_over = (
@@ -141,8 +140,7 @@ class Parent:
                         status = self.wait_for_slow_child(pid, descriptors, message)
                     if stat(folder).st_mtime_ns != _CLEAN_NANOSECONDS:
                         self.clean_scratch()
-                    _require_start(start_reader)
-                    tell(channel, ENDED, b"%d" % status)
+                    _report_end(channel, status, start_reader)
             except OSError as error:
                 tell(channel, FAULT, str(error).encode("unicode_escape"))
                 return
@@ -228,14 +226,18 @@ def _become_child(
         _exit(0)
 
 
-def _require_start(start_reader: int) -> None:
+def _report_end(channel: int, status: int, start_reader: int) -> None:
     """A child that failed before its guards were up ran no foreign code, so the fault is ours."""
     try:
         start = read(start_reader, 1)
         if start != _STARTED:
             raise OSError((start + read(start_reader, 4096)).decode())
+        write(channel, _ENDED_LINE % status)
     except BlockingIOError:
         raise OSError("a child ended before it was ready") from None
+    except ConnectionError:
+        # The harness has given the job up already.
+        return
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from harness.grading.results import layout
 from harness.support.files import as_typed
 from harness.support.transaction import Transaction
 from harness.support.writing import writing_to
+from harness.values.codec import to_json
 from harness.values.show import visible
 
 _PATTERNS = (
@@ -71,7 +72,7 @@ class RenderedFiles:
         else:
             kept, notes = self._keep_beside(to_keep, drafts)
         if drafts:
-            lines = (json.dumps(each) + "\n" for each in drafts.items())
+            lines = (to_json(each) + "\n" for each in drafts.items())
             self._change.write(layout.WRITTEN, "".join(lines).encode())
         self._change.commit([*also, *kept, *changed, layout.WRITTEN], drafts)
         return notes

@@ -1,14 +1,13 @@
 """One student's `results.json`, as a Gradescope autograder must leave it."""
 
-import json
 from collections.abc import Sequence
-from functools import lru_cache
 
 from harness.grading.model import Row, has_score, totals
+from harness.model.record import with_member
 from harness.model.results import Observation
 from harness.reports.account import names_the_file
 from harness.reports.grades.disclosure import StudentView, praise
-from harness.values.codec import json_of
+from harness.values.codec import to_json
 from harness.values.show import visible
 
 
@@ -17,21 +16,15 @@ def results_json(rows: Sequence[Row], tests: Sequence[str]) -> str:
     if not has_score(rows):
         problem = next(row.problem for row in rows if not row.has_score)
         text = visible(f"No score: {problem}.")
-        return json.dumps({"output": text, "output_format": "text", "tests": []}, indent=2) + "\n"
+        return to_json({"output": text, "output_format": "text", "tests": []}) + "\n"
     score, _ = totals(rows)
+    document = {"score": score, "stdout_visibility": "hidden"}
     # Where nothing ran, the one test says why.
     notes = [f"{row.case.id}: {row.problem}" for row in rows if row.problem and row.observations]
-    items = ",\n".join(tests)
-    return _without_tests(score, "\n".join(notes)).replace("[]", f"[\n{items}\n  ]", 1) + "\n"
-
-
-# To indent JSON is slow, and many students have the same score.
-@lru_cache(256, typed=True)
-def _without_tests(score: float, notes: str) -> str:
-    document = {"score": score, "stdout_visibility": "hidden", "tests": []}
     if notes:
-        document |= {"output": visible(notes, keep="\n"), "output_format": "text"}
-    return json.dumps(document, indent=2, allow_nan=False)
+        document |= {"output": visible("\n".join(notes), keep="\n"), "output_format": "text"}
+    lines = ",\n".join(tests)
+    return with_member(to_json(document), "tests", f"[\n{lines}\n]") + "\n"
 
 
 class GradescopeTests:
@@ -42,7 +35,7 @@ class GradescopeTests:
         self._passes: dict[tuple[str, str], tuple[Observation, str]] = {}
 
     def json_of(self, row: Row, view: StudentView) -> str:
-        """A row's tests, as they stand among the items of the document's list."""
+        """A row's tests, one on each line, as they stand in the document's list."""
         if not row.observations:
             lines = [f"Nothing could be run: {view.problem}."]
             return _test(row.case.id, False, 0, row.max_score, lines)
@@ -82,27 +75,15 @@ def _open_test(observation: Observation, view: StudentView) -> str:
 
 
 def _test(name: str, passed: bool, score: float, most: float, lines: Sequence[str]) -> str:
-    """It is laid out as `indent` would do it, which is several times slower."""
-    return f"""\
-{_start_of_test(name, passed, score, most)}
-      "output": {_output_json(tuple(lines))},
-      "output_format": "text",
-      "visibility": "visible"
-    }}"""
-
-
-@lru_cache(4096, typed=True)
-def _start_of_test(name: str, passed: bool, score: float, most: float) -> str:
-    return f"""\
-    {{
-      "name": {json_of(visible(name))},
-      "name_format": "text",
-      "status": "{"passed" if passed else "failed"}",
-      "score": {json_of(score)},
-      "max_score": {json_of(most)},"""
-
-
-# Variants often repeat a check, and a student then reads the same for each.
-@lru_cache(64)
-def _output_json(lines: tuple[str, ...]) -> str:
-    return json_of(visible("\n".join(lines), keep="\n\t"))
+    return to_json(
+        {
+            "name": visible(name),
+            "name_format": "text",
+            "status": "passed" if passed else "failed",
+            "score": score,
+            "max_score": most,
+            "output": visible("\n".join(lines), keep="\n\t"),
+            "output_format": "text",
+            "visibility": "visible",
+        }
+    )

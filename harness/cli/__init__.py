@@ -1,5 +1,7 @@
 """The `harness` command. A subcommand's module is imported only when it is used."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -91,6 +93,8 @@ def harness() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # As it ends, Python would search all objects for cycles, only to free them.
+    atexit.register(gc.freeze)
     try:
         harness.main(prog_name=program())
     except HarnessError as error:

@@ -139,10 +139,10 @@ class Grade:
     @property
     def outcome(self) -> Outcome:
         """The outcome of the first check that ran and did not pass, or else `passed`."""
-        outcomes = [each.outcome for each in self.observations if not each.passed]
-        if not outcomes:
-            return Outcome.PASSED if self.observations else Outcome.SKIPPED
-        return next((each for each in outcomes if each is not Outcome.SKIPPED), Outcome.SKIPPED)
+        for each in self.observations:
+            if not each.passed and each.outcome is not Outcome.SKIPPED:
+                return each.outcome
+        return Outcome.PASSED if all_passed(self.observations) else Outcome.SKIPPED
 
     @property
     def score(self) -> float:

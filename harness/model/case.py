@@ -242,12 +242,13 @@ class Case:
 
     def why_cannot_run(self, language: str) -> str:
         """Like `why_not`, for a source that need not obey the rules for submissions."""
+        is_left_out = self.languages and language not in self.languages
+        if language == PYTHON and not is_left_out:
+            return ""
         table = self.language_table
         refusal = f"this case takes no {table.title(language)}"
-        if self.languages and language not in self.languages:
+        if is_left_out:
             return f"{refusal}, only {' or '.join(map(table.title, self.languages))}"
-        if language == PYTHON:
-            return ""
         if language not in table.names:
             return f"{refusal}, which is not a known language"
         if not self._has_only_programs:

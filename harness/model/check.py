@@ -119,7 +119,7 @@ class Check:
         asked = self.call.key, self.expected_json, self.steps[0].compare
         return hashlib.sha256(ascii((told, asked)).encode()).digest()
 
-    @property
+    @cached_property
     def is_program(self) -> bool:
         return isinstance(self.steps[0].action, Program)
 

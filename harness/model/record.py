@@ -161,9 +161,10 @@ def _expectation_from(data: dict[str, Any]) -> Expectation:
 
 def observation_from(data: dict[str, Any], check: Check) -> Observation:
     """Read back an observation of this check."""
-    actual = data["actual"] if is_small_json(data["actual"]) else decode(data["actual"])
+    actual_json = to_json(data["actual"])
+    actual = decode(data["actual"]) if "$type" in actual_json else data["actual"]
     if data.keys() == _KEYS_OF_A_VALUE and data["outcome"] in ("passed", "failed"):
-        return Observation.of_value(check, data["outcome"] == "passed", actual)
+        return Observation.of_value(check, data["outcome"] == "passed", actual, actual_json)
     return Observation(
         check,
         Outcome(data["outcome"]),
@@ -184,12 +185,14 @@ def observations_json(observations: Iterable[Observation]) -> str:
     A judge gives the same observation to every source that returns the same value. To write it
     again for each of them would cost more than to run the check.
     """
-    texts = []
-    for observation in observations:
-        if not observation.kept_json:
-            object.__setattr__(observation, "kept_json", _observation_json(observation))
-        texts.append(observation.kept_json)
+    texts = [each.kept_json or _keep_json(each) for each in observations]
     return f"[{','.join(texts)}]"
+
+
+def _keep_json(observation: Observation) -> str:
+    text = _observation_json(observation)
+    object.__setattr__(observation, "kept_json", text)
+    return text
 
 
 def check_data(check: Check) -> dict[str, Any]:

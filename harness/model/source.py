@@ -93,7 +93,7 @@ class Source:
         lines = otter.checkpoint_lines(self.text) if self.cells else {}
         return {name: self.part_at(line) for name, line in lines.items()}
 
-    @property
+    @cached_property
     def parts(self) -> tuple[int, ...]:
         """The first lines of the parts that may fail without the load failing. Mostly none."""
         if self.cells:

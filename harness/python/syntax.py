@@ -30,6 +30,8 @@ def coding_of(code: bytes) -> str:
 
 def _refuse_slow_coding(code: bytes) -> None:
     """`tokenize` cannot be asked: from Python 3.14 it uses the encoding that it finds."""
+    if b"coding" not in code:
+        return
     for line in re.split(rb"\r\n?|\n", code, maxsplit=2)[:2]:
         if found := _CODING.match(line):
             with suppress(LookupError):
@@ -39,7 +41,7 @@ def _refuse_slow_coding(code: bytes) -> None:
 
 def parse(code: str | bytes) -> ast.Module:
     """Like `ast.parse`, but it prints no warnings."""
-    if isinstance(code, bytes) and b"coding" in code:
+    if isinstance(code, bytes):
         _refuse_slow_coding(code)
     with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
         try:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 from harness.values.codec import decode, encode, int_to_text
@@ -146,12 +148,9 @@ def show_pair(actual: object, expected: object, limit: int | None = None) -> tup
 
 
 def shared_length(left: Sequence[str], right: Sequence[str]) -> int:
-    length = 0
-    for one, other in zip(left, right, strict=False):
-        if one != other:
-            break
-        length += 1
-    return length
+    """How many items both start with."""
+    differing_indexes = compress(count(), map(ne, left, right))
+    return next(differing_indexes, min(len(left), len(right)))
 
 
 def _appearance(text: str) -> str:

@@ -18,6 +18,7 @@ from harness.support.json_lines import MAX_OBJECT_CHARACTERS, MAX_PROBLEMS, read
 
 # What human-eval, LiveCodeBench and APPS call a task's name. The first that a sample has counts.
 _TASK_KEYS = ("task_id", "question_id", "problem_id")
+_FORMS = (Form.SOLUTION, Form.COMPLETION)
 
 
 def task_name(sample: object, place: str, default: str = "") -> str:
@@ -25,10 +26,9 @@ def task_name(sample: object, place: str, default: str = "") -> str:
     if not isinstance(sample, Mapping):
         cure = 'Write each as {"task_id": ..., "completion": ...}.'
         raise InputError(Problem(place, "a sample must be an object", cure))
-    keys = [key for key in _TASK_KEYS if key in sample]
-    if default and not keys:
+    key = _task_key(sample)
+    if default and key == "id":
         return default
-    key = keys[0] if keys else "id"
     name = sample.get(key)
     if type(name) is int or isinstance(name, str):
         return str(name)
@@ -36,17 +36,32 @@ def task_name(sample: object, place: str, default: str = "") -> str:
     raise InputError(Problem(place, cause, "Give the task's name, or one case with `--case`."))
 
 
+def _task_key(sample: Mapping[str, Any]) -> str:
+    for key in _TASK_KEYS:
+        if key in sample:
+            return key
+    return "id"
+
+
 def code_of(sample: Mapping[str, Any], place: str, extract: bool = True) -> tuple[str, Form]:
-    """A whole `solution` comes before a `completion`, as in EvalPlus."""
-    forms = [form for form in (Form.SOLUTION, Form.COMPLETION) if form in sample]
-    for form in sorted(forms, key=lambda form: sample[form] is None):
-        code = sample[form]
-        if isinstance(code, str) or is_messages(code):
-            opening = _opening_for(sample, form) if extract else ""
-            return reply_of(code, opening, place), form
+    form = _form_of(sample, place)
+    code = sample[form]
+    if not (isinstance(code, str) or is_messages(code)):
         cause = f"`{form}` must be text" + (", and is null" if code is None else "")
         cure = 'Write one sample a line, and "" where the model gave no answer.'
         raise InputError(Problem(place, cause, cure))
+    opening = _opening_for(sample, form) if extract and "prompt" in sample else ""
+    return reply_of(code, opening, place), form
+
+
+def _form_of(sample: Mapping[str, Any], place: str) -> Form:
+    """A whole `solution` comes before a `completion`, as in EvalPlus. A null comes last."""
+    for form in _FORMS:
+        if sample.get(form) is not None:
+            return form
+    for form in _FORMS:
+        if form in sample:
+            return form
     near = [key for key in map(str, sample) if closest(key, ("completion", "solution"))]
     cure = f"Rename `{near[0]}`." if near else "Put the code under one of those keys."
     raise InputError(Problem(place, "there is neither a `completion` nor a `solution`", cure))
@@ -54,7 +69,7 @@ def code_of(sample: Mapping[str, Any], place: str, extract: bool = True) -> tupl
 
 def _opening_for(sample: Mapping[str, Any], form: Form) -> str:
     """The tag by which the sample's prompt began reasoning that is still in the code."""
-    opening = opening_of(sample.get("prompt"))
+    opening = opening_of(sample["prompt"])
     if not opening or has_reasoning_apart(sample):
         return ""
     # A `solution` that is valid code has been taken out of its reply already.
@@ -190,10 +205,10 @@ class Samples:
 
     def _language_of(self, entry: _Sample, case: str) -> str:
         word = entry.data.get("language")
+        if not word:
+            return ""
         language = language_named(word, self._catalogue.language_table)
-        if language or not word:
-            return language
-        return stated_language(word, self._load(case), entry.place)
+        return language or stated_language(word, self._load(case), entry.place)
 
     def __iter__(self) -> Iterator[Submission]:
         unseen = self.counts.copy()

@@ -184,10 +184,10 @@ def _verified_once(runner: Runner, case: Case, software: str) -> Judge:
         return verified(runner, case)
     machine = repr((platform.node(), runner.conditions.confinement))
     entry = CacheEntry("verified", machine, software, case.digest, repr(case.limits), case.function)
-    if entry.load():
-        return runner.judge(case, is_sound=True)
+    if hook_facts := entry.load():
+        return runner.judge(case, hook_facts)
     judge = verified(runner, case)
-    entry.store(True)
+    entry.store(judge.hooks.facts)
     return judge
 
 

@@ -69,14 +69,25 @@ class _HookTrial(NamedTuple):
     step: "StepData"
 
 
+class HookFacts(NamedTuple):
+    """What verifying a case's hooks has shown. `Hooks` has the same attributes."""
+
+    defined: frozenset[str]
+    accepts_expected: bool
+    limits: Limits
+
+
 class Hooks:
     """A case's hooks, once they are verified. `defined` is empty without a `contract.py`."""
 
     def __init__(
-        self, launcher: Launcher, case: Case, builder: Builder | None = None, is_sound: bool = False
+        self,
+        launcher: Launcher,
+        case: Case,
+        builder: Builder | None = None,
+        known: HookFacts | None = None,
     ) -> None:
-        """`is_sound` says that they have been tried on the case's checks before."""
-        self._is_sound = is_sound
+        """`known` are the `facts` of just these hooks, if they have been verified before."""
         self._launcher = launcher
         self._builder = builder
         self._validator: Validator | None = None
@@ -84,7 +95,18 @@ class Hooks:
         self.limits = case.limits.for_hooks
         # Whether `accepts` says yes to each expected value of the case's own checks.
         self.accepts_expected = True
-        self.defined = launcher.run(self._verify(case.hooks)) if case.hooks else frozenset[str]()
+        self.defined = frozenset[str]()
+        if not case.hooks:
+            return
+        # A validator, which is what other files are for, has to be built in every run.
+        if known and not case.hooks.files:
+            self.defined, self.accepts_expected, self.limits = known
+        else:
+            self.defined = launcher.run(self._verify(case.hooks))
+
+    @property
+    def facts(self) -> HookFacts:
+        return HookFacts(self.defined, self.accepts_expected, self.limits)
 
     async def _verify(self, source: Source) -> frozenset[str]:
         # This runs only once, so it does not preload, and has to seed `random` by itself.
@@ -92,7 +114,7 @@ class Hooks:
         module = replace(self._module(), before=before, preload=False)
 
         # The process that says what is defined also tries one hook, which mostly saves a second.
-        likely = "" if self._is_sound else _likely_hook(source)
+        likely = _likely_hook(source)
         first_trials = self._trials(likely) if likely else []
         questions = ("_harness_functions", "_harness_variables", "_harness_settings")
         steps = [_step(name, Call("")) for name in questions]
@@ -102,8 +124,6 @@ class Hooks:
         self._take(settings)
 
         to_try = defined if self.accepts_expected else defined - {"accepts"}
-        if self._is_sound:
-            to_try = frozenset()
         for hook in _VERIFIED:
             if hook not in to_try:
                 continue

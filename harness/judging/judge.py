@@ -1,7 +1,8 @@
 """Runs a source on a case's checks, and gives each an outcome. Expected values stay here."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import chain
@@ -24,6 +25,7 @@ from harness.model.source import Source
 from harness.sandbox.jobs import Launcher
 from harness.sandbox.python.execute import Batch, Execution, IsEnough
 from harness.sandbox.python.reply import StepResult
+from harness.support.cached import cached_property
 from harness.values.text import MAX_KEPT_CHARACTERS, MAX_PUBLISHED_CHARACTERS
 
 if TYPE_CHECKING:
@@ -80,6 +82,13 @@ class Judge:
         # Copies of this judge share these, which are made when they are first needed.
         self._made: dict[bool, list[_Process]] = {}
         self._known = KnownValues(checks, expected_passes=is_verified)
+
+    @cached_property
+    def checks_by_variant(self) -> Mapping[int, Sequence[Check]]:
+        by_variant = defaultdict(list)
+        for check in self.checks:
+            by_variant[check.variant].append(check)
+        return by_variant
 
     def _process(self, loads: list[list[int]]) -> _Process:
         checks = [[self.checks[index] for index in load] for load in loads]

@@ -7,6 +7,7 @@ from harness.model.check import Check
 from harness.model.results import Observation
 from harness.sandbox.jobs import Reply
 from harness.sandbox.python.reply import StepResult
+from harness.support.cached import cached_property
 
 _VALUES_PER_CHECK = 8
 _SHORT_VALUE_BYTES = 256
@@ -17,14 +18,21 @@ class KnownValues:
     """For each check that is a plain call, the observations of some values, by their JSON."""
 
     def __init__(self, checks: Sequence[Check], expected_passes: bool) -> None:
-        self._by_check = [_exact_pass(check) if expected_passes else {} for check in checks]
+        self._checks = checks
+        self._expected_passes = expected_passes
+
+    @cached_property
+    def _by_check(self) -> list[dict[bytes, Observation]]:
+        """Made at the first answer. By then the children are busy, and nothing waits for it."""
+        return [_exact_pass(check) if self._expected_passes else {} for check in self._checks]
 
     def observations(
         self, indexes: Sequence[int], results: Sequence[StepResult]
     ) -> list[Observation | None]:
         """Most answers are decided here, by one look-up of their bytes, and are never decoded."""
+        by_check = self._by_check
         return [
-            None if result.output else self._by_check[index].get(result.value_json)
+            None if result.output else by_check[index].get(result.value_json)
             for index, result in zip(indexes, results, strict=False)
         ]
 

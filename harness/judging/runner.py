@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from harness.errors import InputError, Problem
-from harness.judging.hooks import Hooks
+from harness.judging.hooks import HookFacts, Hooks
 from harness.judging.inputs import PRELUDE_NAME
 from harness.judging.judge import Judge
 from harness.judging.programs.building import Builder
@@ -110,10 +110,10 @@ class Runner:
             for future in ready:
                 yield future.result()
 
-    def judge(self, case: Case, is_sound: bool = False) -> Judge:
+    def judge(self, case: Case, hook_facts: HookFacts | None = None) -> Judge:
         """Get ready to judge sources on a case. A faulty prelude or hook is an InputError.
 
-        `is_sound` says that just this case has been verified here before.
+        `hook_facts` are from an earlier judge of just this case, here.
         """
         if case.is_suite_only:
             cause = "has no checks, but only its project's tests"
@@ -133,7 +133,7 @@ class Runner:
             raise InputError(Problem(place, cause, "Fix it. No code was judged."))
         if not case.first(Role.REPAIRED):
             verify_alone(self.sandbox, case)
-        hooks = Hooks(self.sandbox, case, self.builder, is_sound)
+        hooks = Hooks(self.sandbox, case, self.builder, hook_facts)
         return Judge(self.sandbox, case, hooks, case.checks, self.builder)
 
     def run(self, cases: Iterable[Case], variant: int | None = None) -> Iterator[CaseRun]:

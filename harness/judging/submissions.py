@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from harness.judging.forbid import broken_rule
 from harness.judging.judge import Judge
-from harness.model.check import Check
 from harness.model.results import Failure, FailureKind, Observation, all_passed
 from harness.model.source import Source
 
@@ -33,9 +32,7 @@ async def _with_scores_settled(
     So a score follows from its own variants alone, and not from how many checks of the others
     were run and ended a process. Each score costs at most one more such end.
     """
-    checks_of: dict[int, list[Check]] = defaultdict(list)
-    for check in judge.checks:
-        checks_of[check.variant].append(check)
+    checks_of = judge.checks_by_variant
     rows_of: dict[int, list[Observation]] = defaultdict(list)
     for observation in observations:
         rows_of[observation.check.variant].append(observation)

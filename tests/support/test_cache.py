@@ -159,3 +159,26 @@ def test_cases_come_in_order_and_alike_however_many_are_cached(tmp_path):
         path.unlink()
     assert load_all() == cold
     assert [case_id for case_id, _ in cold] == Archive(tmp_path).ids
+
+
+def test_a_verified_contract_judges_alike_and_is_loaded_only_to_be_asked(tmp_path):
+    write_large_case(tmp_path)
+    write(tmp_path / "implementations/double/repaired.py", DOUBLE)
+    loads = tmp_path / "loads"
+    write(
+        tmp_path / "fixtures/double/contract.py",
+        f"open({str(loads)!r}, 'a').write('x')\n"
+        "def accepts(call, actual, expected): return abs(actual) == abs(expected)\n",
+    )
+
+    def grade(out, *solutions):
+        samples = [{"task_id": "double", "solution": code} for code in solutions]
+        write_samples(tmp_path / "samples.jsonl", samples)
+        loads.write_text("")
+        harness("grade", "samples.jsonl", "--out", out, "--unconfined", cwd=tmp_path, status=0)
+        return [each["passed"] for each in results(tmp_path / out)]
+
+    solutions = DOUBLE, "solve = lambda n: -2 * n", "solve = abs"
+    assert grade("cold", *solutions) == grade("warm", *solutions) == [True, True, False]
+    assert grade("right", DOUBLE) == [True]
+    assert loads.read_text() == ""

@@ -1,13 +1,7 @@
 """The forking parent stays small, because every child pays for what it holds."""
 
-import json
-import math
-import platform
 import subprocess
 import sys
-from pathlib import Path
-
-import pytest
 
 from harness.judging.runner import Runner
 from harness.model.case import Limits
@@ -64,34 +58,3 @@ def test_new_objects_lie_on_few_pages_once_the_holes_are_plugged():
         for how in ("scattered", "plugged")
     )
     assert plugged < scattered / 4
-
-
-MOVE_THE_INTERPRETER = """
-import ctypes, json
-from harness.sandbox.python.inside import huge_pages
-
-def code_without_a_file():
-    mappings = map(str.split, open("/proc/self/maps"))
-    return {each[0] for each in mappings if each[1] == "r-xp" and len(each) == 5}
-
-address = ctypes.cast(ctypes.pythonapi.Py_Main, ctypes.c_void_p).value
-span = huge_pages._read_only_span_around(address)
-content, before = ctypes.string_at(span.start, len(span)), code_without_a_file()
-huge_pages.move_interpreter()
-assert ctypes.string_at(span.start, len(span)) == content
-print(json.dumps([span.start, span.stop, *(code_without_a_file() - before)]))
-"""
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is moved only on x86-64")
-def test_each_whole_huge_page_of_the_interpreter_is_replaced_by_an_equal_copy():
-    start, stop, *moved = json.loads(
-        subprocess.check_output([sys.executable, "-c", MOVE_THE_INTERPRETER])
-    )
-    huge = 2 << 20
-    first, last = math.ceil(start / huge), stop // huge
-    assert stop - start > huge
-    if first < last and Path("/sys/kernel/mm/transparent_hugepage").exists():
-        assert moved == [f"{first * huge:08x}-{last * huge:08x}"]
-    else:
-        assert not moved

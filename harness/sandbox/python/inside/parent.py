@@ -21,7 +21,6 @@ from harness.sandbox.channel import ENDED, FAULT, QUICK_JOB_MILLISECONDS, READY,
 from harness.sandbox.python.inside import (
     allocator,
     compat,
-    huge_pages,
     interpreter,
     libraries,
     metadata,
@@ -81,7 +80,6 @@ class Parent:
         if self.cores:
             os.sched_setaffinity(0, [settings["own_core"]])
         os.chdir(self.scratch)
-        huge_pages.move_interpreter()
         kernel.drop_privileges()
         if settings["rlimits"]:
             kernel.limit_files()

@@ -69,9 +69,11 @@ def fenced(content: str, language: str = "") -> str:
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A table of cells that are Markdown already, with no line end after it."""
     lines = (headers, ["---"] * len(headers), *rows)
-    return "\n".join(
-        "| " + " | ".join([cell.replace("|", "\\|") for cell in line]) + " |" for line in lines
-    )
+    return "\n".join(map(table_row, lines))
+
+
+def table_row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join([cell.replace("|", "\\|") for cell in cells]) + " |"
 
 
 def prose(content: str) -> str:

@@ -1,14 +1,17 @@
 """One student's feedback, in Markdown. A kit carries this module, so it imports no library."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.grading.model import Row
 from harness.reports import markdown
 from harness.reports.grades.disclosure import student_view
 from harness.reports.grades.figures import score_text
-from harness.reports.grades.sheet import Sheet, points_text, sheet_of
+from harness.reports.grades.sheet import CheckLine, Sheet, points_text, sheet_of
 from harness.reports.passages import Passage
+
+_HEAD_OF_CHECKS = markdown.table(("Check", "Outcome", "Points"), [])
 
 
 class CaseMarkdown(NamedTuple):
@@ -73,10 +76,14 @@ def _checks(sheet: Sheet) -> Iterator[str]:
         yield each.rules
         yield from _cause_and_prints(each.cause, each.printed)
     yield "### All open checks"
-    lines = [(markdown.text(each.name), each.outcome, each.points) for each in sheet.checks]
-    yield markdown.table(("Check", "Outcome", "Points"), lines)
+    yield "\n".join([_HEAD_OF_CHECKS, *map(_check_row, sheet.checks)])
     yield from map(markdown.text, sheet.praise)
     yield from sheet.notes
+
+
+@lru_cache(8192)
+def _check_row(line: CheckLine) -> str:
+    return markdown.table_row((markdown.text(line.name), line.outcome, line.points))
 
 
 def _cause_and_prints(cause: str, printed: Passage | None) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """One student's `results.json`, as a Gradescope autograder must leave it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from harness.grading.model import Row, has_score, totals
 from harness.model.record import with_member
@@ -75,6 +76,12 @@ def _open_test(observation: Observation, view: StudentView) -> str:
 
 
 def _test(name: str, passed: bool, score: float, most: float, lines: Sequence[str]) -> str:
+    facts = _test_without_output(name, passed, score, most)
+    return with_member(facts, "output", _output_json(tuple(lines)))
+
+
+@lru_cache(4096, typed=True)
+def _test_without_output(name: str, passed: bool, score: float, most: float) -> str:
     return to_json(
         {
             "name": visible(name),
@@ -82,8 +89,13 @@ def _test(name: str, passed: bool, score: float, most: float, lines: Sequence[st
             "status": "passed" if passed else "failed",
             "score": score,
             "max_score": most,
-            "output": visible("\n".join(lines), keep="\n\t"),
-            "output_format": "text",
             "visibility": "visible",
+            "output_format": "text",
         }
     )
+
+
+# Variants often repeat a check, and a student then reads the same for each.
+@lru_cache(64)
+def _output_json(lines: tuple[str, ...]) -> str:
+    return to_json(visible("\n".join(lines), keep="\n\t"))

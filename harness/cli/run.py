@@ -17,6 +17,7 @@ from harness.model import record
 from harness.model.results import CaseRun, Conditions, Status
 from harness.reports import junit, wording
 from harness.support.transaction import publishing
+from harness.values.codec import to_json
 
 _MOST_CASES_WITH_TABLES = 5
 
@@ -91,7 +92,7 @@ def _as_json(runs: Iterable[CaseRun], conditions: Conditions) -> Iterator[CaseRu
         for index, run in enumerate(runs):
             if index:
                 spool.write(",")
-            spool.write(record.case_json(run))
+            spool.write(to_json(record.case_data(run)))
             yield run
         spool.write(closing + "\n")
         spool.seek(0)

@@ -95,7 +95,7 @@ def of_plain_value(check: Check, result: StepResult) -> Observation | None:
         return None
     actual = result.value
     passed = _holds(Channel.VALUE, actual, check.expected, check.steps[0].compare)
-    return Observation.of_value(check, passed, actual)
+    return Observation(check, Outcome.PASSED if passed else Outcome.FAILED, actual)
 
 
 class Comparer:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import chain
@@ -22,7 +22,7 @@ from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.results import Failure, Observation, all_passed
 from harness.model.source import Source
-from harness.sandbox.jobs import Launcher
+from harness.sandbox.jobs import Launcher, Work
 from harness.sandbox.python.execute import Batch, Execution, IsEnough
 from harness.sandbox.python.reply import StepResult
 from harness.support.cached import cached_property
@@ -127,6 +127,16 @@ class Judge:
     def observe(self, source: Source, limits: Limits | None = None) -> tuple[Observation, ...]:
         """Run a source, and return an observation for each check, in the order of `checks`."""
         return self.launcher.run(self.observe_async(source, limits))
+
+    def observe_each(self, sources: Sequence[Source]) -> list[tuple[Observation, ...]]:
+        """As `observe`, for a few sources that run side by side."""
+
+        def works() -> Iterator[Work[tuple[Observation, ...]]]:
+            yield from map(self.observe_async, sources)
+            # The children are busy by now, and this process would only wait for them.
+            self._known.prepare()
+
+        return list(self.launcher.run_all(works()))
 
     async def observe_async(
         self, source: Source, limits: Limits | None = None

@@ -4,10 +4,9 @@ import hashlib
 from collections.abc import Sequence
 
 from harness.model.check import Check
-from harness.model.results import Observation
+from harness.model.results import Observation, Outcome
 from harness.sandbox.jobs import Reply
 from harness.sandbox.python.reply import StepResult
-from harness.support.cached import cached_property
 
 _VALUES_PER_CHECK = 8
 _SHORT_VALUE_BYTES = 256
@@ -20,16 +19,20 @@ class KnownValues:
     def __init__(self, checks: Sequence[Check], expected_passes: bool) -> None:
         self._checks = checks
         self._expected_passes = expected_passes
+        self._by_check: list[dict[bytes, Observation]] = []
 
-    @cached_property
-    def _by_check(self) -> list[dict[bytes, Observation]]:
-        """Made at the first answer. By then the children are busy, and nothing waits for it."""
-        return [_exact_pass(check) if self._expected_passes else {} for check in self._checks]
+    def prepare(self) -> None:
+        """Learn the right answers. Unless this is called earlier, the first answer does it."""
+        if not self._by_check:
+            self._by_check = [
+                _exact_pass(check) if self._expected_passes else {} for check in self._checks
+            ]
 
     def observations(
         self, indexes: Sequence[int], results: Sequence[StepResult]
     ) -> list[Observation | None]:
         """Most answers are decided here, by one look-up of their bytes, and are never decoded."""
+        self.prepare()
         by_check = self._by_check
         return [
             None if result.output else by_check[index].get(result.value_json)
@@ -71,4 +74,4 @@ def _exact_pass(check: Check) -> dict[bytes, Observation]:
     expected_json = check.expected_json
     if '"$type":"object"' in expected_json:
         return {}
-    return {expected_json.encode(): Observation.of_value(check, True, check.expected)}
+    return {expected_json.encode(): Observation(check, Outcome.PASSED, check.expected)}

@@ -4,6 +4,7 @@
 """
 
 from itertools import groupby
+from operator import attrgetter
 
 from harness.errors import counted
 from harness.judging.judge import Judge
@@ -18,15 +19,13 @@ def run_case(judge: Judge, variant: int | None = None) -> CaseRun:
     chosen = judge
     if variant is not None:
         chosen = judge.on([check for check in judge.checks if check.variant == variant])
-    observed = list(
-        judge.launcher.run_all(chosen.observe_async(each.source) for each in implementations)
-    )
+    observed = chosen.observe_each([each.source for each in implementations])
     if judge.case.first(Role.REPAIRED):
         verify_with_implementations(judge.case, observed)
     results = []
     problems = {}
     for implementation, observations in zip(implementations, observed, strict=True):
-        for number, group in groupby(observations, key=lambda each: each.check.variant):
+        for number, group in groupby(observations, key=attrgetter("check.variant")):
             results.append(Result(implementation, number, tuple(group)))
         should_fail = implementation.role is not Role.REPAIRED
         if chosen is not judge and should_fail and all_passed(observations):

@@ -38,15 +38,16 @@ class Check:
     exposed: bool = False
     # The question at whose `grader.check` cell a notebook is held while this check runs.
     checkpoint: str = ""
-    # The call that it makes. For code or a program, an empty one.
-    call: Call = field(init=False, compare=False, repr=False)
-    # The value that its call must give, or None if it names none.
-    expected: Any = field(init=False, compare=False, repr=False)
-    # The exception that its call must raise.
-    raises: str | None = field(init=False, compare=False, repr=False)
     # Whether `call`, `expected` and `raises` say all that the check does.
     is_plain_call: bool = field(init=False, compare=False, repr=False)
     _expected: Expectation = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # Not properties: they are read many times for every check.
+        step = self.steps[0]
+        is_plain_call = step.is_plain_call and not (self.setup or self.files or self.checkpoint)
+        object.__setattr__(self, "is_plain_call", is_plain_call)
+        object.__setattr__(self, "_expected", _value_expected_of(step))
 
     @classmethod
     def of_steps(cls, variant: int, name: str, steps: Sequence[Step], **others: Any) -> "Check":
@@ -70,38 +71,22 @@ class Check:
         rules = others.setdefault("compare", Compare())
         return cls(variant, name, (Step(call, expectations, raises, rules),), **others)
 
-    @classmethod
-    def of_bare_call(cls, variant: int, name: str, step: Step, place: str) -> "Check":
-        """For a check that has only a name, a call and a value. `__init__` is far slower."""
-        [expectation] = step.expectations
-        check = cls.__new__(cls)
-        vars(check).update(
-            variant=variant,
-            name=name,
-            steps=(step,),
-            compare=step.compare,
-            place=place,
-            files={},
-            call=step.action,
-            expected=expectation.value,
-            raises=None,
-            is_plain_call=True,
-            _expected=expectation,
-        )
-        return check
+    @property
+    def call(self) -> Call:
+        """The call that it makes. For code or a program, an empty one."""
+        action = self.steps[0].action
+        return action if isinstance(action, Call) else _NO_CALL
 
-    def __post_init__(self) -> None:
-        # They are read many times for every check, and are cheap to work out together.
+    @property
+    def expected(self) -> Any:
+        """The value that its call must give, or None if it names none."""
+        return self._expected.value
+
+    @property
+    def raises(self) -> str | None:
+        """The exception that its call must raise, or None."""
         step = self.steps[0]
-        is_call = isinstance(step.action, Call)
-        expectation = _value_expected_of(step) if is_call else _NO_VALUE
-        vars(self).update(
-            call=step.action if is_call else _NO_CALL,
-            raises=step.raises if is_call else None,
-            is_plain_call=step.is_plain_call and not (self.setup or self.files or self.checkpoint),
-            expected=expectation.value,
-            _expected=expectation,
-        )
+        return step.raises if isinstance(step.action, Call) else None
 
     @property
     def expected_json(self) -> str:
@@ -119,7 +104,7 @@ class Check:
         asked = self.call.key, self.expected_json, self.steps[0].compare
         return hashlib.sha256(ascii((told, asked)).encode()).digest()
 
-    @cached_property
+    @property
     def is_program(self) -> bool:
         return isinstance(self.steps[0].action, Program)
 
@@ -130,6 +115,8 @@ class Check:
 
 
 def _value_expected_of(step: Step) -> Expectation:
+    if not isinstance(step.action, Call):
+        return _NO_VALUE
     for each in step.expectations:
         if each.channel is Channel.VALUE and not isinstance(each.value, Criterion):
             return each

@@ -85,7 +85,7 @@ def check_from_entry(
     if entry.keys() == _KEYS_OF_A_BARE_CALL and type(entry["expected"]) is not Pattern:
         call = Call(function, tuple(entry["args"]))
         step = Step(call, (Expectation(Channel.VALUE, entry["expected"]),), None, compare)
-        return Check.of_bare_call(variant, entry["name"], step, place)
+        return Check(variant, entry["name"], (step,), compare, place=place)
     compare = with_rules(compare, entry.get("compare"))
     if "steps" in entry:
         steps = _code_steps(entry, compare)

@@ -1,7 +1,7 @@
 """The result record as strict JSON. `schemas/run.schema.json` describes it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -19,20 +19,10 @@ from harness.model.results import (
     Result,
 )
 from harness.model.steps import Channel, Condition, Expectation, Pattern
-from harness.values.codec import decode, is_small_json, json_data, json_of, to_json
+from harness.values.codec import decode, is_small_json, json_data, to_json
 from harness.values.show import spelled_out
 
 FORMAT = 1
-_KEYS_OF_A_VALUE = {
-    "variant",
-    "check",
-    "outcome",
-    "passed",
-    "hidden",
-    "points",
-    "actual",
-    "expected",
-}
 
 
 def json_text(text: str) -> str:
@@ -76,32 +66,6 @@ def _failure_from(data: dict[str, Any]) -> Failure:
 
 def observation_data(observation: Observation) -> dict[str, Any]:
     """It is only for writing out, as it may hold the observation's own values."""
-    data = _observation_facts(observation)
-    value = observation.expected
-    if observation.expectation:
-        expected = json_data(_as_data(value))
-    elif is_small_json(value):
-        expected = value
-    else:
-        # For a large value, this is many times faster than to encode it again.
-        expected = json.loads(observation.check.expected_json)
-    data["actual"] = expected if observation.actual is value else json_data(observation.actual)
-    data["expected"] = expected
-    return data
-
-
-def _observation_json(observation: Observation) -> str:
-    """Its `observation_data` as JSON. A check keeps the text of its value, which may be large."""
-    if observation.expectation:
-        return to_json(observation_data(observation))
-    check = observation.check
-    expected = check.expected_json
-    actual = expected if observation.actual is check.expected else json_of(observation.actual)
-    facts = to_json(_observation_facts(observation))
-    return with_member(with_member(facts, "actual", actual), "expected", expected)
-
-
-def _observation_facts(observation: Observation) -> dict[str, Any]:
     check = observation.check
     data: dict[str, Any] = {
         "variant": check.variant,
@@ -123,6 +87,16 @@ def _observation_facts(observation: Observation) -> dict[str, Any]:
         data["note"] = json_text(observation.note)
     if observation.passes_alone:
         data["passes_alone"] = True
+    value = observation.expected
+    if observation.expectation:
+        expected = json_data(_as_data(value))
+    elif is_small_json(value):
+        expected = value
+    else:
+        # For a large value, this is many times faster than to encode it again.
+        expected = json.loads(check.expected_json)
+    data["actual"] = expected if observation.actual is value else json_data(observation.actual)
+    data["expected"] = expected
     return data
 
 
@@ -161,10 +135,7 @@ def _expectation_from(data: dict[str, Any]) -> Expectation:
 
 def observation_from(data: dict[str, Any], check: Check) -> Observation:
     """Read back an observation of this check."""
-    actual_json = to_json(data["actual"])
-    actual = decode(data["actual"]) if "$type" in actual_json else data["actual"]
-    if data.keys() == _KEYS_OF_A_VALUE and data["outcome"] in ("passed", "failed"):
-        return Observation.of_value(check, data["outcome"] == "passed", actual, actual_json)
+    actual = data["actual"] if is_small_json(data["actual"]) else decode(data["actual"])
     return Observation(
         check,
         Outcome(data["outcome"]),
@@ -190,7 +161,7 @@ def observations_json(observations: Iterable[Observation]) -> str:
 
 
 def _keep_json(observation: Observation) -> str:
-    text = _observation_json(observation)
+    text = to_json(observation_data(observation))
     object.__setattr__(observation, "kept_json", text)
     return text
 
@@ -201,28 +172,14 @@ def check_data(check: Check) -> dict[str, Any]:
     return {"variant": check.variant, "check": json_text(entry.pop("name")), **entry}
 
 
-def results_data(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """Implementations that pass a check share its observation, and so its data."""
-    by_id: dict[int, dict[str, Any]] = {}
-
-    def data_of(observation: Observation) -> dict[str, Any]:
-        if id(observation) not in by_id:
-            by_id[id(observation)] = observation_data(observation)
-        return by_id[id(observation)]
-
-    return [
-        _result_facts(result) | {"observations": list(map(data_of, result.observations))}
-        for result in results
-    ]
-
-
-def _result_facts(result: Result) -> dict[str, Any]:
+def result_data(result: Result) -> dict[str, Any]:
     return {
         "implementation": result.implementation.name,
         "role": result.implementation.role.value,
         "sha256": result.implementation.source.sha256,
         "variant": result.variant,
         "passed": result.passed,
+        "observations": list(map(observation_data, result.observations)),
     }
 
 
@@ -232,21 +189,15 @@ def exposed_member(case: Case) -> dict[str, int]:
     return {"exposed": count} if count else {}
 
 
-def case_json(run: CaseRun) -> str:
-    facts = {
+def case_data(run: CaseRun) -> dict[str, Any]:
+    return {
         "id": json_text(run.case.id),
         "digest": run.case.digest,
         "status": run.status.value,
         "problems": list(map(json_text, run.problems)),
         **exposed_member(run.case),
+        "results": list(map(result_data, run.results)),
     }
-    results = [
-        with_member(
-            to_json(_result_facts(each)), "observations", observations_json(each.observations)
-        )
-        for each in run.results
-    ]
-    return with_member(to_json(facts), "results", f"[{','.join(results)}]")
 
 
 def with_member(json_object: str, key: str, json_value: str) -> str:

@@ -140,21 +140,6 @@ class Observation:
         # Not a property: it is read several times for every check of every submission.
         object.__setattr__(self, "passed", self.outcome is Outcome.PASSED)
 
-    @classmethod
-    def of_value(
-        cls, check: Check, passed: bool, actual: object, actual_json: str = ""
-    ) -> "Observation":
-        """The commonest row: a plain call returned `actual`, and printed nothing.
-
-        The class holds the other fields' defaults. `__init__` would set each, which is slow.
-        """
-        observation = cls.__new__(cls)
-        outcome = Outcome.PASSED if passed else Outcome.FAILED
-        vars(observation).update(check=check, outcome=outcome, actual=actual, passed=passed)
-        if actual_json:
-            vars(observation)["actual_json"] = actual_json
-        return observation
-
     @cached_property
     def actual_json(self) -> str:
         return json_of(self.actual)

@@ -87,7 +87,7 @@ def _case_data(published: Published) -> dict[str, Any]:
         **entry_to_json({"files": case.files}),
     }
     members |= {key: value for key, value in optional.items() if value}
-    members["results"] = record.results_data(run.results)
+    members["results"] = list(map(record.result_data, run.results))
     return members
 
 

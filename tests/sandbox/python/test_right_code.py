@@ -18,7 +18,7 @@ from harness.model.case import Case, Implementation, Role, Variant
 from harness.model.check import Check
 from harness.model.source import Source
 from harness.model.steps import Call
-from harness.values.codec import decode
+from harness.values.codec import decode, to_json
 
 from right_code_support import RETURN_ONE, RIGHT
 from sandbox_support import by_name, outcomes, solve
@@ -215,7 +215,7 @@ def test_any_value_survives_fixture_child_and_record(runner, tmp_path_factory, g
     archive = Archive(tmp_path_factory.mktemp("values"))
     install(archive, {"c": case_files(case)})
     [run] = runner.run([archive.load("c")])
-    document = strict_json(record.case_json(run).join(record.run_frame(runner.conditions)))
+    document = strict_json(to_json(record.case_data(run)).join(record.run_frame(runner.conditions)))
     validator("run").validate(document)
     [result] = document["cases"][0]["results"]
     assert result["passed"]

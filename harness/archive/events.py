@@ -27,13 +27,14 @@ def too_deep(line: int) -> YamlError:
 
 def parse(text: str) -> Iterator[Any]:
     has_surrogates = bool(_SURROGATE_ESCAPE.search(text))
-    if (has_surrogates or "\t" in text or _NOT_IN_YAML.search(text)) and _is_json(text):
+    control = _NOT_IN_YAML.search(text)
+    if (has_surrogates or control or "\t" in text) and _is_json(text):
         # JSON allows these and YAML does not.
         text = _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\t", " "))
-    if found := _NOT_IN_YAML.search(text):
-        code = f"{ord(found[0]):04x}"
+    elif control:
+        code = f"{ord(control[0]):04x}"
         cure = f'If this is a text file, remove it, or write it in double quotes as "\\u{code}".'
-        line = text.count("\n", 0, found.start()) + 1
+        line = text.count("\n", 0, control.start()) + 1
         raise YamlError(f"the file holds the control character U+{code.upper()}", cure, line)
     # libyaml refuses surrogate escapes, which JSON writers use; the slower parser takes them.
     parser = (yaml.SafeLoader if has_surrogates else _FAST_LOADER)(text)

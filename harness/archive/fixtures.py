@@ -24,6 +24,8 @@ _PROSE_OF_A_COMMIT = {
     "scope": re.compile(r"(at commit|the repair at) [0-9a-f]{12}\b"),
     "summary": re.compile(r"A bug in `\S+` of `\S+`, and its real fix"),
 }
+# Each check's mapping, with its index in the file's list.
+_Entries = list[tuple[int, dict[Any, Any]]]
 
 
 def read_settings(
@@ -98,9 +100,10 @@ def read_variant(
 ) -> Variant:
     """`function`, `compare` and `program` are the case's, which a check may override."""
     document = read_document(data, name, folder)
-    _report_split_steps(document)
+    entries = _entries(document)
+    _report_split_steps(document, entries)
     validate(document, "variant")
-    _check_names_are_unique(document)
+    _check_names_are_unique(document, entries)
     document.raise_problems()
     _add(document, (), rules.in_shared_keys(document.data))
     checks = []
@@ -126,17 +129,19 @@ def _add(document: Document, path: tuple[object, ...], breaches: Iterable[rules.
     return has_any
 
 
-def _entries(document: Document) -> list[tuple[int, dict[Any, Any]]]:
+def _entries(document: Document) -> _Entries:
     """The checks of a document that may not fit the schema."""
     entries = document.data.get("checks") if type(document.data) is dict else None
     numbered = enumerate(entries if type(entries) is list else ())
     return [(index, entry) for index, entry in numbered if type(entry) is dict]
 
 
-def _report_split_steps(document: Document) -> None:
+def _report_split_steps(document: Document, entries: _Entries) -> None:
     """YAML reads `d = {"a": 1}` as a key and a value. The schema would call that an unknown key."""
-    for index, entry in _entries(document):
-        steps = entry["steps"] if type(entry.get("steps")) is list else []
+    for index, entry in entries:
+        steps = entry.get("steps")
+        if type(steps) is not list:
+            continue
         for position, step in enumerate(steps):
             if type(step) is dict and any(map(rules.looks_split, step)):
                 cause = "YAML cuts this step in two, at a `: ` or at a comma"
@@ -146,9 +151,9 @@ def _report_split_steps(document: Document) -> None:
                 steps[position] = "pass"
 
 
-def _check_names_are_unique(document: Document) -> None:
+def _check_names_are_unique(document: Document, entries: _Entries) -> None:
     first_use: dict[str, int] = {}
-    for index, entry in _entries(document):
+    for index, entry in entries:
         name = entry.get("name")
         if type(name) is str and first_use.setdefault(name, index) != index:
             line = document.line(("checks", first_use[name], "name"))

@@ -233,13 +233,13 @@ class _DocumentBuilder:
 
     def key(self, key: Any, parent: OpenNode, event: Any) -> Any:
         try:
-            hash(key)
+            is_repeated = key in parent.items
         except TypeError:
             self.add_problem(
                 event, "a list, set or dict cannot be a key", "Use !tuple or !frozenset."
             )
             return INVALID
-        if key in parent.items:
+        if is_repeated:
             cure = "Remove one of the two."
             if key in (0, 1):
                 cure += " 1, 1.0 and true are one key."

@@ -21,6 +21,8 @@ _NEEDS_AN_IMPLEMENTATION = ("NameError", "AttributeError", "ImportError")
 def verify_with_implementations(case: Case, observed: Sequence[Sequence[Observation]]) -> None:
     """For a case with a repair. `observed` has the observations of each implementation."""
     for observations in zip(*observed, strict=True):
+        if not observations[0].error:
+            continue
         failures = [each.error for each in observations if each.error and each.error.in_setup]
         if len(failures) == len(observations):
             raise _error(case, observations[0].check, failures[-1])

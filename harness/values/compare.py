@@ -17,6 +17,8 @@ _NUMBERS = (bool, int, float, complex, Decimal, Fraction)
 _SEQUENCES = (list, tuple)
 _SETS = (set, frozenset)
 _INEXACT = (float, complex)
+# Two values of one of these types are equal under any rules, or under none.
+_UNTOUCHED_BY_RULES = (int, str, bool)
 # Other names of standard exceptions. Looking a name up would let a fixture import any module.
 _EXCEPTION_ALIASES = {
     **dict.fromkeys(("os.error", "select.error", "socket.error"), ("OSError",)),
@@ -120,7 +122,9 @@ def _same_family(actual: object, expected: object, rules: Compare) -> bool:
 
 def _difference(actual: Any, expected: Any, rules: Compare) -> Difference | None:
     kind = type(expected)
-    if not _same_family(actual, expected, rules):
+    if kind is type(actual) and kind in _UNTOUCHED_BY_RULES:
+        same = actual == expected
+    elif not _same_family(actual, expected, rules):
         same = False
     elif kind in _SEQUENCES or kind is dict:
         places = _shared_places(actual, expected, rules)

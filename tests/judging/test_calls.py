@@ -57,6 +57,7 @@ def test_arguments_that_are_decoded_ahead_arrive_the_same(runner):
         "def solve(n): own = []; own.append(own); return own",
         "def solve(n): globals()['solve'] = abs if n else None",
         "def solv(n): pass",
+        "def solve(n):\n    try: return solve(n + 1)\n    except RecursionError: return n",
     ],
 )
 def test_a_group_of_calls_gives_what_its_steps_give(runner, code):

@@ -136,20 +136,20 @@ class Executor:
         for arguments in all_arguments:
             if self._must_end:
                 return
-            try:
-                function = self._module.get(name)
-                if callable(function):
-                    args, kwargs = _unmarshal(arguments)
-                    line = self._value_line(_RETURNED, function(*args, **kwargs), reading)
-                else:
-                    line = self._no_function_line()
-            except BaseException as error:
-                line = self._raised_line(error)
-            # What one call was given must not count against the memory of the next.
-            args = kwargs = None
-            self._finish(line)
+            self._finish(self._call(name, arguments, reading))
             if _stdout.in_step or _stderr.in_step:
                 streams.next_step()
+
+    def _call(self, name: str, arguments: bytes, reading: int) -> bytes:
+        """It has a frame of its own, as `_act` has, so code can recurse just as deep in both."""
+        try:
+            function = self._module.get(name)
+            if not callable(function):
+                return self._no_function_line()
+            args, kwargs = _unmarshal(arguments)
+            return self._value_line(_RETURNED, function(*args, **kwargs), reading)
+        except BaseException as error:
+            return self._raised_line(error)
 
     def _start_group(self, first: StepData, is_first: bool) -> bool:
         """Load the module, and say whether that worked."""

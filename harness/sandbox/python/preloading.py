@@ -12,7 +12,7 @@ from harness.sandbox.python.inside.libraries import ALL_STANDARD, COMMON, GROUPS
 _IMPORT_NAME = opcode.opmap["IMPORT_NAME"]
 # This also finds an import in a comment or a string, which only costs time.
 _IMPORT_LINE = re.compile(
-    rb"(?:from[ \t]+[\w.]+[ \t]+import|import)[ \t]+(?:\([^()]*|(?:.*\\\r?\n)*.*)"
+    rb"(?:from[\s\\]++[\w.]++[\s\\]++import|import)\b[ \t]*(?:\([^()]*|(?:.*\\\r?\n)*.*)"
 )
 _WORD = re.compile(rb"\w+")
 # Each library's bit, with the words that an import of it must hold.

@@ -102,6 +102,8 @@ def test_hashes_and_random_numbers_repeat(observe):
     [
         "import random",
         "import os, \\\n    random",
+        "from random import*\nimport sys\nrandom = sys.modules['random']",
+        "from random \\\n    import seed\nimport sys\nrandom = sys.modules['random']",
         "import importlib; random = importlib.import_module(name='random')",
     ],
 )

@@ -49,16 +49,15 @@ def _bytes_in(student: _OneStudent) -> int:
     return sum(len(line) for line, _ in student.stored)
 
 
-def _with_code(worded: WordedRow, submission: Submission) -> WordedRow:
-    row, texts = worded
+def _with_code(row: Row, submission: Submission) -> Row:
     if isinstance(submission.work, Task):
-        row = row._replace(source=program_of(row.case, submission.work).source)
-    return WordedRow(row, texts.for_pages_of(row))
+        return row._replace(source=program_of(row.case, submission.work).source)
+    return row
 
 
 def _own_files(name: str, worded: Sequence[WordedRow], notes: Sequence[str]) -> dict[str, str]:
     rows = [each.row for each in worded]
-    texts = [each.texts for each in worded]
+    texts = [each.texts.for_pages_of(each.row) for each in worded]
     return {
         layout.feedback_file(name): feedback(rows, [each.markdown for each in texts]),
         layout.feedback_page(name): feedback_page(rows, [each.html for each in texts]),
@@ -150,8 +149,8 @@ class ClassFiles:
     def _draft_student(self, student: _OneStudent) -> _Drafted:
         read = [self._reader.read(*stored) for stored in student.stored]
         worded = [
-            _with_code(each, submission)
-            for each, (_, submission) in zip(read, student.stored, strict=True)
+            WordedRow(_with_code(row, submission), texts)
+            for (row, texts), (_, submission) in zip(read, student.stored, strict=True)
         ]
         noted = [NotedRow(row, texts.gist) for row, texts in read]
         files = _own_files(student.file_name, worded, [each.note for each in noted])

@@ -6,7 +6,7 @@ time or memory ran out in any of them.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ from harness.grading.model import Row, points_of
 from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.results import FailureKind, Observation, Outcome
-from harness.reports import wording
 from harness.reports.account import Account, account_of, names_the_file
 from harness.reports.grades.causes import Questions, SourceFacts, likely_cause
 from harness.reports.passages import Passage
+from harness.reports.wording import check_name
 from harness.values.show import visible
 
 LONGEST_VALUE = 400
@@ -37,12 +37,42 @@ class CheckWords(NamedTuple):
     lines: tuple[str, ...]
 
 
+class CheckWording:
+    """Words each check of one result only once. Every format asks, and so does the staff's view."""
+
+    def __init__(self, case: Case, file_name: str, facts: SourceFacts) -> None:
+        self._case = case
+        self.file_name = file_name
+        self.facts = facts
+        self._known: dict[Hashable, CheckWords] = {}
+
+    def words(self, observation: Observation) -> CheckWords:
+        key = _what_words_depend_on(observation)
+        if key not in self._known:
+            file_name = self.file_name if names_the_file(observation) else ""
+            account = account_of(observation, file_name, LONGEST_VALUE, self._case.files)
+            cause = "" if observation.passed else likely_cause(observation, self.facts)
+            lines = tuple(account.opened().lines)
+            self._known[key] = CheckWords(account, cause, _printed(observation), lines)
+        return self._known[key]
+
+
+def _what_words_depend_on(observation: Observation) -> Hashable:
+    """Variants often repeat a check, so plain wrong answers are known by their content."""
+    check = observation.check
+    has_more = observation.error or observation.output or observation.note
+    is_unusual = has_more or observation.expectation or observation.passes_alone
+    if observation.outcome is Outcome.FAILED and not is_unusual and check.likeness:
+        return check.likeness, observation.actual_json
+    return check.variant, check.name, observation.note
+
+
 @dataclass(frozen=True)
 class StudentView:
     """`shown` are the open checks. `problem` is why nothing ran, or an error seen in the source.
 
     Students with equal results share one view, so it holds no name and no code. The exceptions are
-    `file_name` and `facts`, which are empty unless the text of a check may need them.
+    the `wording`'s file name and facts, which are empty unless the text of a check may need them.
     """
 
     problem: str
@@ -53,15 +83,10 @@ class StudentView:
     hidden_limits: tuple[str, ...]
     hidden_score: float
     hidden_max_score: float
-    file_name: str
     several_variants: bool
     case: Case
-    facts: SourceFacts
+    wording: CheckWording
     is_for_staff: bool = False
-    # By the `id` of a row's observation. Every format asks for them, and the staff's view does too.
-    worded: dict[int, CheckWords] = field(default_factory=dict)
-    # Those of plain wrong answers also by their `_content`, as variants often repeat a check.
-    worded_by_content: dict[Hashable, CheckWords] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -86,41 +111,14 @@ class StudentView:
         return None
 
     def name_of(self, check: Check) -> str:
-        name = wording.check_name(check)
+        name = check_name(check)
         return f"{name} (variant {check.variant})" if self.several_variants else name
 
     def words(self, observation: Observation) -> CheckWords:
         # A hook's message comes from the teacher's code, and could reveal a hidden answer.
         if observation.note and not self.is_for_staff:
-            return self._words_for(replace(observation, note=""))
-        if id(observation) not in self.worded:
-            self.worded[id(observation)] = self._shared_words_for(observation)
-        return self.worded[id(observation)]
-
-    def _shared_words_for(self, observation: Observation) -> CheckWords:
-        content = _content(observation)
-        if content is None:
-            return self._words_for(observation)
-        words = self.worded_by_content.get(content) or self._words_for(observation)
-        self.worded_by_content[content] = words
-        return words
-
-    def _words_for(self, observation: Observation) -> CheckWords:
-        file_name = self.file_name if names_the_file(observation) else ""
-        account = account_of(observation, file_name, LONGEST_VALUE, self.case.files)
-        cause = "" if observation.passed else likely_cause(observation, self.facts)
-        return CheckWords(account, cause, _printed(observation), tuple(account.opened().lines))
-
-
-def _content(observation: Observation) -> Hashable:
-    """All that the words for a plain wrong answer depend on. It is None for any other row."""
-    has_more = observation.error or observation.output or observation.note
-    if observation.outcome is not Outcome.FAILED or has_more:
-        return None
-    if observation.expectation or observation.passes_alone:
-        return None
-    asked = observation.check.likeness
-    return (asked, observation.actual_json) if asked else None
+            observation = replace(observation, note="")
+        return self.wording.words(observation)
 
 
 def title_for_students(case: Case) -> str:
@@ -161,6 +159,8 @@ def student_view(row: Row) -> StudentView:
     if error and error.kind is FailureKind.FORBIDDEN:
         # Found in the text, before anything ran.
         problem = f"{error.message}, at line {error.line}" if error.line else error.message
+    file_name = row.file_name if any(map(names_the_file, row.observations)) else ""
+    facts = Questions.of(row.observations).ask(row.source) if row.source else SourceFacts()
     return StudentView(
         problem=problem,
         shown=shown,
@@ -169,8 +169,7 @@ def student_view(row: Row) -> StudentView:
         hidden_limits=tuple(_LIMITS[each] for each in _LIMITS if each in hidden_outcomes),
         hidden_score=points_of(passed),
         hidden_max_score=points_of(each.check for each in hidden),
-        file_name=row.file_name if any(map(names_the_file, row.observations)) else "",
         several_variants=len({each.check.variant for each in shown}) > 1,
         case=row.case,
-        facts=Questions.of(row.observations).ask(row.source) if row.source else SourceFacts(),
+        wording=CheckWording(row.case, file_name, facts),
     )

@@ -70,7 +70,7 @@ def points_text(row: Row) -> str:
 def sheet_of(view: StudentView) -> Sheet:
     blocker = None
     if first := view.blocker:
-        lines = [wording.row(first).actual, *notes_beside_row(first, view.file_name)]
+        lines = [wording.row(first).actual, *notes_beside_row(first, view.wording.file_name)]
         words = view.words(first)
         blocker = Blocker(lines, error_details(first, LONGEST_VALUE), words.cause, words.printed)
     passed = [each for each in view.shown if each.passed]

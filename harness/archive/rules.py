@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from harness.archive.data import problem_with_name
 from harness.errors import InputError
-from harness.model.entries import CHANNEL_KEYS, Entry, flag, is_program
+from harness.model.entries import CHANNEL_KEYS, KEYS_OF_A_BARE_CALL, Entry, flag, is_program
 from harness.model.steps import (
     Call,
     Channel,
@@ -29,8 +29,6 @@ EXPECTATION_KEYS = (*CHANNEL_KEYS.values(), "satisfies", "raises")
 QUOTE_THE_STEP = "Put it in single quotes, or write `run: |` and the code on the lines below."
 _CALL_KEYS = ("function", "args", "kwargs", "args_after")
 _PROGRAM_KEYS = ("argv", "exit")
-# Most checks have only these keys, among which there is no rule to break.
-_KEYS_OF_A_PLAIN_CALL = frozenset({"name", "args", "expected", "hidden", "points", "hint"})
 _PATTERN_CLASS = class_name(Pattern).encode()
 _MISPLACED_PATTERN = f'"class":"{class_name(Pattern)}"'
 
@@ -45,7 +43,7 @@ class Breach(NamedTuple):
 
 def in_entry(entry: Entry, program_by_default: bool) -> Iterator[Breach]:
     """Keys that cannot go together, code that does not parse, and checks that check nothing."""
-    if "args" in entry and entry.keys() <= _KEYS_OF_A_PLAIN_CALL:
+    if entry.keys() == KEYS_OF_A_BARE_CALL:
         return
     if "steps" in entry:
         yield from _in_steps(entry)

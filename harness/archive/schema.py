@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.archive.document import FILES_KEYS, VALUE_KEYS, VERBATIM_KEYS, Document
 from harness.errors import closest, did_you_mean
+from harness.model.entries import KEYS_OF_A_BARE_CALL
 from harness.model.steps import DataFile, Pattern
 from harness.support.cache import CacheEntry
 from harness.values.show import show
@@ -87,7 +88,7 @@ def _member_shape(key: Any, item: Any) -> Any:
 
 def _is_bare_call(check: Any) -> bool:
     """Most checks have just this shape, and that is quicker to see than to build."""
-    if type(check) is not dict or check.keys() != _BARE_CALL.keys():
+    if type(check) is not dict or check.keys() != KEYS_OF_A_BARE_CALL:
         return False
     return type(check["args"]) is list and type(check["name"]) is str and check["name"] != ""
 
@@ -104,8 +105,8 @@ def _brief(shape: dict[str, Any], name: str) -> dict[str, Any]:
         if type(shape.get(key)) is str and shape[key]:
             brief[key] = "text"
     if type(shape.get("checks")) is list:
-        objects = {id(check): check for check in shape["checks"]}.values()
-        brief["checks"] = list({repr(check): check for check in objects}.values())
+        kinds = {"" if each is _BARE_CALL else repr(each): each for each in shape["checks"]}
+        brief["checks"] = list(kinds.values())
     return brief
 
 

@@ -33,7 +33,8 @@ CHANNEL_KEYS = {
 _LISTS_OF_VALUES = ("args", "args_after")
 _MAPPINGS_OF_VALUES = ("kwargs", "files", "files_after")
 _VALUES = ("expected", "message", "stdin", "stdout", "stderr")
-_KEYS_OF_A_BARE_CALL = {"name", "args", "expected"}
+# Most checks have just these keys, so each part of the reader has a short way for them.
+KEYS_OF_A_BARE_CALL = frozenset({"name", "args", "expected"})
 
 
 def flag(value: object) -> bool:
@@ -82,7 +83,7 @@ def check_from_entry(
     place: str = "",
 ) -> Check:
     """`function`, `compare` and `program` are the case's. The entry must be valid."""
-    if entry.keys() == _KEYS_OF_A_BARE_CALL and type(entry["expected"]) is not Pattern:
+    if entry.keys() == KEYS_OF_A_BARE_CALL and type(entry["expected"]) is not Pattern:
         call = Call(function, tuple(entry["args"]))
         step = Step(call, (Expectation(Channel.VALUE, entry["expected"]),), None, compare)
         return Check(variant, entry["name"], (step,), compare, place=place)

@@ -101,9 +101,9 @@ class LineFormat:
             members["problem"] = json_text(record.problem)
         if fingerprint:
             members["fingerprint"] = fingerprint
-        line = to_json(members)
         if submission.sample:
-            line = line.removesuffix("}") + "," + _sample_json(submission.sample).removeprefix("{")
+            members |= _own_members(submission.sample)
+        line = _strict_json(members)
         return f"{with_member(line, 'observations', record.observations)}\n".encode()
 
 
@@ -117,19 +117,23 @@ def _how_graded(task: Task, record: GradeRecord) -> dict[str, Any]:
     return members
 
 
-def _sample_json(sample: dict[str, Any]) -> str:
+def _own_members(sample: dict[str, Any]) -> dict[str, Any]:
     """The sample's own keys. Those that clash with ours move under `sample`."""
-    if not _OUR_KEYS.isdisjoint(sample):
-        clashing = {key: value for key, value in sample.items() if key in _OUR_KEYS}
-        sample = {key: sample[key] for key in sample if key not in clashing} | {"sample": clashing}
+    if _OUR_KEYS.isdisjoint(sample):
+        return sample
+    clashing = {key: value for key, value in sample.items() if key in _OUR_KEYS}
+    return {key: sample[key] for key in sample if key not in clashing} | {"sample": clashing}
+
+
+def _strict_json(members: dict[str, Any]) -> str:
     try:
-        text = to_json(sample)
+        text = to_json(members)
         # Most samples plainly hold no surrogate and no deep nesting, and need no second pass.
         if "\\ud" not in text and text.count("[") + text.count("{") < 5 * _MAX_SAMPLE_DEPTH:
             return text
     except (ValueError, RecursionError):
         pass
-    return to_json(_strict(sample, _MAX_SAMPLE_DEPTH))
+    return to_json(_strict(members, _MAX_SAMPLE_DEPTH))
 
 
 def _strict(value: Any, depth_left: int) -> Any:

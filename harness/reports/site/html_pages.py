@@ -52,12 +52,13 @@ def _cells(page: CasePage, variant: VariantView) -> dict[str, list[Markup]]:
     cells_of = html.macro("site/parts.html", "cells")
     by_stage: dict[str, list[Markup]] = {each.implementation.name: [] for each in page.stages}
     for check_input, rows in variant.outcomes:
-        rendered: dict[int, Markup] = {}
+        previous_row = None
         for stage, row in zip(page.stages, rows, strict=True):
-            if id(row) not in rendered:
+            if row is not previous_row:
                 is_folded = bool(stage.tables[variant.number].load_error)
-                rendered[id(row)] = cells_of(row, check_input, wording.COLUMNS, is_folded)
-            by_stage[stage.implementation.name].append(rendered[id(row)])
+                cells = cells_of(row, check_input, wording.COLUMNS, is_folded)
+            by_stage[stage.implementation.name].append(cells)
+            previous_row = row
     return by_stage
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import scale
 from measuring import HARNESS, measure
-from runners import Round
+from runners import PEERS, Round
 from workloads import TREE_DIFF, Race, tree_diff_samples, write_samples
 
 from harness.archive.store import Archive
@@ -75,7 +75,13 @@ def grade(folder: Path, options: Namespace) -> list[Race]:
         with (root / "out/results.jsonl").open() as results:
             return Round(seconds, [json.loads(line)["passed"] for line in results])
 
-    return _races("`grade`, cold", folder, release, run)
+    def sandbox_alone() -> Round:
+        script = [sys.executable, PEERS / "sandbox_alone.py"]
+        seconds, replies = _cold(script, folder / "archive", [TREE_DIFF, options.workers])
+        return Round(seconds, [], int(replies))
+
+    [race] = _races("`grade`, cold", folder, release, run)
+    return [race, Race("The sandbox's share of it alone", AGAINST, sandbox_alone, race.theirs)]
 
 
 def _run(workers: int, program: Program, root: Path) -> Round:

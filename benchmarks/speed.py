@@ -62,7 +62,7 @@ def compared(race: Race, ours: list[Round], theirs: Sequence[Round]) -> tuple[li
         f"{median(each.rate for each in ours):.0f}",
         f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
         f"{race.must:.2g}" if race.must else "",
-        str(len(differing)) if theirs[0].verdicts else "",
+        str(len(differing)) if verdicts and theirs[0].verdicts else "",
     ]
     return row, [f"{race.work}, against {race.against}: {each}" for each in shortfalls]
 

@@ -149,39 +149,62 @@ def entry_of(
 ) -> Entry:
     """Undo `check_from_entry`. Keys at their defaults are left out."""
     entry: Entry = {"name": check.name}
-    if not check.is_plain_call:
-        entry |= _given(checkpoint=check.checkpoint, setup=check.setup, files=check.files)
-    step = check.steps[0]
-    match step.action:
-        case Code():
-            entry["steps"] = [_code_entry(each, check.compare) for each in check.steps]
-        case Program(argv):
-            entry |= _given(program=not program, argv=list(argv)) | _step_keys(step)
-        case Call(name, args, kwargs):
-            if name != function:
-                entry["function"] = name
-            entry |= {"args": list(args)} | _given(kwargs=kwargs) | _step_keys(step)
-    entry |= _given(compare=changed_rules(check.compare, compare), hint=check.hint)
-    entry |= _given(praise=check.praise, exposed=check.exposed, hidden=check.hidden)
+    if check.checkpoint:
+        entry["checkpoint"] = check.checkpoint
+    if check.setup:
+        entry["setup"] = check.setup
+    if check.files:
+        entry["files"] = check.files
+    entry |= _action_keys(check, function, program)
+    if rules := changed_rules(check.compare, compare):
+        entry["compare"] = rules
+    if check.hint:
+        entry["hint"] = check.hint
+    if check.praise:
+        entry["praise"] = check.praise
+    if check.exposed:
+        entry["exposed"] = True
+    if check.hidden:
+        entry["hidden"] = True
     if check.points != 1:
         entry["points"] = check.points
     return entry
 
 
-def _given(**members: object) -> Entry:
-    """Those that are not empty or false."""
-    return {key: value for key, value in members.items() if value}
+def _action_keys(check: Check, function: str, program: bool) -> Entry:
+    step = check.steps[0]
+    action = step.action
+    if isinstance(action, Code):
+        return {"steps": [_code_entry(each, check.compare) for each in check.steps]}
+    keys: Entry = {}
+    if isinstance(action, Program):
+        if not program:
+            keys["program"] = True
+        if action.argv:
+            keys["argv"] = list(action.argv)
+    else:
+        if action.function != function:
+            keys["function"] = action.function
+        keys["args"] = list(action.args)
+        if action.kwargs:
+            keys["kwargs"] = action.kwargs
+    return keys | _step_keys(step)
 
 
 def _code_entry(step: Step, inherited: Compare) -> Entry | str:
     assert isinstance(step.action, Code)
-    keys = _step_keys(step) | _given(compare=changed_rules(step.compare, inherited))
+    keys = _step_keys(step)
+    if rules := changed_rules(step.compare, inherited):
+        keys["compare"] = rules
     return {"run": step.action.source} | keys if keys else step.action.source
 
 
 def _step_keys(step: Step) -> Entry:
-    entry: Entry = {} if step.stdin is None else {"stdin": step.stdin}
-    entry |= _given(raises=step.raises)
+    entry: Entry = {}
+    if step.stdin is not None:
+        entry["stdin"] = step.stdin
+    if step.raises:
+        entry["raises"] = step.raises
     for each in step.expectations:
         if each.channel is Channel.FILES_AFTER:
             entry.setdefault("files_after", {})[each.file] = each.value

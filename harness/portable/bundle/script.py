@@ -140,12 +140,13 @@ def modules_literal(main: str) -> str:
 
 
 def _imported_by(text: str) -> Iterator[str]:
+    """The harness's modules import one another only by `from harness... import`."""
     # Most modules import only at their top, and what follows the last import need not be parsed.
-    end = text.find("\n\n\n", max(text.rfind("import "), 0))
+    end = text.find("\n\n\n", max(text.rfind("from harness"), 0))
     lines = text.split("\n")
     for statement in ast.parse(text[:end] if end > 0 else text).body:
         # Most statements import nothing, and to search them all would double a small report's time.
-        may_import = "import" in "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
+        may_import = "from harness" in "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
         if may_import and not _is_only_for_types(statement):
             yield from imports_in(statement)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from markupsafe import Markup
 
@@ -33,10 +33,11 @@ def case_pages(page: CasePage) -> Iterator[tuple[str, str]]:
         "columns": wording.COLUMNS,
         "artificial_label": ARTIFICIAL_LABEL,
     }
-    # Every variant's page has the same code.
+    # Every variant's page has the same code, and mostly the same prose.
+    prose = cache(html.macro("site/parts.html", "prose"))
     listing = html.macro("site/parts.html", "listing")
     listings = {each.implementation.name: listing(each, page.case.prelude) for each in page.stages}
-    render = partial(html.render, "site/case.html", listings=listings, **shared)
+    render = partial(html.render, "site/case.html", listings=listings, prose=prose, **shared)
     for variant in page.variants:
         path = page.places.in_site(variant.file)
         yield path, render(mark=mark(path), variant=variant, cells=_cells(page, variant))

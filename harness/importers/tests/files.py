@@ -256,8 +256,9 @@ def _holds_doctests_only(path: Path) -> bool:
 
 
 def _is_module_with_doctests(code: bytes) -> bool:
-    frameworks = {"unittest", "pytest"}.intersection(imports_of(code))
-    return b">>>" in code and not frameworks and b"def test" not in code
+    if b">>>" not in code or b"def test" in code:
+        return False
+    return imports_of(code).isdisjoint(("unittest", "pytest"))
 
 
 def imported_names(code: bytes) -> list[str]:

@@ -19,10 +19,9 @@ with std_contextlib.redirect_stdout(std_io.StringIO()) as printed:
 # How NumPy shows a value, even a truth value, depends on options that the code may have set.
 _PRINT_OPTIONS = """{
     name: value
-    for numpy in std_filter(None, [std_sys.modules.get('numpy')])
-    for name, value in numpy.get_printoptions().items()
+    for name, value in std_sys.modules['numpy'].get_printoptions().items()
     if std_isinstance(value, (std_int, std_float, std_str))
-}"""
+} if std_sys.modules.get('numpy') else {}"""
 _SET_PRINT_OPTIONS = """\
 actual, print_options = actual
 if print_options:

@@ -65,6 +65,7 @@ class _File:
         self._body = ModuleReader(job).test_file()
         self._answers = Answers(self._body)
         self._unbound = _unbound_in(self._body)
+        self._imported = _imported_in(self._body)
         self._owners: dict[tuple[str, ...], Owner] = {}
         # A test function that nothing names cannot matter to another test. To run its `def` for
         # each of them would take quadratic time.
@@ -90,7 +91,7 @@ class _File:
         if test.examples:
             return self._follow_examples(test, form, scope)
         scope.names["__file__"] = NameBinding(self.job.name)
-        walker = self._walker(test, form, self._body, self._answers)
+        walker = self._walker(test, form, self._imported, self._answers)
         if not test.path:
             walker.splits_assertions = True
             walker.run(self._body, scope)
@@ -121,7 +122,7 @@ class _File:
         texts = [test.before, *(each.source for each in examples)]
         before, *bodies = map(ModuleReader(self.job).read, texts)
         statements = [each for body in (before, *bodies) for each in body]
-        walker = self._walker(test, form, statements, Answers(statements))
+        walker = self._walker(test, form, _imported_in(statements), Answers(statements))
         walker.knowledge.import_all(self.job.module, scope)
         walker.is_lazy = True
         walker.run([each for each in before if not is_assertion(each)], scope)
@@ -136,11 +137,15 @@ class _File:
                 session.follow(example, body)
         return walker
 
-    def _walker(self, test: Test, form: TestForm, body: list[ast.stmt], answers: Answers) -> Walker:
-        imports = (each for each in body if isinstance(each, ast.Import | ast.ImportFrom | ast.Try))
-        reserved = {*self.job.defined, *assigns(*imports)}
+    def _walker(self, test: Test, form: TestForm, imported: set[str], answers: Answers) -> Walker:
+        reserved = {*self.job.defined, *imported}
         writer = Writer(Knowledge(self.job), form, reserved)
         return Walker(Claims(writer, test, answers))
+
+
+def _imported_in(body: list[ast.stmt]) -> set[str]:
+    imports = (each for each in body if isinstance(each, ast.Import | ast.ImportFrom | ast.Try))
+    return assigns(*imports)
 
 
 def _unbound_in(body: list[ast.stmt]) -> set[str]:

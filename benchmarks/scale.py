@@ -110,6 +110,18 @@ def imported_tests(root: Path, count: int) -> Command:
     return ["import", "tests", "test_it.py", "--solution", "maths.py", "--root", "."]
 
 
+def imported_rows(root: Path, count: int) -> Command:
+    rows = [(n, 2 * n) for n in range(count)]
+    test = "def test_row(n, twice):\n    assert double(n) == twice\n"
+    files = {
+        "maths.py": "def double(n): return 2 * n",
+        "test_it.py": f"import pytest\nfrom maths import *\nROWS = {rows}\n"
+        f"@pytest.mark.parametrize('n, twice', ROWS)\n{test}",
+    }
+    _write(root, files)
+    return ["import", "tests", "test_it.py", "--solution", "maths.py", "--root", "."]
+
+
 def _project(root: Path, tests: int) -> None:
     """A repository in which every test fails.
 
@@ -159,6 +171,7 @@ FULL_SIZES: dict[Callable[[Path, int], Command], int] = {
     input_bytes: 100_000_000,
     package_files: 1_900,
     imported_tests: 3_000,
+    imported_rows: 3_000,
     candidates: 100,
     project_tests: 5_000,
     compiled_submissions: 2_000,

@@ -1,9 +1,9 @@
 """Follows one test with all that surrounds it: decorators, parameters, fixtures and `setUp`."""
 
 import ast
+import math
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from .known import definition_of
 from .literals import MUTABLE
 from .model import UNKNOWN, CannotDivideError, NameBinding, Scope, Test
 from .syntax import arguments, brief, has
-from .walker import Walker
+from .walker import Rows, Walker
 from .writing import Writer
 
 # pytest's own fixtures, in a form that can be followed as the test's are.
@@ -127,7 +127,7 @@ class TestRun:
         tables = []
         for name in self._wanted():
             if name in self._fixtures and "params" in (options := self._fixtures[name][1]):
-                tables.append(self._table([f"{name}.param"], options["params"]))
+                tables.append(([f"{name}.param"], self._table(options["params"])))
         for name, call in map(self._named, self._decorators):
             if name == "pytest.mark.parametrize":
                 given = arguments(call, "argnames", "argvalues", "indirect")
@@ -135,21 +135,26 @@ class TestRun:
                 names = names.replace(",", " ").split() if isinstance(names, str) else list(names)
                 if "indirect" in given:
                     raise CannotDivideError("its parameters are indirect")
-                tables.append(self._table(names, given["argvalues"]))
-        combinations = list(product(*tables))
-        if len(combinations) != self._test.count:
+                tables.append((names, self._table(given["argvalues"])))
+        if math.prod(len(rows) for _, rows in tables) != self._test.count:
             raise CannotDivideError("pytest gives it other parameters than its source shows")
-        return combinations[self._test.index]
+        # pytest goes through the last table fastest.
+        own = []
+        index = self._test.index
+        for names, rows in reversed(tables):
+            index, number = divmod(index, len(rows))
+            own.append(self._row(number, names, *rows[number]))
+        return tuple(reversed(own))
 
-    def _table(self, names: list[str], node: ast.expr) -> list[_ParameterRow]:
+    def _table(self, node: ast.expr) -> Rows:
         if (rows := self._walker.rows(node, self._scope)) is None:
             raise CannotDivideError("its parameters are not known before it runs")
-        table = []
-        for number, (row, home) in enumerate(rows):
-            if isinstance(row, ast.Call) and self._named(row)[0] == "pytest.param":
-                row = ast.Tuple(row.args, ast.Load()) if len(names) > 1 else row.args[0]
-            table.append(_ParameterRow(number, names, row, home))
-        return table
+        return rows
+
+    def _row(self, number: int, names: list[str], row: ast.expr, home: Scope) -> _ParameterRow:
+        if isinstance(row, ast.Call) and self._named(row)[0] == "pytest.param":
+            row = ast.Tuple(row.args, ast.Load()) if len(names) > 1 else row.args[0]
+        return _ParameterRow(number, names, row, home)
 
     def follow(self) -> None:
         walker = self._walker

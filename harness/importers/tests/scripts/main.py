@@ -25,7 +25,8 @@ from .model import (
 from .modules import ModuleReader
 from .reasons import Reason, Why
 from .rewording import Answers
-from .syntax import FUNCTIONS, assigns, is_assertion
+from .syntax import DEFINITIONS, assigns, is_assertion
+from .tables import parameter_tables
 from .walker import Walker
 from .whole import whole_doctest, whole_test
 from .writing import Writer
@@ -67,15 +68,17 @@ class _File:
         self._unbound = _unbound_in(self._body)
         self._imported = _imported_in(self._body)
         self._owners: dict[tuple[str, ...], Owner] = {}
-        # A test function that nothing names cannot matter to another test. To run its `def` for
-        # each of them would take quadratic time.
+        # A test function or a class that nothing names cannot matter to another test. To run its
+        # definition for each of them would take quadratic time.
         named = {e.id for each in self._body for e in ast.walk(each) if isinstance(e, ast.Name)}
-        idle = set(job.test_names) - named
+        classes = {each.name for each in self._body if isinstance(each, ast.ClassDef)}
+        idle = {*job.test_names, *classes} - named
         self._before_a_test = [
             each
             for each in self._body
-            if not (is_assertion(each) or (isinstance(each, FUNCTIONS) and each.name in idle))
+            if not (is_assertion(each) or (isinstance(each, DEFINITIONS) and each.name in idle))
         ]
+        self._tables = parameter_tables(self._body)
 
     def whole(self, test: Test) -> Result:
         if test.examples:
@@ -102,7 +105,8 @@ class _File:
         # What the file computes as it loads has to succeed, even if no test uses it.
         walker.is_lazy = not test.is_last_of_file
         members = [(name, self._owners[classes].members) for name in classes]
-        for name, body in [("module", self._before_a_test), *members]:
+        module = self._without_tables(scope) if walker.is_lazy else self._before_a_test
+        for name, body in [("module", module), *members]:
             walker.writer.shared_by = name
             walker.run(body, scope)
             share_values(walker.writer, scope.names)
@@ -110,6 +114,13 @@ class _File:
         walker.writer.shared_by = ""
         TestRun(walker, test, self._owners[classes], scope).follow()
         return self._finished(walker, scope)
+
+    def _without_tables(self, scope: Scope) -> list[ast.stmt]:
+        """What is left to run once each table of parameters is known by its source alone."""
+        for name, statement in self._tables.items():
+            scope.names[name] = NameBinding(origin=(statement.value, scope))
+        tables = set(self._tables.values())
+        return [each for each in self._before_a_test if each not in tables]
 
     def _finished(self, walker: Walker, scope: Scope) -> Walker:
         walker.claims.add_unused(scope)

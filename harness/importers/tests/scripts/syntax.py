@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from harness.python.names import binds, in_one_scope, name_bound_by, own_names
@@ -94,6 +94,8 @@ def is_lookup(node: ast.AST) -> bool:
     return isinstance(node, ast.Name)
 
 
+# Each test of a table asks the same about the whole table.
+@lru_cache(4096)
 def has(node: ast.AST, *kinds: type) -> bool:
     return any(isinstance(each, kinds) for each in ast.walk(node))
 

@@ -1,7 +1,7 @@
 """Follows a test's statements: runs the known ones, and has the others written as steps."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count, islice
@@ -42,6 +42,8 @@ _MAY_RAISE = (
     ast.comprehension,
     ast.Starred,
 )
+# An expression for each row of a table, and the scope in which it stands.
+Rows = Sequence[tuple[ast.expr, Scope]]
 
 
 class _Jump(Exception):
@@ -50,6 +52,22 @@ class _Jump(Exception):
     def __init__(self, node: ast.stmt, binding: NameBinding | None = None) -> None:
         self.node = node
         self.binding = binding
+
+
+class _KnownRows(Rows):
+    """Each is made when it is asked for, as a test with parameters needs only its own."""
+
+    def __init__(self, values: list[object], scope: Scope) -> None:
+        self._values = values
+        self._scope = scope
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        home = Scope(self._scope)
+        home.names["row"] = NameBinding(self._values[index])
+        return load("row"), home
 
 
 class Walker:
@@ -430,7 +448,7 @@ class Walker:
         finally:
             self.writer.row = next(self._rows) if self.splits_assertions else outer
 
-    def rows(self, node: ast.expr, scope: Scope) -> list[tuple[ast.expr, Scope]] | None:
+    def rows(self, node: ast.expr, scope: Scope) -> Rows | None:
         """An expression for each item of a table, even if some of its cells are unknown."""
         match node:
             case ast.List(items) | ast.Tuple(items) if not has(node, ast.Starred):
@@ -448,12 +466,7 @@ class Walker:
         if table is UNKNOWN or not hasattr(table, "__iter__"):
             return None
         self.writer.note_answers(node, scope)
-        found: list[tuple[ast.expr, Scope]] = []
-        for value in islice(table, _MAX_ROWS + 2):
-            home = Scope(scope)
-            home.names["row"] = NameBinding(value)
-            found.append((load("row"), home))
-        return found
+        return _KnownRows(list(islice(table, _MAX_ROWS + 2)), scope)
 
 
 def _jumps(node: ast.AST) -> bool:

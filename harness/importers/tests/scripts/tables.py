@@ -1,0 +1,59 @@
+"""Finds the tables that a file names only to give its tests their parameters.
+
+A test needs just its own row of such a table. To compute the whole of it for each test would take
+quadratic time.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+
+from harness.python.names import mentions, reads
+
+from .syntax import DEFINITIONS, arguments, assigns, called_name, has
+
+
+def parameter_tables(body: list[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssign]:
+    """By its name, the statement that makes each."""
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    as_parameters = {each for node in nodes for each in _used_as_parameters(node)}
+    other_uses = Counter(
+        node.id for node in nodes if isinstance(node, ast.Name) and node not in as_parameters
+    )
+    variables = assigns(*(each for each in body if not _imports_constants(each)))
+    tables: dict[str, ast.Assign | ast.AnnAssign] = {}
+    for statement in body:
+        match statement:
+            case ast.Assign([ast.Name(name)], rows) | ast.AnnAssign(ast.Name(name), _, rows):
+                # Its one other use is this assignment.
+                if other_uses[name] == 1 and rows and _has_separate_rows(rows, variables):
+                    tables[name] = statement
+    named = {each.id for each in as_parameters if isinstance(each, ast.Name)}
+    return {name: statement for name, statement in tables.items() if name in named}
+
+
+def _imports_constants(statement: ast.stmt) -> bool:
+    """What comes from `random` gives something else each time."""
+    is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+    return is_import and "random" not in ast.unparse(statement)
+
+
+def _used_as_parameters(node: ast.AST) -> Iterator[ast.AST]:
+    """The tables in a definition's decorators, and all that only gives their rows ids."""
+    if not isinstance(node, DEFINITIONS):
+        return
+    for call in node.decorator_list:
+        if not isinstance(call, ast.Call) or called_name(call) not in ("parametrize", "fixture"):
+            continue
+        for name, value in arguments(call, "argnames", "argvalues").items():
+            if name in ("argvalues", "params"):
+                yield value
+            elif name == "ids":
+                yield from ast.walk(value)
+
+
+def _has_separate_rows(table: ast.expr, variables: set[str]) -> bool:
+    """Does each row give the same when it is computed alone, and after the file has run?"""
+    if not isinstance(table, ast.List | ast.Tuple) or has(table, ast.Starred, ast.NamedExpr):
+        return False
+    return reads(table).isdisjoint(variables) and "random" not in mentions(table)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from harness.importers.tests.entries import named_files
 from harness.importers.tests.scripts.model import DivisionJob, TestForm
@@ -11,7 +11,7 @@ from harness.importers.tests.scripts.reasons import Reason, Why
 from harness.importers.tests.scripts.sealing import is_trivial
 from harness.importers.tests.scripts.syntax import FUNCTIONS, has, source_of
 from harness.importers.tests.scripts.whole import needed_by
-from harness.importers.tests.trial import Attempt
+from harness.importers.tests.trial import Attempt, Trial
 from harness.model.check import Check
 from harness.model.steps import Condition, Content
 from harness.python.syntax import parse
@@ -33,16 +33,14 @@ class _Load:
     literals: set[str] = field(default_factory=set)
 
 
-def expose_carried(
-    attempts: list[Attempt], job: DivisionJob, data: Mapping[str, Content], keeps_exposed: bool
-) -> None:
+def expose_carried(attempts: list[Attempt], trial: Trial, keeps_exposed: bool) -> None:
     kept = [each for each in attempts if each.checks]
     checks = [check for each in kept for check, _ in each.checks]
     checks = [each for each in checks if keeps_exposed or not each.exposed]
     laid_out = {name for each in checks for name in each.files}
     if not laid_out and not any(each.exposed for each in checks):
         return
-    loads = _loads_of(kept, job, data)
+    loads = _loads_of(kept, trial.job, trial.data)
     carriers = []
     for attempt, load in zip(kept, loads, strict=True):
         if exposed := [check for check, _ in attempt.checks if check.exposed and keeps_exposed]:
@@ -54,7 +52,7 @@ def expose_carried(
             # Its own steps do not get such a file, so it was read for the answer.
             has_lost_file = bool((load.data_files & laid_out) - check.files.keys())
             if not reason and (has_lost_file or any(_carries(each, check) for each in sharing)):
-                attempt.checks[index] = replace(check, exposed=True), Reason(Why.CARRIED)
+                trial.expose(attempt, index, Reason(Why.CARRIED))
 
 
 def _loads_of(

@@ -113,9 +113,9 @@ def convert(
         listed.insert(0, Listed("", Test()))
     code = test if is_python and not home else replace(test, code="")
     job = job_for(code, listed, solution, settings, shares_names)
-    data = data_files_of(test)
-    attempts = Trial(job, data, solution, settings, runner).best_forms(listed)
-    expose_carried(attempts, job, data, keeps_exposed=not sealed_only)
+    trial = Trial(job, data_files_of(test), solution, settings, runner)
+    attempts = trial.best_forms(listed)
+    expose_carried(attempts, trial, keeps_exposed=not sealed_only)
     conversion = _accounted(attempts, PurePath(test.name), sealed_only)
     if not home:
         _require_imported_names(conversion.checks, tree, settings.module)

@@ -32,6 +32,8 @@ class Attempt:
     form: TestForm
     # Each with the reason why it is exposed.
     checks: list[tuple[Check, Reason | None]] = field(default_factory=list)
+    # The steps of each of those checks, as they came from the sandbox.
+    divided: list[dict[str, Any]] = field(default_factory=list)
     # What stood in the way of dividing it, and how the solution failed a divided form.
     obstacle: str = ""
     failure: str = ""
@@ -62,6 +64,12 @@ class Trial:
                 self._try(attempts, self.solution)
         return attempts
 
+    def expose(self, attempt: Attempt, index: int, reason: Reason) -> None:
+        """Make one of its checks anew, as a check that is only a call cannot be `exposed`."""
+        divided = attempt.divided[index] | {"exposed": True}
+        check = check_of("check", divided, self.settings, self.data)
+        attempt.checks[index] = replace(check, checkpoint=attempt.listed.checkpoint), reason
+
     def _write(self, attempts: list[Attempt]) -> None:
         wanted = [(each.listed.test, each.form) for each in attempts]
         results = divide(self.job, self.data, wanted, self.runner)
@@ -86,6 +94,7 @@ class Trial:
             attempt.obstacle = attempt.obstacle or str(error)
             attempt.give_up_form()
             return
+        attempt.divided = divided
         for check, each in zip(checks, divided, strict=True):
             reason = _reason(*each["exposed"]) if each["exposed"] else None
             if attempt.form is TestForm.WHOLE:

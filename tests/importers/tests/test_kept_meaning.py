@@ -11,6 +11,8 @@ from harness.model.case import Case, Variant
 from harness.model.source import Source
 from harness.model.steps import Code
 
+from support import harness, write
+
 SETTINGS = Case("c", "c", (), function="f", isolation="shared")
 START = "def f(x):\n    return "
 # What implementations return in place of `x`. Where it makes no sense, they raise.
@@ -292,6 +294,65 @@ def test_same_answer_by_chance():
     assert carried == ["test_same_fixture", "test_same_table", "test_same_file"]
     sealed = [each.name for each in done.checks if not each.exposed]
     assert sealed == ["test_gets_file", "test_same_answer_by_chance"]
+
+
+@pytest.mark.parametrize("annotation", ["", ": list"])
+def test_a_whole_test_leaves_other_tests_tables_behind(runner, annotation):
+    text = f"""
+import pytest
+from solution import f
+ROWS{annotation} = [(4242, 4242), (4343, 4343)]
+@pytest.mark.parametrize("n, answer", ROWS)
+def test_rows(n, answer):
+    assert f(n) == answer
+def test_whole(caplog):
+    assert f(1) == 1
+"""
+    done = convert(Source("t.py", text), Source("s.py", START + "x"), SETTINGS, runner)
+    assert list(done.exposed) == ["test_whole"]
+    assert "4242" not in str(done.checks[-1].files)
+
+
+def test_a_call_whose_answer_is_carried_can_be_kept(tmp_path):
+    write(tmp_path / "s.py", START + "7 * x")
+    text = """
+from s import f
+ANSWER = 42
+def test_whole(caplog):
+    assert f(6) == ANSWER
+def test_call():
+    assert f(6) == ANSWER
+"""
+    write(tmp_path / "test_s.py", text)
+    arguments = ["test_s.py", "--solution", "s.py", "--root", ".", "--allow-exposed"]
+    harness("import", "tests", *arguments, cwd=tmp_path, status=0)
+    assert "test_call (exposed)" in harness("run", cwd=tmp_path, status=0).stdout
+
+
+@pytest.mark.parametrize(
+    ("start", "table", "rows"),
+    [
+        ("", "[5, pytest.param(6, id='six'), 2 * 4]", [5, 6, 8]),
+        ("", "[5, 6]\nROWS.append(7)", [5, 6, 7]),
+        ("xs = [5]", "[len(xs), 7]\nxs.append(6)", [1, 7]),
+        ("from random import randint as r, seed\nseed(1)", "[r(0, 99), r(0, 99)]", [17, 72]),
+    ],
+)
+def test_each_row_of_a_named_table_is_what_the_file_makes_of_it(runner, start, table, rows):
+    text = f"""
+import pytest
+from solution import f
+{start}
+ROWS = {table}
+@pytest.mark.parametrize("n", ROWS, ids=[str(each) for each in ROWS])
+def test_rows(n):
+    assert f(n) == n
+def test_last():
+    assert f(0) == 0
+"""
+    done = convert(Source("t.py", text), Source("s.py", START + "x"), SETTINGS, runner)
+    assert not done.exposed
+    assert [each.expected for each in done.checks[:-1]] == rows
 
 
 def test_an_assertion_without_an_answer_earns_nothing_by_itself(runner):

@@ -42,6 +42,7 @@ for source, want, exception, flags in {examples!r}:
 test = doctest.DocTest(examples, names, '', None, 0, None)
 result = doctest.DocTestRunner(verbose=False).run(test, out=report.append)
 assert not result.failed, report[0].partition('Failed example:')[2].strip()"""
+_DECLARATIONS = (*DEFINITIONS, ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom)
 _USED_BY_FRAMEWORK = ("setup", "teardown", "pytest")
 
 
@@ -113,7 +114,7 @@ def _is_needed(node: ast.stmt, wanted: set[str]) -> bool:
     names = assigns(node)
     if isinstance(node, ast.Assert):
         return False
-    is_declaration = isinstance(node, (*DEFINITIONS, ast.Assign, ast.Import, ast.ImportFrom))
+    is_declaration = isinstance(node, _DECLARATIONS)
     if not (names and is_declaration) or "*" in names or names & wanted:
         return True
     decorators = "".join(map(ast.unparse, getattr(node, "decorator_list", ())))

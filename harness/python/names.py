@@ -52,6 +52,19 @@ def binds(*nodes: ast.AST) -> set[str]:
     return {name_bound_by(node) for node in in_one_scope(*nodes)} - {""}
 
 
+def defined_in(module: ast.Module) -> set[str]:
+    """The names that are sure to have a value from the module's own definitions and assignments."""
+    names: set[str] = set()
+    for statement in module.body:
+        if isinstance(statement, Definition):
+            names.add(statement.name)
+        elif isinstance(statement, ast.Assign):
+            names |= binds(*statement.targets)
+        elif isinstance(statement, ast.AnnAssign) and statement.value:
+            names |= binds(statement.target)
+    return names
+
+
 def own_names(scope: ast.AST) -> set[str]:
     """The parameters and local variables of a function or a comprehension."""
     if isinstance(scope, Comprehension):

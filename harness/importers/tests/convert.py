@@ -22,7 +22,7 @@ from harness.model.case import Case
 from harness.model.check import Check
 from harness.model.source import Files, Source
 from harness.model.steps import Call, Code
-from harness.python.names import binds, in_one_scope, name_bound_by, reads
+from harness.python.names import binds, defined_in, in_one_scope, name_bound_by, reads
 from harness.python.syntax import Import, TooComplexError, parse, tree_of
 from harness.values.show import shorten
 
@@ -191,8 +191,7 @@ def _names_for_examples(tree: ast.Module, home: str, module: str) -> str:
     imports = (each for each in tree.body if isinstance(each, Import))
     lines = [ast.unparse(each) for each in imports if not getattr(each, "level", 0)]
     if home != module:
-        nodes = (each.targets[0] if isinstance(each, ast.Assign) else each for each in tree.body)
-        lines += [f"from {home} import {name}" for name in map(name_bound_by, nodes) if name]
+        lines += [f"from {home} import {name}" for name in sorted(defined_in(tree))]
     return "\n".join(lines)
 
 

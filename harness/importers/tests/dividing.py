@@ -19,7 +19,7 @@ from harness.model.case import Case, Limits
 from harness.model.check import Check
 from harness.model.source import Source
 from harness.model.steps import Call, Channel, Content, text_or_bytes
-from harness.python.names import name_bound_by
+from harness.python.names import defined_in
 from harness.python.syntax import tree_of
 
 _MODULE = "harness_divider.main"
@@ -56,10 +56,9 @@ def job_for(
     test: Source, listed: list[Listed], solution: Source | None, settings: Case, shares_names: bool
 ) -> DivisionJob:
     tree = tree_of(solution.code if solution else "") or ast.Module([], [])
-    defined = {settings.function} if settings.function != Case.function else set()
-    for node in tree.body:
-        targets = node.targets if isinstance(node, ast.Assign) else [node]
-        defined |= set(filter(None, map(name_bound_by, targets)))
+    defined = defined_in(tree)
+    if settings.function != Case.function:
+        defined.add(settings.function)
     inside = f"{settings.module.replace('.', '/')}/"
     paths = [path for path, _ in (*settings.common, *(solution.files if solution else ()))]
     modules = [path.removesuffix(".py") for path in paths if path.endswith(".py")]

@@ -85,14 +85,22 @@ def list_tests(
     )
     if "error" in found:
         cause = f"pytest cannot run it: {shorten(found['error'], _LONGEST_DETAIL)}"
-        cure = (
-            "Check that pytest runs it on this solution. If it imports the solution by another "
-            f"name than `{settings.module}`, give that with `--module`."
-        )
-        raise InputError(Problem(file.name, cause, cure))
+        raise InputError(Problem(file.name, cause, _cure_for(found, settings.module)))
     if found["is_skipped"] and not found["tests"]:
         return [Listed(PurePath(file.name).name, Test(), Reason(Why.SKIPPED))]
     return [_listed(each, bool(home)) for each in found["tests"]]
+
+
+def _cure_for(found: dict[str, Any], module: str) -> str:
+    if found.get("refuses_settings"):
+        return (
+            "Check the project's settings for pytest. A plugin that they use, as `--cov` uses "
+            "pytest-cov, must be installed beside the harness."
+        )
+    return (
+        "Check that pytest runs it on this solution. If it imports the solution by another "
+        f"name than `{module}`, give that with `--module`."
+    )
 
 
 def home_of(file: Source, solution: Source | None, settings: Case) -> str:

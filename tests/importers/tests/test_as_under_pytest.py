@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from harness.errors import InputError
 from harness.importers.tests import Doctest, Why, convert, convert_doctests, files
 from harness.importers.tests.case import case_from_tests
 from harness.model.case import Case, Variant
@@ -257,3 +258,44 @@ def test_a_warning_fails_where_the_project_makes_it_an_error(tmp_path, runner):
     case, _ = case_from_tests([tmp_path / "tests/test_calc.py"], tmp_path / "calc.py", runner)
     warning = Source("s.py", code.replace("return 1", "return warnings.warn('old') or 1"))
     assert not runner.judge(case).observe(warning)[0].passed
+
+
+def test_examples_in_a_package_see_every_variable_of_their_module(tmp_path, runner):
+    code = '''
+LIMIT: int = 5
+ONE, TWO = 1, 2
+def twice(n):
+    """
+    >>> twice(LIMIT + TWO)
+    14
+    """
+    return 2 * n
+'''
+    write(tmp_path / "calc/__init__.py", "")
+    write(tmp_path / "calc/sums.py", code)
+    case, _ = case_from_tests([tmp_path / "calc/sums.py"], tmp_path / "calc", runner)
+    assert [(each.name, each.exposed) for each in case.checks] == [("twice", False)]
+
+
+def test_an_example_can_be_kept_whole_in_a_package_whose_own_file_is_empty(tmp_path, runner):
+    code = '''
+def twice(n):
+    """
+    >>> __name__.startswith("calc")
+    True
+    """
+    return 2 * n
+'''
+    write(tmp_path / "calc/__init__.py", "")
+    write(tmp_path / "calc/sums.py", code)
+    tests = [tmp_path / "calc/sums.py"]
+    case, _ = case_from_tests(tests, tmp_path / "calc", runner, allow_exposed=True)
+    assert "DocTestRunner" in case.checks[0].step_sources[0]
+
+
+def test_an_option_of_a_missing_plugin_is_not_blamed_on_the_modules_name(tmp_path, runner):
+    write(tmp_path / "calc.py", "def one():\n    return 1\n")
+    write(tmp_path / "pytest.ini", "[pytest]\naddopts = --of-no-plugin")
+    write(tmp_path / "test_calc.py", "from calc import one\ndef test_one():\n    assert one() == 1")
+    with pytest.raises(InputError, match=r"--of-no-plugin[\s\S]*installed beside the harness"):
+        case_from_tests([tmp_path / "test_calc.py"], tmp_path / "calc.py", runner)

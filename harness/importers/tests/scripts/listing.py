@@ -35,7 +35,8 @@ def listed(path: str, options: list[str], loads_plugins: bool) -> dict[str, Any]
     if plugin.error or status not in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED):
         lines = (plugin.error or printed.getvalue()).strip().split("\n")
         causes = [line for line in lines if line.startswith("E ") or "error:" in line]
-        return {"error": (causes or lines)[-1].removeprefix("E ").strip()}
+        cause = (causes or lines)[-1].removeprefix("E ").strip()
+        return {"error": cause, "refuses_settings": "unrecognized arguments" in cause}
     return {"tests": list(plugin.tests.values()), "is_skipped": plugin.is_skipped}
 
 

@@ -30,8 +30,9 @@ for report in reports:
 assert status == 0 and any(each.when == 'call' and each.passed for each in reports), status"""
 _DOCTEST = """\
 import doctest, inspect, pathlib, sys, {module}
-if hasattr({module}, '__file__'):  # A notebook has none.
-    pathlib.Path({module}.__file__).write_text(inspect.getsource({module}))
+file = getattr({module}, '__file__', '')  # A notebook has none.
+if file and not pathlib.Path(file).exists():
+    pathlib.Path(file).write_text(inspect.getsource({module}))
 sys.path.insert(0, '.')
 names, report = dict(vars({module})), []
 exec({before!r}, names)

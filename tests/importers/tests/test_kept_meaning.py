@@ -334,6 +334,8 @@ def test_call():
     [
         ("", "[5, pytest.param(6, id='six'), 2 * 4]", [5, 6, 8]),
         ("", "[5, 6]\nROWS.append(7)", [5, 6, 7]),
+        ("K = 2", "[K, K + 1]", [2, 3]),
+        ("K = 2", "[K, K + 1]\nK = 7", [2, 3]),
         ("xs = [5]", "[len(xs), 7]\nxs.append(6)", [1, 7]),
         ("from random import randint as r, seed\nseed(1)", "[r(0, 99), r(0, 99)]", [17, 72]),
     ],

@@ -5,12 +5,23 @@ import builtins
 import os
 import pkgutil
 from enum import IntEnum
+from functools import lru_cache
+from types import CodeType
 from typing import IO, Any
 
 from harness.python.names import reads
 
 from .model import UNKNOWN, CannotDivideError, DivisionJob, NameBinding, Scope
-from .syntax import DEFINITIONS, STANDARD, is_assertion, is_lookup, load, local_names, outer_names
+from .syntax import (
+    DEFINITIONS,
+    STANDARD,
+    is_assertion,
+    is_lookup,
+    is_written_out,
+    load,
+    local_names,
+    outer_names,
+)
 
 # These give the same result here as they would in a check. `random` is seeded.
 _PURE_MODULES = frozenset(
@@ -110,7 +121,8 @@ class Knowledge:
         self, node: ast.AST, scope: Scope, hidden: frozenset[Any] = frozenset()
     ) -> Certainty:
         """`hidden` holds the names of inner scopes, and the functions that are being looked at."""
-        if isinstance(node, ast.Constant) or (isinstance(node, ast.Name) and node.id in hidden):
+        is_inner_name = isinstance(node, ast.Name) and node.id in hidden
+        if isinstance(node, ast.Constant) or is_inner_name or is_written_out(node):
             return Certainty.KNOWN
         if is_assertion(node) or isinstance(node, ast.NamedExpr | ast.Await | ast.ClassDef):
             return Certainty.UNKNOWN
@@ -168,8 +180,8 @@ class Knowledge:
         if isinstance(node, ast.Constant):
             return node.value
         try:
-            tree = ast.fix_missing_locations(ast.Expression(node))
-            return eval(compile(tree, "<test>", "eval"), self._namespace(node, scope, {}))
+            names = {} if is_written_out(node) else self._namespace(node, scope, {})
+            return eval(_compiled(node), names)
         except Exception:
             return UNKNOWN
 
@@ -207,6 +219,12 @@ class Knowledge:
         if set(mode) - set("rbt") or os.path.relpath(file) not in self.job.data_files:
             raise OSError("only a step can open this")
         return open(file, mode, **options)
+
+
+@lru_cache(4096)
+def _compiled(node: ast.expr) -> CodeType:
+    """The file's own statements are computed again for each test."""
+    return compile(ast.fix_missing_locations(ast.Expression(node)), "<test>", "eval")
 
 
 def definition_of(binding: NameBinding) -> tuple[Any, Scope] | None:

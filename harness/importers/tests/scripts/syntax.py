@@ -100,6 +100,12 @@ def has(node: ast.AST, *kinds: type) -> bool:
     return any(isinstance(each, kinds) for each in ast.walk(node))
 
 
+def is_written_out(node: ast.AST) -> bool:
+    """Is this a table of nothing but constants? It may be long, and needs no closer look."""
+    is_display = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    return is_display and not has(node, ast.Name, ast.Attribute, ast.Await)
+
+
 def called_name(node: ast.AST) -> str:
     """The last part of the name of what a call calls."""
     match node:

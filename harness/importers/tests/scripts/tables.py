@@ -8,7 +8,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.python.names import mentions, reads
+from harness.python.names import mentions, name_bound_by, reads
 
 from .syntax import DEFINITIONS, arguments, assigns, called_name, has
 
@@ -20,7 +20,7 @@ def parameter_tables(body: list[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssi
     other_uses = Counter(
         node.id for node in nodes if isinstance(node, ast.Name) and node not in as_parameters
     )
-    variables = assigns(*(each for each in body if not _imports_constants(each)))
+    variables = _variables_of(body, nodes)
     tables: dict[str, ast.Assign | ast.AnnAssign] = {}
     for statement in body:
         match statement:
@@ -32,10 +32,27 @@ def parameter_tables(body: list[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssi
     return {name: statement for name, statement in tables.items() if name in named}
 
 
-def _imports_constants(statement: ast.stmt) -> bool:
-    """What comes from `random` gives something else each time."""
-    is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-    return is_import and "random" not in ast.unparse(statement)
+def _variables_of(body: list[ast.stmt], nodes: list[ast.AST]) -> set[str]:
+    """The file's names that may give something else at another time."""
+    times_bound = Counter(name_bound_by(each) for each in nodes if not isinstance(each, ast.alias))
+    # The file and its helpers may all import the same.
+    times_bound.update({name_bound_by(each) for each in nodes if isinstance(each, ast.alias)})
+    variables = set()
+    for statement in body:
+        for name in assigns(statement):
+            if times_bound[name] > 1 or not _binds_a_constant(statement):
+                variables.add(name)
+    return variables
+
+
+def _binds_a_constant(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Import() | ast.ImportFrom():
+            return "random" not in ast.unparse(statement)
+        case ast.Assign(value=ast.Constant()) | ast.AnnAssign(value=ast.Constant()):
+            return True
+    # A row that uses a class of the tests is computed alone in any case.
+    return isinstance(statement, ast.ClassDef)
 
 
 def _used_as_parameters(node: ast.AST) -> Iterator[ast.AST]:

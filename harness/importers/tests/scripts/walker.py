@@ -25,6 +25,7 @@ from .syntax import (
     expression,
     has,
     is_assertion,
+    is_written_out,
     load,
     outer_names,
 )
@@ -293,7 +294,7 @@ class Walker:
             assert isinstance(node, ast.Call)
             return self.call(helper, self.arguments(helper, node, scope))
         certainty = knowledge.certainty(node, scope)
-        origin = (node, scope.frozen(reads(node)))
+        origin = (node, scope if is_written_out(node) else scope.frozen(reads(node)))
         value = UNKNOWN if certainty is Certainty.UNKNOWN else knowledge.value(node, scope)
         if value is not UNKNOWN and (certainty is Certainty.KNOWN or id(value) in knowledge.lent):
             return NameBinding(value, origin=origin)

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+from functools import lru_cache
 from typing import Any
 
 from harness.python.names import reads
@@ -112,13 +113,22 @@ def _defines(node: ast.stmt, names: set[str]) -> bool:
 
 
 def _is_needed(node: ast.stmt, wanted: set[str]) -> bool:
-    names = assigns(node)
     if isinstance(node, ast.Assert):
         return False
-    is_declaration = isinstance(node, _DECLARATIONS)
-    if not (names and is_declaration) or "*" in names or names & wanted:
-        return True
+    names = _only_needed_for(node)
+    return not names or not names.isdisjoint(wanted)
+
+
+# Each test of a file asks about all of its statements.
+@lru_cache(8192)
+def _only_needed_for(node: ast.stmt) -> frozenset[str]:
+    """The names that a statement declares. It is empty if every test needs the statement."""
+    names = frozenset(assigns(node))
+    if not isinstance(node, _DECLARATIONS) or "*" in names:
+        return frozenset()
     decorators = "".join(map(ast.unparse, getattr(node, "decorator_list", ())))
     is_implied = any(name.lower().startswith(_USED_BY_FRAMEWORK) for name in names)
     is_implied = is_implied and not isinstance(node, ast.Import)
-    return is_implied or "autouse" in decorators or "name=" in decorators
+    if is_implied or "autouse" in decorators or "name=" in decorators:
+        return frozenset()
+    return names

@@ -11,9 +11,10 @@ from harness.errors import did_you_mean
 
 # By a command's name: its module in this package, and one line of help.
 Commands = Mapping[str, tuple[str, str]]
-# Fixtures and replies make many small objects but no cycles, so collect garbage less often.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_YOUNG_COLLECTIONS_BETWEEN_OLD = 100
+# Fixtures and replies make many small objects but no cycles, so old objects are seldom searched.
+# Young ones are searched while the processor's cache still holds them.
+_OBJECTS_BETWEEN_COLLECTIONS = 2000
+_YOUNG_COLLECTIONS_BETWEEN_OLD = 1000
 
 
 class LazyGroup(click.Group):

@@ -357,6 +357,21 @@ def test_last():
     assert [each.expected for each in done.checks[:-1]] == rows
 
 
+def test_each_test_gets_the_rows_that_its_name_says(runner):
+    text = """
+import pytest
+from solution import f
+@pytest.mark.parametrize("ones", [1, 2, 3])
+@pytest.mark.parametrize("tens", [10, 20])
+def test_sum(tens, ones):
+    assert f(tens + ones) == tens + ones
+"""
+    done = convert(Source("t.py", text), Source("s.py", START + "x"), SETTINGS, runner)
+    assert {each.name: each.expected for each in done.checks} == {
+        f"test_sum[{tens}-{ones}]": tens + ones for tens in (10, 20) for ones in (1, 2, 3)
+    }
+
+
 def test_an_assertion_without_an_answer_earns_nothing_by_itself(runner):
     text = "def check(g):\n assert g(1) == f(1)\n assert g(2) == 2\n assert g(3) == 3\ncheck(f)"
     checks = script(runner, text).checks

@@ -12,7 +12,8 @@ from .known import definition_of
 from .literals import MUTABLE
 from .model import UNKNOWN, CannotDivideError, NameBinding, Scope, Test
 from .syntax import arguments, brief, has
-from .walker import Rows, Walker
+from .tables import Rows
+from .walker import Walker
 from .writing import Writer
 
 # pytest's own fixtures, in a form that can be followed as the test's are.

@@ -1,20 +1,41 @@
-"""Finds the tables that a file names only to give its tests their parameters.
+"""The tables from which tests take their rows.
 
-A test needs just its own row of such a table. To compute the whole of it for each test would take
+A test with parameters needs just its own row. To compute the whole table for each test would take
 quadratic time.
 """
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from harness.python.names import mentions, name_bound_by, reads
 
-from .syntax import DEFINITIONS, arguments, assigns, called_name, has
+from .model import NameBinding, Scope
+from .syntax import DEFINITIONS, arguments, assigns, called_name, has, load
+
+# An expression for each row of a table, and the scope in which it stands.
+Rows = Sequence[tuple[ast.expr, Scope]]
+
+
+class KnownRows(Rows):
+    """The rows of a table whose value is known. Each is made when it is asked for."""
+
+    def __init__(self, values: list[object], scope: Scope) -> None:
+        self._values = values
+        self._scope = scope
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        home = Scope(self._scope)
+        home.names["row"] = NameBinding(self._values[index])
+        return load("row"), home
 
 
 def parameter_tables(body: list[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssign]:
-    """By its name, the statement that makes each."""
+    """The tables that a file names only to give tests their parameters, each with its statement."""
     nodes = [node for statement in body for node in ast.walk(statement)]
     as_parameters = {each for node in nodes for each in _used_as_parameters(node)}
     other_uses = Counter(

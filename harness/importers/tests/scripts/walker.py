@@ -1,7 +1,7 @@
 """Follows a test's statements: runs the known ones, and has the others written as steps."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count, islice
@@ -29,6 +29,7 @@ from .syntax import (
     load,
     outer_names,
 )
+from .tables import KnownRows, Rows
 
 _MAX_ROWS = 20_000
 _MAX_DEPTH = 12
@@ -43,8 +44,6 @@ _MAY_RAISE = (
     ast.comprehension,
     ast.Starred,
 )
-# An expression for each row of a table, and the scope in which it stands.
-Rows = Sequence[tuple[ast.expr, Scope]]
 
 
 class _Jump(Exception):
@@ -53,22 +52,6 @@ class _Jump(Exception):
     def __init__(self, node: ast.stmt, binding: NameBinding | None = None) -> None:
         self.node = node
         self.binding = binding
-
-
-class _KnownRows(Rows):
-    """Each is made when it is asked for, as a test with parameters needs only its own."""
-
-    def __init__(self, values: list[object], scope: Scope) -> None:
-        self._values = values
-        self._scope = scope
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __getitem__(self, index: Any) -> Any:
-        home = Scope(self._scope)
-        home.names["row"] = NameBinding(self._values[index])
-        return load("row"), home
 
 
 class Walker:
@@ -467,7 +450,7 @@ class Walker:
         if table is UNKNOWN or not hasattr(table, "__iter__"):
             return None
         self.writer.note_answers(node, scope)
-        return _KnownRows(list(islice(table, _MAX_ROWS + 2)), scope)
+        return KnownRows(list(islice(table, _MAX_ROWS + 2)), scope)
 
 
 def _jumps(node: ast.AST) -> bool:
